@@ -1,0 +1,47 @@
+//! The calls that have no safe wrapper.
+
+use std::os::fd::{BorrowedFd, RawFd};
+
+use rustix::fs::{FileType, Stat, fstat};
+use rustix::io::{FdFlags, fcntl_setfd};
+
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+    fn __fbufsize(stream: *mut libc::FILE) -> usize;
+}
+
+/// Takes a descriptor that the launcher left open, if it is the expected file, and makes it close on exec.
+pub fn adopt(number: RawFd, expected: impl FnOnce(&Stat) -> bool) -> Option<BorrowedFd<'static>> {
+    // SAFETY: F_GETFD touches no memory, and fails on a number that is not open.
+    if unsafe { libc::fcntl(number, libc::F_GETFD) } < 0 {
+        return None;
+    }
+    // SAFETY: it is open, and is kept only if it is the launcher's, which nothing in Tutti ever closes.
+    let file = unsafe { BorrowedFd::borrow_raw(number) };
+    (expected(&fstat(file).ok()?) && fcntl_setfd(file, FdFlags::CLOEXEC).is_ok()).then_some(file)
+}
+
+/// Makes C's `stdout` write each line at once into the launcher's pipe, so that a killed rank loses none.
+pub fn flush_each_line() {
+    if fstat(std::io::stdout()).is_ok_and(|file| FileType::from_raw_mode(file.st_mode) == FileType::Fifo) {
+        // SAFETY: `stdout` is libc's own stream, and both calls lock it. No buffer of ours is handed over.
+        unsafe {
+            let unbuffered = __fbufsize(stdout) == 1;
+            if !unbuffered {
+                libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0);
+            }
+        }
+    }
+}
+
+/// Writes out what C's `stdout` holds. Other streams are left, as a thread may be blocked inside one.
+pub fn flush_stdout() {
+    // SAFETY: `stdout` is libc's own stream, which stays allocated even when it is closed.
+    unsafe { libc::fflush(stdout) };
+}
+
+/// Ends the process without running exit handlers, which might call MPI.
+pub fn exit_now(status: u8) -> ! {
+    // SAFETY: `_exit` has no precondition.
+    unsafe { libc::_exit(status.into()) }
+}

@@ -1,0 +1,87 @@
+//! What Tutti's launcher tells a rank in its environment, so that starting takes no round trip.
+
+use std::fmt;
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+
+use tutti_error::{Result, ensure, error};
+use tutti_os::JobId;
+
+use crate::RankMap;
+use crate::pmi::{Line, hex};
+
+/// The facts of one rank.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub job: JobId,
+    pub rank: u32,
+    pub map: RankMap,
+    pub appnum: u32,
+    pub universe_size: u32,
+    pub usable_cpus: u32,
+    pub agent_pid: u32,
+    pub secret: [u8; 32],
+    pub socket: Descriptor,
+    pub segment: Descriptor,
+}
+
+/// An inherited descriptor. The inode tells it from another file that has since got the same number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Descriptor {
+    pub number: RawFd,
+    pub inode: u64,
+}
+
+impl Descriptor {
+    pub fn of(file: BorrowedFd) -> std::io::Result<Descriptor> {
+        Ok(Descriptor { number: file.as_raw_fd(), inode: rustix::fs::fstat(file)?.st_ino })
+    }
+}
+
+impl Ticket {
+    /// The variable that holds it.
+    pub const VARIABLE: &str = "TUTTI_TICKET";
+
+    /// Changes whenever a library could misunderstand an older launcher.
+    const FORMAT: &str = "1";
+
+    pub(crate) fn parse(text: &[u8]) -> Result<Ticket> {
+        let line = Line::new(text);
+        ensure!(
+            line.text("format") == Some(Ticket::FORMAT),
+            Other,
+            "mpiexec is from Tutti {}, which cannot start programs that use Tutti {}",
+            line.text("version").unwrap_or("of an unknown version"),
+            env!("CARGO_PKG_VERSION")
+        );
+        let descriptor = |key| {
+            let (number, inode) = line.text(key)?.split_once(':')?;
+            Some(Descriptor { number: number.parse().ok()?, inode: inode.parse().ok()? })
+        };
+        let fields = || {
+            let size = line.number("size")?;
+            Some(Ticket {
+                job: JobId::from_bits(line.number("job")?),
+                rank: line.number("rank").filter(|&rank| rank < size)?,
+                map: RankMap::parse(line.text("map")?, size)?,
+                appnum: line.number("appnum")?,
+                universe_size: line.number("universe")?,
+                usable_cpus: line.number("cpus")?,
+                agent_pid: line.number("agent")?,
+                secret: line.bytes("secret")?.try_into().ok()?,
+                socket: descriptor("socket")?,
+                segment: descriptor("segment")?,
+            })
+        };
+        fields().ok_or_else(|| error!(Other, "the variable {} is not as mpiexec set it", Ticket::VARIABLE))
+    }
+}
+
+impl fmt::Display for Ticket {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, secret, socket, segment } = self;
+        write!(out, "format={} version={} ", Ticket::FORMAT, env!("CARGO_PKG_VERSION"))?;
+        write!(out, "job={} rank={rank} size={} map={map} appnum={appnum} ", job.to_bits(), map.size())?;
+        write!(out, "universe={universe_size} cpus={usable_cpus} agent={agent_pid} secret={} ", hex(secret))?;
+        write!(out, "socket={}:{} segment={}:{}", socket.number, socket.inode, segment.number, segment.inode)
+    }
+}

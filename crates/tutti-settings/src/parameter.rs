@@ -1,0 +1,82 @@
+//! A row of the table, for code that treats all parameters alike.
+
+use tutti_error::{Result, error};
+
+use crate::table::{PARAMETERS, Settings};
+
+/// One run-time parameter.
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: &'static str,
+    /// Other names that mean the same.
+    pub aliases: &'static [&'static str],
+    /// The default, as a user would write it.
+    pub default: &'static str,
+    pub(crate) help: &'static str,
+    pub(crate) describe: fn() -> String,
+    pub(crate) show: fn(&Settings) -> String,
+    pub(crate) assign: fn(&mut Settings, &str) -> Option<()>,
+}
+
+impl Parameter {
+    /// The parameter with this name or alias, in any case.
+    pub fn find(name: &str) -> Option<&'static Parameter> {
+        PARAMETERS.iter().find(|parameter| parameter.names().any(|known| known.eq_ignore_ascii_case(name)))
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
+        [self.name].into_iter().chain(self.aliases.iter().copied())
+    }
+
+    /// One sentence on what it does.
+    pub fn help(&self) -> &'static str {
+        self.help.trim()
+    }
+
+    /// The values that it takes, in words.
+    pub fn kind(&self) -> String {
+        (self.describe)()
+    }
+
+    /// Its current value, as text that [`Parameter::set`] accepts.
+    pub fn get(&self, settings: &Settings) -> String {
+        (self.show)(settings)
+    }
+
+    /// Changes it, or refuses the text and changes nothing.
+    pub fn set(&self, settings: &mut Settings, text: &str) -> Result {
+        (self.assign)(settings, text.trim())
+            .ok_or_else(|| error!(Arg, "parameter {} cannot be {text:?}: it takes {}", self.name, self.kind()))
+    }
+}
+
+macro_rules! parameters {
+    ($(#[doc = $help:literal] $name:ident: $type:ty = $kind:expr, $default:literal $(, $alias:literal)*;)*) => {
+        use $crate::kind::Kind as _;
+
+        /// The value of every parameter.
+        #[derive(Clone, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub struct Settings {
+            $(#[doc = $help] pub $name: $type,)*
+        }
+
+        impl Default for Settings {
+            fn default() -> Settings {
+                Settings { $($name: $kind.parse($default).expect("defaults are valid"),)* }
+            }
+        }
+
+        /// Every parameter.
+        pub static PARAMETERS: &[$crate::Parameter] = &[$($crate::Parameter {
+            name: stringify!($name),
+            aliases: &[$($alias),*],
+            default: $default,
+            help: $help,
+            describe: || $kind.describe(),
+            show: |settings| $kind.show(&settings.$name),
+            assign: |settings, text| $kind.parse(text).map(|value| settings.$name = value),
+        }),*];
+    };
+}
+pub(crate) use parameters;
