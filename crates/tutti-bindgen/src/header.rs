@@ -1,0 +1,122 @@
+//! Writes `mpi.h`, in the common subset of C89 and C++.
+
+use crate::{Abi, Constant, HANDLE_KINDS, Value, callbacks, constants, functions};
+
+/// `mpi-ext.h`, which programs written for Open MPI include.
+pub const EXTENSIONS_HEADER: &str = "\
+/* Tutti declares its extensions in mpi.h. */
+#ifndef TUTTI_MPI_EXT_H
+#define TUTTI_MPI_EXT_H
+#include \"mpi.h\"
+#define MPIX_CUDA_AWARE_SUPPORT 0
+#define MPIX_ROCM_AWARE_SUPPORT 0
+#endif
+";
+
+const ENUMERATIONS: [&str; 2] = ["MPI_T_cb_safety", "MPI_T_source_order"];
+const TOOL_HANDLES: [&str; 6] =
+    ["enum", "cvar_handle", "pvar_handle", "pvar_session", "event_registration", "event_instance"];
+
+/// The text of `mpi.h` for an ABI.
+pub fn header(abi: Abi) -> String {
+    let constants = constants();
+    let is_enumerator = |constant: &&Constant| ENUMERATIONS.contains(&constant.c_type);
+    let definitions = constants.iter().filter(|constant| !is_enumerator(constant));
+    let definitions: String = definitions.map(|constant| define(constant, abi)).collect();
+    let enumerations = ENUMERATIONS.map(|name| enumeration(name, &constants, abi)).concat();
+    let callbacks: String =
+        callbacks().iter().map(|it| format!("typedef {};\n", it.declare(&format!("({})", it.name)))).collect();
+    let old_names = ["Comm", "File", "Session", "Win"]
+        .map(|kind| format!("typedef MPI_{kind}_errhandler_function MPI_{kind}_errhandler_fn;\n"))
+        .concat();
+    let functions = functions();
+    let prototypes = |prefix| -> String {
+        functions.iter().map(|function| function.declare(&format!("{prefix}{}", function.name)) + ";\n").collect()
+    };
+    let version = env!("CARGO_PKG_VERSION");
+    let (name, types, plain, profiled) = (abi.name(), types(abi), prototypes(""), prototypes("P"));
+    format!(
+        r#"/* Tutti {version}: the C interface of MPI 5.0, for the {name} ABI. */
+#ifndef TUTTI_MPI_H
+#define TUTTI_MPI_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+#define TUTTI_VERSION "{version}"
+#define MPI_VERSION 5
+#define MPI_SUBVERSION 0
+{types}
+{enumerations}
+{callbacks}{old_names}
+{definitions}
+extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
+
+{plain}
+{profiled}
+#ifdef __cplusplus
+}}
+#endif
+
+#endif
+"#
+    )
+}
+
+/// The types whose definitions differ between ABIs. The names of structures are those that C++ mangles into symbols.
+fn types(abi: Abi) -> String {
+    let public = "int MPI_SOURCE, MPI_TAG, MPI_ERROR;";
+    let (version, wide, status) = match abi {
+        Abi::Standard => (
+            "#define MPI_ABI_VERSION 1\n#define MPI_ABI_SUBVERSION 0\n",
+            "int64_t",
+            format!("{{ {public} int MPI_internal[5]; }}"),
+        ),
+        Abi::Mpich => ("", "long long", format!("MPI_Status {{ int count_lo, count_hi_and_cancelled; {public} }}")),
+        Abi::Ompi => ("", "long long", format!("ompi_status_public_t {{ {public} int _cancelled; size_t _ucount; }}")),
+    };
+    let handles = HANDLE_KINDS.iter().map(|kind| match (abi, kind.name) {
+        (Abi::Standard, name) => format!("typedef struct MPI_ABI_{name} *MPI_{name};\n"),
+        (Abi::Mpich, "File") => "typedef struct ADIOI_FileD *MPI_File;\n".into(),
+        (Abi::Mpich, name) => format!("typedef int MPI_{name};\n"),
+        (Abi::Ompi, name) => format!("typedef struct ompi_{}_t *MPI_{name};\n", kind.ompi_struct),
+    });
+    let tool_handles = TOOL_HANDLES.iter().map(|name| format!("typedef struct MPI_T_{name}_t *MPI_T_{name};\n"));
+    format!(
+        "{version}\ntypedef intptr_t MPI_Aint;\ntypedef {wide} MPI_Offset;\ntypedef {wide} MPI_Count;\n\
+         typedef int MPI_Fint;\ntypedef struct {status} MPI_Status;\ntypedef MPI_Status MPI_F08_status;\n{}",
+        handles.chain(tool_handles).collect::<String>()
+    )
+}
+
+fn enumeration(name: &str, constants: &[Constant], abi: Abi) -> String {
+    let members = constants.iter().filter(|constant| constant.c_type == name);
+    let members: Vec<_> = members.filter_map(|it| Some(format!("    {} = {}", it.name, it.number(abi)?))).collect();
+    format!("typedef enum {name} {{\n{}\n}} {name};\n", members.join(",\n"))
+}
+
+fn define(constant: &Constant, abi: Abi) -> String {
+    let Constant { name, c_type, .. } = constant;
+    let definition = match (constant.value(abi), constant.handle_kind()) {
+        (Value::Number(number), _) if *c_type == "int" => format!("#define {name} ({number})\n"),
+        (Value::Number(number), Some(_)) => format!("#define {name} (({c_type}){number:#x})\n"),
+        (Value::Number(number), None) => format!("#define {name} (({c_type}){number})\n"),
+        (Value::Variable(_), _) => format!("extern {c_type} const {name};\n"),
+        (Value::Address(symbol), Some(kind)) => {
+            format!("extern struct ompi_{}_t {symbol};\n#define {name} (&{symbol})\n", kind.ompi_struct)
+        }
+        // One function may serve several types of callback, so it is declared as the oldest of them.
+        (Value::Address(symbol @ "MPIR_Dup_fn"), None) => {
+            format!("extern MPI_Copy_function {symbol};\n#define {name} (({c_type}){symbol})\n")
+        }
+        (Value::Address(symbol), None) => {
+            format!("extern {}{symbol};\n#define {name} {symbol}\n", c_type.trim_end_matches('*'))
+        }
+    };
+    constant.synonyms.iter().fold(definition, |text, synonym| text + &format!("#define {synonym} {name}\n"))
+}

@@ -1,0 +1,26 @@
+//! `tutti-bindgen headers DIR [standard|mpich|ompi]` writes `mpi.h` and `mpi-ext.h`.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::{env, fs, io};
+
+use tutti_bindgen::{Abi, EXTENSIONS_HEADER, header};
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let name = arguments.get(2).map_or("standard", String::as_str);
+    match (&arguments[..], Abi::ALL.into_iter().find(|abi| abi.name() == name)) {
+        ([command, directory] | [command, directory, _], Some(abi)) if command == "headers" => {
+            let Err(error) = write_headers(Path::new(directory), abi) else { return ExitCode::SUCCESS };
+            eprintln!("cannot write headers to {directory}: {error}");
+        }
+        _ => eprintln!("usage: tutti-bindgen headers DIR [standard|mpich|ompi]"),
+    }
+    ExitCode::FAILURE
+}
+
+fn write_headers(directory: &Path, abi: Abi) -> io::Result<()> {
+    fs::create_dir_all(directory)?;
+    fs::write(directory.join("mpi.h"), header(abi))?;
+    fs::write(directory.join("mpi-ext.h"), EXTENSIONS_HEADER)
+}
