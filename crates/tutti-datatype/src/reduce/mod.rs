@@ -1,0 +1,158 @@
+//! Reduction operations, applied to packed bytes.
+
+mod kernel;
+mod number;
+mod rules;
+mod user;
+
+use std::fmt;
+use std::sync::Arc;
+
+use tutti_error::{Error, Result, error};
+use tutti_os::{Span, View};
+
+use crate::basic::Basic;
+use crate::datatype::Datatype;
+use kernel::Kernel;
+use user::User;
+pub use user::UserOp;
+
+macro_rules! ops {
+    ($($variant:ident = $number:literal, $name:literal;)*) => {
+        /// A predefined operation. Its discriminant is its handle in the standard ABI.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op {
+            $(#[doc = concat!("`", $name, "`")] $variant = $number,)*
+        }
+
+        impl Op {
+            /// Every predefined operation.
+            pub const ALL: &[Op] = &[$(Op::$variant),*];
+
+            /// The name that C programs use, such as `MPI_SUM`.
+            pub const fn name(self) -> &'static str {
+                match self { $(Op::$variant => $name,)* }
+            }
+
+            /// The operation that `op as usize` turns into `number`.
+            #[inline]
+            pub const fn from_number(number: usize) -> Option<Op> {
+                match number { $($number => Some(Op::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+ops! {
+    Sum = 0x21, "MPI_SUM";
+    Min = 0x22, "MPI_MIN";
+    Max = 0x23, "MPI_MAX";
+    Prod = 0x24, "MPI_PROD";
+    Band = 0x28, "MPI_BAND";
+    Bor = 0x29, "MPI_BOR";
+    Bxor = 0x2a, "MPI_BXOR";
+    Land = 0x30, "MPI_LAND";
+    Lor = 0x31, "MPI_LOR";
+    Lxor = 0x32, "MPI_LXOR";
+    Minloc = 0x38, "MPI_MINLOC";
+    Maxloc = 0x39, "MPI_MAXLOC";
+    Replace = 0x3c, "MPI_REPLACE";
+    NoOp = 0x3d, "MPI_NO_OP";
+}
+
+impl Op {
+    /// Whether the operands may change places. That fails only for the two that are meant for windows alone.
+    #[inline]
+    pub const fn commutative(self) -> bool {
+        !matches!(self, Op::Replace | Op::NoOp)
+    }
+}
+
+/// An operation, bound to a datatype.
+#[derive(Clone)]
+pub struct Reducer {
+    method: Method,
+    unit: usize,
+    commutative: bool,
+}
+
+#[derive(Clone)]
+enum Method {
+    Predefined(Kernel),
+    User(Arc<User>),
+}
+
+impl Reducer {
+    /// Fails unless `datatype` consists of one predefined type for which `op` is defined.
+    #[inline]
+    pub fn new(op: Op, datatype: &Datatype) -> Result<Reducer> {
+        let basic = datatype.uniform();
+        let kernel = match basic.and_then(|basic| rules::kernel(op, basic)) {
+            Some(kernel) => kernel,
+            None => typeless(op, datatype)?,
+        };
+        let unit = basic.map_or(1, Basic::size).max(1);
+        Ok(Reducer { method: Method::Predefined(kernel), unit, commutative: op.commutative() })
+    }
+
+    /// An operation of the user's, which must expect items of `datatype`.
+    pub fn user(op: Arc<dyn UserOp>, commutative: bool, datatype: &Datatype) -> Reducer {
+        let method = Method::User(Arc::new(User { op, datatype: datatype.clone() }));
+        Reducer { method, unit: datatype.size().max(1), commutative }
+    }
+
+    /// Packed bytes of the smallest piece that may be reduced alone. It is never 0.
+    #[inline]
+    pub fn unit(&self) -> usize {
+        self.unit
+    }
+
+    #[inline]
+    pub fn commutative(&self) -> bool {
+        self.commutative
+    }
+
+    /// Whether applying it runs the user's code.
+    #[inline]
+    pub fn is_user(&self) -> bool {
+        matches!(self.method, Method::User(_))
+    }
+
+    /// Sets `out` to `left` op `right`: packed bytes, equal in length, whole units, and aligned or not.
+    ///
+    /// `out` may be exactly the memory of `left` or of `right`. `MPI_REPLACE` gives `left`, and `MPI_NO_OP` gives
+    /// `right`, so a window's data goes on the right.
+    #[inline]
+    pub fn apply(&self, left: View, right: View, out: Span) {
+        assert!(left.len() == out.len() && right.len() == out.len(), "the operands of a reduction differ in length");
+        match &self.method {
+            // SAFETY: all three are that long.
+            Method::Predefined(kernel) => unsafe { kernel(left.as_ptr(), right.as_ptr(), out.as_ptr(), out.len()) },
+            Method::User(user) => user.apply(left, right, out),
+        }
+    }
+}
+
+/// The kernel for the cases that need no arithmetic.
+fn typeless(op: Op, datatype: &Datatype) -> Result<Kernel> {
+    match op {
+        Op::Replace => Ok(kernel::take_left),
+        Op::NoOp => Ok(kernel::take_right),
+        _ if datatype.size() == 0 => Ok(kernel::take_right),
+        _ => Err(undefined(op, datatype.uniform())),
+    }
+}
+
+#[cold]
+fn undefined(op: Op, basic: Option<Basic>) -> Error {
+    match basic {
+        Some(basic) => error!(Op, "{} is not defined for {}", op.name(), basic.name()),
+        None => error!(Op, "{} is not defined for a datatype of mixed types; use MPI_Op_create", op.name()),
+    }
+}
+
+impl fmt::Debug for Reducer {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "Reducer({}, unit {})", if self.is_user() { "user" } else { "predefined" }, self.unit)
+    }
+}
