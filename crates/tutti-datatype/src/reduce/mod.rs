@@ -84,7 +84,7 @@ enum Method {
 
 impl Reducer {
     /// Fails unless `datatype` consists of one predefined type for which `op` is defined.
-    #[inline]
+    #[inline(always)]
     pub fn new(op: Op, datatype: &Datatype) -> Result<Reducer> {
         let basic = datatype.uniform();
         let kernel = match basic.and_then(|basic| rules::kernel(op, basic)) {
@@ -134,6 +134,7 @@ impl Reducer {
 }
 
 /// The kernel for the cases that need no arithmetic.
+#[inline(never)]
 fn typeless(op: Op, datatype: &Datatype) -> Result<Kernel> {
     match op {
         Op::Replace => Ok(kernel::take_left),
