@@ -1,0 +1,133 @@
+//! Shared mappings, and typed views of them.
+
+use std::cell::UnsafeCell;
+use std::io;
+use std::ops::Deref;
+use std::os::fd::AsFd;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
+
+use crate::Span;
+
+/// Part of a file, mapped so that other processes see every change.
+pub(crate) struct Mapping {
+    start: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: the memory is reached only through `Shareable` types and spans.
+unsafe impl Send for Mapping {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    pub(crate) fn new(file: impl AsFd, offset: u64, len: usize) -> io::Result<Mapping> {
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: the kernel chooses an unused address.
+        let start = unsafe { mmap(ptr::null_mut(), len, access, MapFlags::SHARED, file, offset)? };
+        Ok(Mapping { start: NonNull::new(start.cast()).ok_or(io::ErrorKind::AddrNotAvailable)?, len })
+    }
+
+    #[inline]
+    pub(crate) fn span(&self) -> Span<'_> {
+        // SAFETY: the bytes stay mapped until `self` is dropped.
+        unsafe { Span::from_raw(self.start.as_ptr(), self.len) }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: everything that points into the mapping borrows or owns it.
+        let _ = unsafe { munmap(self.start.as_ptr().cast(), self.len) };
+    }
+}
+
+/// A type that can lie in memory which other processes change.
+///
+/// # Safety
+/// It must consist of integer atomics and [`Bytes`] alone, so that any content is valid.
+pub unsafe trait Shareable: Sync {}
+
+// SAFETY: it is an integer atomic.
+unsafe impl Shareable for std::sync::atomic::AtomicU64 {}
+
+/// The value at the start of `span`. Panics if it does not fit or is not aligned.
+#[inline]
+pub fn overlay<T: Shareable>(span: Span<'_>) -> &T {
+    let start = span.slice(0, size_of::<T>()).as_ptr().cast::<T>();
+    assert!(start.is_aligned());
+    // SAFETY: the bytes are valid and aligned, and any content is a valid `T`.
+    unsafe { &*start }
+}
+
+/// A value in shared memory, together with what keeps it mapped.
+pub struct Shared<T> {
+    value: NonNull<T>,
+    mapping: Arc<Mapping>,
+}
+
+// SAFETY: it acts as a `&T` that owns its memory.
+unsafe impl<T: Sync> Send for Shared<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Shared<T> {}
+
+impl<T> Shared<T> {
+    pub(crate) fn at(mapping: &Arc<Mapping>, offset: usize) -> Shared<T>
+    where
+        T: Shareable,
+    {
+        Shared { value: overlay::<T>(mapping.span().slice(offset, size_of::<T>())).into(), mapping: mapping.clone() }
+    }
+
+    /// A handle to a field of the value.
+    pub fn part<Part>(&self, field: impl FnOnce(&T) -> &Part) -> Shared<Part> {
+        Shared { value: field(self).into(), mapping: self.mapping.clone() }
+    }
+}
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        self.part(|value| value)
+    }
+}
+
+impl<T> Deref for Shared<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the value lies in the mapping, which `self` keeps.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+/// Payload in shared memory. Some flag beside it says whose turn it is.
+#[repr(transparent)]
+pub struct Bytes<const N: usize>(UnsafeCell<[u8; N]>);
+
+// SAFETY: the bytes are reached only through spans.
+unsafe impl<const N: usize> Sync for Bytes<N> {}
+
+impl<const N: usize> Bytes<N> {
+    #[inline(always)]
+    pub(crate) fn span(&self) -> Span<'_> {
+        // SAFETY: the cell allows writes through a shared borrow.
+        unsafe { Span::from_raw(self.0.get().cast(), N) }
+    }
+}
+
+/// A value with cache lines to itself. Two, because processors fetch lines in pairs.
+#[derive(Default)]
+#[repr(C, align(128))]
+pub struct Padded<T>(pub T);
+
+impl<T> Deref for Padded<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

@@ -1,0 +1,139 @@
+//! A queue of records in shared memory, with one writer and one reader.
+//!
+//! A record is one cache line, which holds its own "ready" stamp and a short body, so a small message costs one
+//! transfer between cores. Longer bodies lie in a ring of bytes beside it. All zeroes is an empty ring, and both
+//! cursors live in it, so either side can unmap it and carry on later.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::mapping::{Bytes, Padded};
+use crate::{Span, View};
+
+const SLOTS: u32 = 512;
+const BYTES: u32 = 256 << 10;
+const LINE: u32 = 64;
+
+/// What every record carries besides its body. The ring gives the fields no meaning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub kind: u8,
+    pub note: u32,
+    pub words: [u64; 2],
+}
+
+#[repr(C)]
+pub struct Ring {
+    writer: Padded<Writer>,
+    read: Padded<Cursor>,
+    slots: [Slot; SLOTS as usize],
+    /// A body that starts near the end runs on into the spare part instead of wrapping.
+    bytes: Bytes<{ BYTES as usize + Ring::MAX_BODY }>,
+}
+
+#[repr(C)]
+struct Writer {
+    written: Cursor,
+    /// The reader's cursor when last looked at, which spares its cache line until the ring seems full.
+    seen: Cursor,
+    holder: AtomicU64,
+}
+
+#[repr(C)]
+struct Cursor {
+    slots: AtomicU32,
+    bytes: AtomicU32,
+}
+
+#[repr(C, align(64))]
+struct Slot {
+    /// From the lowest bits up: stamp (8), kind (8), length (16), note (32).
+    lead: AtomicU64,
+    words: [AtomicU64; 2],
+    body: Bytes<{ Ring::INLINE_BODY }>,
+}
+
+impl Ring {
+    /// The longest body that shares its header's cache line.
+    pub const INLINE_BODY: usize = 40;
+    pub const MAX_BODY: usize = 16 << 10;
+    /// The most body bytes that [`Ring::has_room`] can be asked for while leaving the reader some to work on.
+    pub const MAX_BURST: usize = BYTES as usize / 4;
+
+    /// Whether the writer can push `records` records, whose bodies are `bytes` long in all.
+    #[inline(always)]
+    pub fn has_room(&self, records: usize, bytes: usize) -> bool {
+        let Writer { written, seen, .. } = &*self.writer;
+        let fits = || {
+            let used_slots = written.slots.load(Relaxed).wrapping_sub(seen.slots.load(Relaxed));
+            let used_bytes = written.bytes.load(Relaxed).wrapping_sub(seen.bytes.load(Relaxed));
+            used_slots as usize + records <= SLOTS as usize
+                && used_bytes as usize + bytes + records * LINE as usize <= BYTES as usize
+        };
+        fits() || {
+            // These pair with the releases in `pop`: the reader has finished with what lies behind them.
+            seen.slots.store(self.read.slots.load(Acquire), Relaxed);
+            seen.bytes.store(self.read.bytes.load(Acquire), Relaxed);
+            fits()
+        }
+    }
+
+    /// Adds a record, for which there must be room. `fill` writes the body.
+    #[inline(always)]
+    pub fn push(&self, header: Header, len: usize, fill: impl FnOnce(Span)) {
+        assert!(len <= Ring::MAX_BODY);
+        let written = &self.writer.written;
+        let position = written.slots.load(Relaxed);
+        let slot = &self.slots[(position % SLOTS) as usize];
+        let (body, taken) = self.body(slot, written, len);
+        fill(body);
+        // The reader polls this line. Writing it in one burst keeps it from changing hands in between.
+        slot.words[0].store(header.words[0], Relaxed);
+        slot.words[1].store(header.words[1], Relaxed);
+        let lead = u64::from(header.note) << 32 | (len as u64) << 16 | u64::from(header.kind) << 8;
+        slot.lead.store(lead | u64::from(stamp(position)), Release); // pairs with the acquire in `pop`
+        written.slots.store(position.wrapping_add(1), Relaxed);
+        written.bytes.store(written.bytes.load(Relaxed).wrapping_add(taken), Relaxed);
+    }
+
+    /// Hands the oldest record to `take`, if there is one, and then frees its space.
+    #[inline(always)]
+    pub fn pop<T>(&self, take: impl FnOnce(Header, View) -> T) -> Option<T> {
+        let position = self.read.slots.load(Relaxed);
+        let slot = &self.slots[(position % SLOTS) as usize];
+        let lead = slot.lead.load(Acquire);
+        if lead as u8 != stamp(position) {
+            return None;
+        }
+        let words = [slot.words[0].load(Relaxed), slot.words[1].load(Relaxed)];
+        let (body, taken) = self.body(slot, &self.read, usize::from((lead >> 16) as u16));
+        let result = take(Header { kind: (lead >> 8) as u8, note: (lead >> 32) as u32, words }, body.view());
+        self.read.bytes.store(self.read.bytes.load(Relaxed).wrapping_add(taken), Release);
+        self.read.slots.store(position.wrapping_add(1), Release);
+        Some(result)
+    }
+
+    /// Runs `write` as the only writer of a ring that many share. Gives `None` while another one holds it.
+    pub fn take_turn<T>(&self, writer: u64, write: impl FnOnce() -> T) -> Option<T> {
+        self.writer.holder.compare_exchange(0, writer, Acquire, Relaxed).ok()?;
+        let result = write();
+        self.writer.holder.store(0, Release);
+        Some(result)
+    }
+
+    /// Where a body of `len` bytes lies, and how much of the byte ring it takes.
+    #[inline(always)]
+    fn body<'a>(&'a self, slot: &'a Slot, cursor: &Cursor, len: usize) -> (Span<'a>, u32) {
+        if len <= Ring::INLINE_BODY {
+            return (slot.body.span().slice(0, len), 0);
+        }
+        let offset = cursor.bytes.load(Relaxed) % BYTES;
+        (self.bytes.span().slice(offset as usize, len), (len as u32).next_multiple_of(LINE))
+    }
+}
+
+/// Differs from one lap to the next, and from zero on the first.
+#[inline(always)]
+fn stamp(position: u32) -> u8 {
+    (position / SLOTS + 1) as u8
+}

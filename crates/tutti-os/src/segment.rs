@@ -1,0 +1,127 @@
+//! The shared memory of one job on one host.
+//!
+//! It is one sparse, nameless file, so that nothing is left however the job ends: a header, a [`Station`] for each
+//! rank, and then [`Block`]s. All zeroes is the valid start state, so the ranks need no handshake.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+
+use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
+use rustix::process::{Resource, getrlimit};
+
+use crate::mapping::{Mapping, Shared, overlay};
+use crate::{Region, Span, Station};
+
+/// A multiple of the page size on every machine.
+const GRAIN: usize = 64 << 10;
+const STATION_BYTES: usize = size_of::<Station>().next_multiple_of(GRAIN);
+
+pub struct Segment {
+    file: OwnedFd,
+    mapping: Arc<Mapping>,
+    stations: u32,
+}
+
+impl Segment {
+    /// Maps `file`, which every process that shares it opens with the same number of `stations`.
+    pub fn open(file: OwnedFd, stations: u32) -> io::Result<Arc<Segment>> {
+        let len = GRAIN + stations as usize * STATION_BYTES;
+        grow(&file, len as u64)?;
+        Ok(Arc::new(Segment { mapping: Arc::new(Mapping::new(&file, 0, len)?), file, stations }))
+    }
+
+    /// A segment in a new file.
+    pub fn create(stations: u32) -> io::Result<Arc<Segment>> {
+        Segment::open(memfd_create("tutti", MemfdFlags::CLOEXEC)?, stations)
+    }
+
+    pub fn station(&self, index: u32) -> Shared<Station> {
+        assert!(index < self.stations);
+        Shared::at(&self.mapping, GRAIN + index as usize * STATION_BYTES)
+    }
+
+    pub fn stations(&self) -> u32 {
+        self.stations
+    }
+
+    /// Makes `len` zeroed bytes, which `users` processes will map, this one included.
+    pub fn allocate(self: &Arc<Self>, len: usize, users: u32) -> io::Result<Block> {
+        let size = block_size(len)? as u64;
+        // Offsets are never reused: the file is sparse, and 63 bits do not run out.
+        let allocated: &AtomicU64 = overlay(self.mapping.span());
+        let offset = self.mapping.span().len() as u64 + allocated.fetch_add(size, Relaxed);
+        grow(&self.file, offset + size)?;
+        let block = self.block(offset, len)?;
+        block.users().store(users.into(), Relaxed);
+        Ok(block)
+    }
+
+    /// Maps the block at `offset`, as one of the users that it was allocated for.
+    pub fn block(self: &Arc<Self>, offset: u64, len: usize) -> io::Result<Block> {
+        let mapping = Mapping::new(&self.file, offset, block_size(len)?)?;
+        Ok(Block { mapping, offset, len, segment: self.clone() })
+    }
+}
+
+impl AsFd for Segment {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+}
+
+/// Leaves room for the count of users at the end.
+fn block_size(len: usize) -> io::Result<usize> {
+    (len < 1 << 46).then(|| (len + size_of::<u64>()).next_multiple_of(GRAIN)).ok_or(io::ErrorKind::OutOfMemory.into())
+}
+
+/// Unlike `ftruncate`, this cannot undo another process's growth.
+fn grow(file: &OwnedFd, len: u64) -> io::Result<()> {
+    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < len) {
+        return Err(io::Error::other(format!("it needs a sparse file of {len} bytes, past the limit of `ulimit -f`")));
+    }
+    Ok(rustix::io::retry_on_intr(|| fallocate(file, FallocateFlags::empty(), len - 1, 1))?)
+}
+
+/// Memory that some processes of a host share. The last of them to drop it gives it back to the system.
+pub struct Block {
+    mapping: Mapping,
+    offset: u64,
+    len: usize,
+    segment: Arc<Segment>,
+}
+
+impl Block {
+    /// What the other users pass to [`Segment::block`].
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    #[inline]
+    pub fn span(&self) -> Span<'_> {
+        self.mapping.span().slice(0, self.len)
+    }
+
+    pub fn into_region(self) -> Region {
+        let (start, len) = (self.span().as_ptr(), self.len);
+        // SAFETY: the block keeps its bytes mapped.
+        unsafe { Region::owned_by(Arc::new(self), start, len) }
+    }
+
+    fn users(&self) -> &AtomicU64 {
+        let all = self.mapping.span();
+        overlay(all.slice(all.len() - size_of::<u64>(), size_of::<u64>()))
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if self.users().fetch_sub(1, AcqRel) == 1 {
+            let release = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+            // If this fails, the memory goes with the job.
+            let _ = fallocate(&self.segment.file, release, self.offset, self.mapping.span().len() as u64);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! A process's place in its host's shared memory: where its peers write to it.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::mapping::{Padded, Shareable};
+use crate::peer_copy::{Identity, SharedCopy};
+use crate::{Bell, ProcessId, Ring};
+
+/// Independent sets of queues, so that threads on different communicators share nothing.
+pub const LANES: usize = 8;
+
+/// The first peers to write get a ring each, and need no atomic operation. All later ones share one more, which keeps
+/// memory in proportion to the ranks and polling independent of them.
+const OWN_RINGS: usize = 7;
+
+#[repr(C)]
+pub struct Station {
+    // Writers read this line for every message, and it rarely changes.
+    pub bell: Bell,
+    congested_lanes: AtomicU32,
+    open_lanes: AtomicU32,
+    pub identity: Identity,
+    inboxes: [Inbox; LANES],
+}
+
+// SAFETY: all fields, at every depth, are integer atomics or `Bytes`.
+unsafe impl Shareable for Station {}
+
+/// One lane's queues.
+#[repr(C)]
+pub struct Inbox {
+    open_rings: AtomicU32,
+    owners: [AtomicU64; OWN_RINGS],
+    rings: [Ring; OWN_RINGS + 1],
+    /// Large messages that are on their way in.
+    pub copies: [Padded<SharedCopy>; 64],
+}
+
+impl Station {
+    #[inline]
+    pub fn inbox(&self, lane: usize) -> &Inbox {
+        &self.inboxes[lane]
+    }
+
+    /// The index of the ring that `writer` uses, always the same one. With `own` false it is the shared one.
+    pub fn open_ring(&self, lane: usize, writer: ProcessId, own: bool) -> usize {
+        let (inbox, writer) = (self.inbox(lane), writer.to_bits());
+        let claim =
+            |owner: &AtomicU64| owner.compare_exchange(0, writer, AcqRel, Acquire).err().is_none_or(|o| o == writer);
+        let ring = own.then(|| inbox.owners.iter().position(claim)).flatten().unwrap_or(Inbox::SHARED_RING);
+        inbox.open_rings.fetch_or(1 << ring, AcqRel);
+        self.open_lane(lane);
+        ring
+    }
+
+    pub fn open_lane(&self, lane: usize) {
+        self.open_lanes.fetch_or(1 << lane, AcqRel);
+    }
+
+    /// A bit for each lane that may have work.
+    #[inline]
+    pub fn open_lanes(&self) -> u32 {
+        self.open_lanes.load(Acquire)
+    }
+
+    /// Whether the owner holds so many unexpected messages that senders should keep their data.
+    #[inline]
+    pub fn is_congested(&self, lane: usize) -> bool {
+        self.congested_lanes.load(Relaxed) & 1 << lane != 0
+    }
+
+    pub fn set_congested(&self, lane: usize, congested: bool) {
+        match congested {
+            true => self.congested_lanes.fetch_or(1 << lane, Relaxed),
+            false => self.congested_lanes.fetch_and(!(1 << lane), Relaxed),
+        };
+    }
+}
+
+impl Inbox {
+    pub const RINGS: usize = OWN_RINGS + 1;
+    /// Its writers must use [`Ring::take_turn`].
+    pub const SHARED_RING: usize = OWN_RINGS;
+
+    /// A bit for each ring that has a writer.
+    #[inline]
+    pub fn open_rings(&self) -> u32 {
+        self.open_rings.load(Acquire)
+    }
+
+    #[inline]
+    pub fn ring(&self, index: usize) -> &Ring {
+        &self.rings[index]
+    }
+}
