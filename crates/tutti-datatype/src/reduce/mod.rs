@@ -84,7 +84,7 @@ enum Method {
 
 impl Reducer {
     /// Fails unless `datatype` consists of one predefined type for which `op` is defined.
-    #[inline(always)]
+    #[inline]
     pub fn new(op: Op, datatype: &Datatype) -> Result<Reducer> {
         let basic = datatype.uniform();
         let kernel = match basic.and_then(|basic| rules::kernel(op, basic)) {

@@ -65,7 +65,33 @@ macro_rules! pick {
 }
 
 /// The kernel of an operation that computes, if it is defined for the type.
+#[inline]
 pub(super) fn kernel(op: Op, basic: Basic) -> Option<Kernel> {
+    TABLE.kernels[TABLE.rows[basic as u8 as usize] as usize][TABLE.columns[op as usize] as usize]
+}
+
+/// All that `choose` can answer, which takes 8 ns itself. The low byte of a handle leads to its row or column.
+struct Table {
+    rows: [u8; 256],
+    columns: [u8; 64],
+    kernels: [[Option<Kernel>; Op::ALL.len()]; Basic::ALL.len()],
+}
+
+static TABLE: Table = {
+    let mut table = Table { rows: [0; _], columns: [0; _], kernels: [[None; _]; _] };
+    let mut cell = 0;
+    while cell < Basic::ALL.len() * Op::ALL.len() {
+        let (row, column) = (cell / Op::ALL.len(), cell % Op::ALL.len());
+        let (basic, op) = (Basic::ALL[row], Op::ALL[column]);
+        table.rows[basic as u8 as usize] = row as u8;
+        table.columns[op as usize] = column as u8;
+        table.kernels[row][column] = choose(op, basic);
+        cell += 1;
+    }
+    table
+};
+
+const fn choose(op: Op, basic: Basic) -> Option<Kernel> {
     // Only the order of integers depends on their sign, so the other rules are shared.
     let (ordering, logical) = (matches!(op, Op::Min | Op::Max), matches!(op, Op::Land | Op::Lor | Op::Lxor));
     match basic.kind() {
@@ -110,7 +136,7 @@ pub(super) fn kernel(op: Op, basic: Basic) -> Option<Kernel> {
     }
 }
 
-fn locate<V: Copy + PartialOrd, I: Copy + PartialOrd>(op: Op) -> Option<Kernel> {
+const fn locate<V: Copy + PartialOrd, I: Copy + PartialOrd>(op: Op) -> Option<Kernel> {
     match op {
         Op::Minloc => Some(scalar::<Pair<V, I>, Locate<false>>),
         Op::Maxloc => Some(scalar::<Pair<V, I>, Locate<true>>),
