@@ -1,0 +1,186 @@
+//! Moves large messages within a host in one copy, which both sides work on.
+//!
+//! The receiver reads chunks from the sender's memory, and invites the sender to write others. They claim chunks from a
+//! shared counter, so the receiver finishes alone if the sender is busy.
+
+use std::collections::VecDeque;
+
+use tutti_error::error;
+use tutti_os::{Inbox, PeerMemory, ProcessId, Region, Shared, SharedCopy};
+
+use crate::frame::{Control, Help};
+use crate::link::{Links, Route};
+use crate::operation::OperationId;
+use crate::protocol::{Fetch, Protocol};
+
+/// Below this, two copies through a ring beat one system call.
+pub(crate) const WORTH_A_SYSTEM_CALL: usize = 16 << 10;
+/// Bounds how long one side waits for the other's last chunk, and how long the lane stays locked.
+const MAX_CHUNK: usize = 512 << 10;
+const PAGE: usize = 4096;
+
+pub(crate) struct Copier {
+    inbox: Shared<Inbox>,
+    lane: usize,
+    /// Whether senders have a core of their own to help on.
+    invites: bool,
+    /// A bit for each of the inbox's shared copies that is not in use.
+    free: u64,
+    waiting: VecDeque<Source>,
+    pulls: VecDeque<Pull>,
+    invitations: VecDeque<(ProcessId, OperationId, Help)>,
+}
+
+pub(crate) struct Source {
+    pub(crate) fetch: Fetch,
+    pub(crate) memory: PeerMemory,
+    pub(crate) target: Region,
+}
+
+struct Pull {
+    source: Source,
+    help: Help,
+    /// The chunks that this process has not copied.
+    left: u32,
+    failure: Option<std::io::Error>,
+}
+
+impl Copier {
+    pub(crate) fn new(inbox: Shared<Inbox>, lane: usize, invites: bool) -> Copier {
+        let (waiting, pulls, invitations) = Default::default();
+        Copier { inbox, lane, invites, free: u64::MAX, waiting, pulls, invitations }
+    }
+
+    #[inline]
+    pub(crate) fn is_idle(&self) -> bool {
+        self.pulls.is_empty() && self.invitations.is_empty()
+    }
+
+    pub(crate) fn start(&mut self, source: Source, protocol: &mut Protocol) {
+        if self.free == 0 {
+            return self.waiting.push_back(source);
+        }
+        let copy = self.free.trailing_zeros();
+        self.free &= self.free - 1;
+        let Fetch { offer, len, .. } = source.fetch;
+        // With several messages under way, each side takes whole ones and makes fewer system calls.
+        let parts = if self.invites && self.pulls.is_empty() { 2 } else { 1 };
+        let chunk_bytes = len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK);
+        let left = len.div_ceil(chunk_bytes) as u32;
+        let round = self.inbox.copies[copy as usize].open(left);
+        let help = Help { copy, round, address: source.target.view().as_ptr() as u64, len, chunk_bytes };
+        if self.invites {
+            protocol.tell(offer.sender, Control::Help { send: offer.send, help });
+        }
+        self.pulls.push_back(Pull { source, help, left, failure: None });
+    }
+
+    pub(crate) fn invite(&mut self, receiver: ProcessId, send: OperationId, help: Help) {
+        self.invitations.push_back((receiver, send, help));
+    }
+
+    /// Copies one chunk, and says whether anything moved. Receiving comes before helping.
+    #[inline(never)]
+    pub(crate) fn step(&mut self, protocol: &mut Protocol, links: &mut Links) -> bool {
+        let inbox = &*self.inbox;
+        let copied = self.pulls.iter_mut().any(|pull| pull.copy_chunk(inbox));
+        let finished = self.finish_pulls(protocol);
+        copied || finished || self.help(protocol, links)
+    }
+
+    fn finish_pulls(&mut self, protocol: &mut Protocol) -> bool {
+        let before = self.pulls.len();
+        // Chunks are claimed oldest pull first, so what is finished lies near the front.
+        while let Some(index) = self.pulls.iter().take(4).position(|pull| pull.is_finished(&self.inbox)) {
+            let pull = self.pulls.remove(index).expect("it was just found");
+            self.free |= 1 << pull.help.copy;
+            if let (Some(cause), Some(receive)) = (pull.failure, protocol.operations.get(pull.source.fetch.receive)) {
+                let (source, len) = (receive.outcome.source, pull.help.len);
+                let text = "check that both buffers are as long as their counts say";
+                receive.outcome.error =
+                    Some(error!(Buffer, "cannot copy {len} bytes from rank {source}: {cause}; {text}"));
+            }
+            protocol.fetched(pull.source.fetch);
+        }
+        let finished = self.pulls.len() < before;
+        while self.free != 0
+            && let Some(source) = self.waiting.pop_front()
+        {
+            self.start(source, protocol);
+        }
+        finished
+    }
+
+    fn help(&mut self, protocol: &mut Protocol, links: &mut Links) -> bool {
+        while let Some(&(receiver, send, help)) = self.invitations.front() {
+            if let Some(data) = protocol.operations.get(send).and_then(|send| send.buffer.contiguous())
+                && let Some(outlet) = links.known_route(receiver).and_then(Route::shm)
+                && let Some(memory) = outlet.memory()
+                && let Some(copy) = outlet.station().inbox(self.lane).copies.get(help.copy as usize)
+                && help.len <= data.len()
+                && let Some(chunk) = copy.claim(help.round)
+            {
+                let (offset, len) = help.chunk(chunk);
+                let copied = memory.write(help.address + offset as u64, data.view().slice(offset, len)).is_ok();
+                copy.report(chunk, copied);
+                outlet.station().bell.ring();
+                if !copied {
+                    outlet.give_up_on_memory();
+                }
+                return true;
+            }
+            self.invitations.pop_front();
+        }
+        false
+    }
+
+    /// Stops filling a receive's buffer. Returns false while the sender is still writing a chunk into it.
+    pub(crate) fn abandon(&mut self, receive: OperationId, protocol: &mut Protocol) -> bool {
+        if let Some(index) = self.waiting.iter().position(|source| source.fetch.receive == receive) {
+            protocol.fetched(self.waiting.remove(index).expect("it was just found").fetch);
+        }
+        let Some(index) = self.pulls.iter().position(|pull| pull.source.fetch.receive == receive) else { return true };
+        let pull = &mut self.pulls[index];
+        while pull.claim(&self.inbox).is_some() {
+            pull.left -= 1;
+        }
+        let finished = pull.is_finished(&self.inbox);
+        if finished {
+            self.pulls.swap(0, index);
+            self.finish_pulls(protocol);
+        }
+        finished
+    }
+}
+
+impl Pull {
+    fn shared<'a>(&self, inbox: &'a Inbox) -> &'a SharedCopy {
+        &inbox.copies[self.help.copy as usize]
+    }
+
+    fn claim(&self, inbox: &Inbox) -> Option<u32> {
+        self.shared(inbox).claim(self.help.round).or_else(|| self.shared(inbox).take_returned())
+    }
+
+    fn copy_chunk(&mut self, inbox: &Inbox) -> bool {
+        let Some(chunk) = self.claim(inbox) else { return false };
+        let (Source { fetch, memory, target }, (offset, len)) = (&self.source, self.help.chunk(chunk));
+        if let Err(cause) = memory.read(fetch.offer.address + offset as u64, target.span().slice(offset, len)) {
+            self.failure = Some(cause);
+        }
+        self.left -= 1;
+        true
+    }
+
+    fn is_finished(&self, inbox: &Inbox) -> bool {
+        self.left == self.shared(inbox).helped()
+    }
+}
+
+impl Help {
+    /// The offset and length of a chunk.
+    fn chunk(&self, index: u32) -> (usize, usize) {
+        let offset = index as usize * self.chunk_bytes;
+        (offset, self.chunk_bytes.min(self.len - offset))
+    }
+}

@@ -1,0 +1,275 @@
+//! The interface to the lanes.
+
+use std::future::Future;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll};
+
+use tutti_datatype::Buffer;
+use tutti_error::Result;
+use tutti_os::{JobId, LANES, Lock, Padded, ProcessId, Shared, Station};
+use tutti_settings::Settings;
+
+use crate::lane::Lane;
+use crate::operation::OperationId;
+use crate::wait::Patience;
+use crate::{Directory, Envelope, Message, Outcome, Pattern};
+
+/// One process's end of all communication. Any number of threads may use it.
+pub struct Engine {
+    lanes: [Padded<Slot>; LANES],
+    pub(crate) patience: Patience,
+    config: Arc<Config>,
+}
+
+pub struct Config {
+    pub me: ProcessId,
+    pub station: Shared<Station>,
+    pub directory: Arc<dyn Directory>,
+    pub settings: Settings,
+    /// The host has more ranks than cores.
+    pub crowded: bool,
+    /// Senders are invited to write large messages into this process's memory.
+    pub shares_copies: bool,
+}
+
+#[derive(Default)]
+struct Slot {
+    lane: Lock<Option<Box<Lane>>>,
+    /// Changes whenever something happens, so that a waiter knows not to sleep.
+    moves: AtomicU64,
+}
+
+/// When a send may complete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// Once its buffer is free.
+    Standard,
+    /// Once a receive has matched it, too.
+    Synchronous,
+}
+
+/// Names a send or a receive. It must end in an outcome from [`Engine::poll`], or be detached or withdrawn.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Ticket {
+    id: OperationId,
+    lane: usize,
+}
+
+/// Messages that came for the next start of MPI while the last one was ending.
+#[derive(Default)]
+pub struct Leftovers(Vec<Message>);
+
+impl Engine {
+    pub fn new(config: Config, leftovers: Leftovers) -> Engine {
+        let engine = Engine { lanes: Default::default(), patience: Patience::new(&config), config: Arc::new(config) };
+        for message in leftovers.0 {
+            engine.change(message.lane(), |lane| lane.protocol.arrive(message));
+        }
+        engine
+    }
+
+    #[inline]
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Starts a send, or gives `None` if it is already complete. The receiver's outcome will show `note`.
+    #[inline(always)]
+    pub fn send(
+        &self,
+        to: ProcessId,
+        envelope: Envelope,
+        note: u32,
+        data: &Buffer,
+        delivery: Delivery,
+    ) -> Result<Option<Ticket>> {
+        let lane = envelope.context().lane();
+        let mut slot = self.lanes[lane].lane.lock();
+        Ok(self.open(&mut slot, lane).send(to, envelope, note, data, delivery)?.map(|id| Ticket { id, lane }))
+    }
+
+    #[inline]
+    pub fn receive(&self, pattern: Pattern, buffer: Buffer) -> Ticket {
+        let lane = pattern.context().lane();
+        Ticket { id: self.change(lane, |lane| lane.protocol.receive(pattern, buffer)), lane }
+    }
+
+    /// Receives a message from [`Engine::take_message`].
+    pub fn receive_message(&self, message: Message, buffer: Buffer) -> Ticket {
+        let lane = message.lane();
+        Ticket { id: self.change(lane, |lane| lane.protocol.receive_message(message, buffer)), lane }
+    }
+
+    /// Describes the message that a receive would get, if it has arrived.
+    pub fn probe(&self, pattern: Pattern) -> Option<Outcome> {
+        self.seek(pattern.context().lane(), |lane| lane.protocol.probe(pattern))
+    }
+
+    /// As [`Engine::probe`], but no other receive can get the message.
+    pub fn take_message(&self, pattern: Pattern) -> Option<Message> {
+        self.seek(pattern.context().lane(), |lane| lane.protocol.take_message(pattern))
+    }
+
+    /// Works towards an operation's end. The outcome is given once.
+    #[inline]
+    pub fn poll(&self, Ticket { id, lane: index }: Ticket) -> Option<Outcome> {
+        let mut slot = self.lanes[index].lane.lock();
+        let lane = slot.as_mut()?;
+        if !lane.protocol.operations.is_done(id) {
+            lane.progress(|protocol| protocol.operations.is_done(id)).then(|| self.note_progress(index))?;
+            lane.protocol.operations.is_done(id).then_some(())?;
+        }
+        lane.protocol.operations.remove(id)
+    }
+
+    /// Asks for an operation to end soon. Its outcome says whether it was cancelled.
+    pub fn cancel(&self, ticket: Ticket) {
+        self.change(ticket.lane, |lane| lane.cancel(ticket.id));
+        self.note_progress(ticket.lane);
+    }
+
+    /// Lets an operation finish with nobody watching.
+    pub fn detach(&self, ticket: Ticket) {
+        self.change(ticket.lane, |lane| lane.protocol.operations.detach(ticket.id));
+    }
+
+    /// Gives up an operation, whose buffer is free on return. This waits only for a peer's copy that is under way.
+    #[cold]
+    pub fn withdraw(&self, ticket: Ticket) {
+        while !self.change(ticket.lane, |lane| lane.withdraw(ticket.id)) {
+            std::thread::yield_now();
+        }
+    }
+
+    /// Works on every lane that no other thread is working on.
+    #[inline]
+    pub fn progress(&self) {
+        self.sweep(false);
+    }
+
+    pub(crate) fn sweep(&self, insist: bool) {
+        for index in self.open_lanes() {
+            let lock = &self.lanes[index].lane;
+            if let Some(mut slot) = lock.try_lock().or_else(|| insist.then(|| lock.lock()))
+                && self.open(&mut slot, index).progress(|_| false)
+            {
+                self.note_progress(index);
+            }
+        }
+    }
+
+    /// Tells waiting threads that what they wait for may have happened.
+    #[inline(always)]
+    pub fn note_progress(&self, lane: usize) {
+        let moves = &self.lanes[lane].moves;
+        moves.store(moves.load(Relaxed).wrapping_add(1), Relaxed); // a lost count is harmless
+        self.config.station.bell.ring();
+    }
+
+    pub(crate) fn moves(&self) -> u64 {
+        self.lanes.iter().fold(0, |sum, slot| sum.wrapping_add(slot.moves.load(Relaxed)))
+    }
+
+    /// Whether no peer waits for this process to finish a transfer.
+    pub fn is_quiet(&self) -> bool {
+        self.open_lanes().all(|index| self.change(index, |lane| lane.is_quiet()))
+    }
+
+    pub(crate) fn is_backlogged(&self) -> bool {
+        self.open_lanes().any(|index| self.change(index, |lane| lane.links.is_backlogged()))
+    }
+
+    /// Drops the routes to another job's processes.
+    pub fn forget(&self, job: JobId) {
+        self.open_lanes().for_each(|index| self.change(index, |lane| lane.links.forget(job)));
+    }
+
+    /// Removes all messages that no receive has taken.
+    pub fn take_leftovers(&self) -> Leftovers {
+        let take =
+            |index| std::iter::from_fn(move || self.change(index, |lane| lane.protocol.take_message_if(|_| true)));
+        Leftovers(self.open_lanes().flat_map(take).collect())
+    }
+
+    #[inline]
+    fn open_lanes(&self) -> impl Iterator<Item = usize> + use<> {
+        let mut open = self.config.station.open_lanes() % (1 << LANES);
+        std::iter::from_fn(move || {
+            let index = (open != 0).then(|| open.trailing_zeros() as usize)?;
+            open &= open - 1;
+            Some(index)
+        })
+    }
+
+    #[inline(always)]
+    fn open<'a>(&self, slot: &'a mut Option<Box<Lane>>, index: usize) -> &'a mut Lane {
+        slot.get_or_insert_with(|| self.new_lane(index))
+    }
+
+    #[cold]
+    fn new_lane(&self, index: usize) -> Box<Lane> {
+        Box::new(Lane::new(self.config.clone(), index))
+    }
+
+    #[inline(always)]
+    fn change<T>(&self, index: usize, change: impl FnOnce(&mut Lane) -> T) -> T {
+        let mut slot = self.lanes[index].lane.lock();
+        let lane = self.open(&mut slot, index);
+        let result = change(lane);
+        lane.settle();
+        result
+    }
+
+    /// Looks for something, and once more after taking in what has arrived.
+    fn seek<T>(&self, index: usize, look: impl Fn(&mut Lane) -> Option<T>) -> Option<T> {
+        self.change(index, |lane| {
+            look(lane).or_else(|| {
+                lane.progress(|_| false).then(|| self.note_progress(index))?;
+                look(lane)
+            })
+        })
+    }
+}
+
+/// An operation as a future, which withdraws it when dropped. It needs polling, and wakes nobody.
+pub struct Pending<'a> {
+    engine: &'a Engine,
+    ticket: Option<Ticket>,
+}
+
+impl<'a> Pending<'a> {
+    /// With no ticket it is a send that was complete at once.
+    #[inline]
+    pub fn new(engine: &'a Engine, ticket: Option<Ticket>) -> Pending<'a> {
+        Pending { engine, ticket }
+    }
+
+    /// As [`Engine::poll`].
+    #[inline]
+    pub fn test(&mut self) -> Option<Outcome> {
+        let Some(ticket) = self.ticket else { return Some(Outcome::default()) };
+        self.engine.poll(ticket).inspect(|_| self.ticket = None)
+    }
+}
+
+impl Future for Pending<'_> {
+    type Output = Outcome;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, _: &mut Context) -> Poll<Outcome> {
+        self.test().map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl Drop for Pending<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket {
+            self.engine.withdraw(ticket);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What a message is matched by.
+
+use tutti_os::LANES;
+
+/// The largest tag.
+pub const MAX_TAG: u32 = i32::MAX as u32;
+
+const LANE_MASK: u64 = LANES as u64 - 1;
+const CHANNEL_MASK: u64 = 7 << 3;
+const ANY: u32 = u32::MAX;
+
+/// Keeps the messages of one communicator apart from all others: a lane, a [`Channel`] and 58 bits of hash.
+///
+/// Members compute it from what they already share, so making a communicator needs no agreement round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ContextId(u64);
+
+/// The kinds of traffic on one communicator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channel {
+    User,
+    Collective,
+    /// Collective steps within one group of an intercommunicator.
+    LocalGroup,
+}
+
+impl ContextId {
+    /// A context on the first lane.
+    pub fn from_seed(seed: u64) -> ContextId {
+        ContextId(mix(seed) & !(LANE_MASK | CHANNEL_MASK))
+    }
+
+    /// Another context on the same lane, different for each `salt`.
+    pub fn derive(self, salt: u64) -> ContextId {
+        ContextId::from_seed(mix(self.0).wrapping_add(mix(!salt))).on_lane(self.lane())
+    }
+
+    /// Only processes that share a segment can use lanes other than the first.
+    pub fn on_lane(self, lane: usize) -> ContextId {
+        ContextId(self.0 & !LANE_MASK | lane as u64 & LANE_MASK)
+    }
+
+    #[inline]
+    pub fn on_channel(self, channel: Channel) -> ContextId {
+        ContextId(self.0 & !CHANNEL_MASK | (channel as u64) << 3)
+    }
+
+    #[inline]
+    pub fn lane(self) -> usize {
+        (self.0 & LANE_MASK) as usize
+    }
+
+    pub fn to_bits(self) -> u64 {
+        self.0
+    }
+}
+
+/// The finalizer of SplitMix64, a bijection.
+fn mix(mut bits: u64) -> u64 {
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}
+
+/// A message's context, its sender's rank there, and its tag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Envelope(pub(crate) [u64; 2]);
+
+impl Envelope {
+    #[inline]
+    pub fn new(context: ContextId, source: u32, tag: u32) -> Envelope {
+        Envelope([context.0, u64::from(source) << 32 | u64::from(tag)])
+    }
+
+    #[inline]
+    pub fn context(self) -> ContextId {
+        ContextId(self.0[0])
+    }
+
+    #[inline]
+    pub fn source(self) -> u32 {
+        (self.0[1] >> 32) as u32
+    }
+
+    #[inline]
+    pub fn tag(self) -> u32 {
+        self.0[1] as u32
+    }
+
+    /// The one pattern with the given wildcards that matches this envelope.
+    #[inline]
+    pub(crate) fn pattern(self, shape: usize) -> Pattern {
+        const WILDCARDS: [u64; Pattern::SHAPES] = [0, ANY as u64, (ANY as u64) << 32, u64::MAX];
+        Pattern(self.0[0], self.0[1] | WILDCARDS[shape])
+    }
+}
+
+/// The envelopes that a receive accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pattern(u64, u64);
+
+impl Pattern {
+    /// The source and the tag can each be a wildcard or not.
+    pub(crate) const SHAPES: usize = 4;
+
+    /// `None` stands for any source, or any tag.
+    #[inline]
+    pub fn new(context: ContextId, source: Option<u32>, tag: Option<u32>) -> Pattern {
+        Envelope::new(context, source.unwrap_or(ANY), tag.unwrap_or(ANY)).pattern(0)
+    }
+
+    #[inline]
+    pub fn context(self) -> ContextId {
+        ContextId(self.0)
+    }
+
+    #[inline]
+    pub(crate) fn shape(self) -> usize {
+        usize::from(self.1 as u32 == ANY) | usize::from((self.1 >> 32) as u32 == ANY) << 1
+    }
+
+    #[inline]
+    pub(crate) fn matches(self, envelope: Envelope) -> bool {
+        envelope.pattern(self.shape()) == self
+    }
+}

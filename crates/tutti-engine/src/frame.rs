@@ -1,0 +1,150 @@
+//! What links carry: a [`Header`] and a body.
+
+use tutti_datatype::Buffer;
+use tutti_os::{Header, ProcessId, Span, View};
+
+use crate::Envelope;
+use crate::operation::OperationId;
+
+/// A whole message. The words are its envelope.
+pub(crate) const EAGER: u8 = 0;
+/// Part of an accepted message. The words are the receive and the offset.
+pub(crate) const DATA: u8 = 1;
+const OFFER: u8 = 2;
+const ACCEPT: u8 = 3;
+const HELP: u8 = 4;
+const DONE: u8 = 5;
+const CANCEL: u8 = 6;
+/// Kinds from here on are free for a link's own use.
+pub(crate) const LINK_KINDS: u8 = 128;
+
+/// The body of a control frame is four little-endian words.
+const CONTROL_BYTES: usize = 32;
+
+/// A frame that carries no user data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Control {
+    /// A message whose data stays with the sender until it is matched.
+    Offer { envelope: Envelope, note: u32, offer: Offer },
+    /// Asks for the first `len` bytes in data frames.
+    Accept { send: OperationId, receive: OperationId, len: usize },
+    /// The receiver is copying from the sender's memory, and the sender may join in.
+    Help { send: OperationId, help: Help },
+    /// The receiver needs the sender's buffer no more.
+    Done { send: OperationId, cancelled: bool },
+    /// Asks to drop an offer, unless it has been matched.
+    Cancel { sender: ProcessId, send: OperationId },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Offer {
+    pub(crate) sender: ProcessId,
+    pub(crate) send: OperationId,
+    pub(crate) len: usize,
+    /// Where the data lies in the sender's memory, or zero if it is not contiguous.
+    pub(crate) address: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Help {
+    /// Which of the receiver's shared copies, and which round of it.
+    pub(crate) copy: u32,
+    pub(crate) round: u32,
+    pub(crate) address: u64,
+    pub(crate) len: usize,
+    pub(crate) chunk_bytes: usize,
+}
+
+impl Control {
+    pub(crate) fn encode(self) -> Frame {
+        let (kind, note, words, body) = match self {
+            Control::Offer { envelope, note, offer: Offer { sender, send, len, address } } => {
+                (OFFER, note, envelope.0, [sender.to_bits(), send.0, len as u64, address])
+            }
+            Control::Accept { send, receive, len } => (ACCEPT, 0, [send.0, receive.0], [len as u64, 0, 0, 0]),
+            Control::Help { send, help: Help { copy, round, address, len, chunk_bytes } } => {
+                (HELP, round, [send.0, copy.into()], [address, len as u64, chunk_bytes as u64, 0])
+            }
+            Control::Done { send, cancelled } => (DONE, 0, [send.0, cancelled.into()], [0; 4]),
+            Control::Cancel { sender, send } => (CANCEL, 0, [send.0, sender.to_bits()], [0; 4]),
+        };
+        Frame { header: Header { kind, note, words }, body: Body::Control(body.map(u64::to_le_bytes)) }
+    }
+
+    /// Gives `None` for anything that `encode` cannot have made.
+    pub(crate) fn decode(Header { kind, note, words }: Header, body: View) -> Option<Control> {
+        let mut bytes = [[0; 8]; 4];
+        (body.len() == CONTROL_BYTES).then(|| body.read(0, bytes.as_flattened_mut()))?;
+        let body = bytes.map(u64::from_le_bytes);
+        let send = OperationId(words[0]);
+        Some(match kind {
+            OFFER => {
+                let (sender, send) = (ProcessId::from_bits(body[0]), OperationId(body[1]));
+                let offer = Offer { sender, send, len: body[2] as usize, address: body[3] };
+                Control::Offer { envelope: Envelope(words), note, offer }
+            }
+            ACCEPT => Control::Accept { send, receive: OperationId(words[1]), len: body[0] as usize },
+            HELP => {
+                let (address, len, chunk_bytes) = (body[0], body[1] as usize, body[2] as usize);
+                Control::Help { send, help: Help { copy: words[1] as u32, round: note, address, len, chunk_bytes } }
+            }
+            DONE => Control::Done { send, cancelled: words[1] != 0 },
+            CANCEL => Control::Cancel { sender: ProcessId::from_bits(words[1]), send },
+            _ => return None,
+        })
+    }
+}
+
+/// A frame on its way out.
+pub(crate) struct Frame {
+    pub(crate) header: Header,
+    pub(crate) body: Body,
+}
+
+pub(crate) enum Body {
+    Control([[u8; 8]; 4]),
+    /// The first `len` bytes of a buffer. `send` is complete once the link has them all.
+    Data {
+        send: OperationId,
+        buffer: Buffer,
+        len: usize,
+    },
+}
+
+impl Body {
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Body::Control(_) => CONTROL_BYTES,
+            Body::Data { len, .. } => *len,
+        }
+    }
+
+    /// Fills `into` with the bytes from `offset` on.
+    pub(crate) fn pack(&self, offset: usize, into: Span) {
+        match self {
+            Body::Control(words) => into.write(0, &words.as_flattened()[offset..][..into.len()]),
+            Body::Data { buffer, .. } => buffer.pack(offset, into),
+        }
+    }
+
+    pub(crate) fn send(&self) -> Option<OperationId> {
+        match self {
+            Body::Control(_) => None,
+            Body::Data { send, .. } => Some(*send),
+        }
+    }
+
+    /// Lets go of the user's memory, by taking a copy of it.
+    pub(crate) fn make_private(&mut self) {
+        if let Body::Data { buffer, len, .. } = self {
+            let copy = tutti_os::Region::scratch(*len);
+            buffer.pack(0, copy.span());
+            *buffer = copy.into();
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn eager(envelope: Envelope, note: u32) -> Header {
+    Header { kind: EAGER, note, words: envelope.0 }
+}

@@ -1,0 +1,172 @@
+//! One protocol with its links: all that a thread needs to communicate, behind one lock.
+
+use std::sync::Arc;
+
+use tutti_datatype::Buffer;
+use tutti_error::Result;
+use tutti_os::ProcessId;
+
+use crate::copier::{Copier, Source, WORTH_A_SYSTEM_CALL};
+use crate::link::{Links, Route};
+use crate::operation::{Operation, OperationId, State};
+use crate::protocol::{Action, Fetch, Protocol};
+use crate::{Config, Delivery, Envelope, frame};
+
+/// Past this many bytes of unexpected messages, senders keep their data until it is asked for.
+const UNEXPECTED_BUDGET: usize = 32 << 20;
+
+pub(crate) struct Lane {
+    pub(crate) protocol: Protocol,
+    pub(crate) links: Links,
+    copier: Copier,
+    congested: bool,
+    index: usize,
+    config: Arc<Config>,
+}
+
+impl Lane {
+    pub(crate) fn new(config: Arc<Config>, index: usize) -> Lane {
+        let station = &config.station;
+        station.open_lane(index);
+        Lane {
+            protocol: Protocol::new(config.me),
+            links: Links::new(config.clone(), index),
+            copier: Copier::new(station.part(|station| station.inbox(index)), index, config.shares_copies),
+            congested: station.is_congested(index),
+            index,
+            config,
+        }
+    }
+
+    /// Gives `None` if the send is already complete.
+    #[inline(always)]
+    pub(crate) fn send(
+        &mut self,
+        to: ProcessId,
+        envelope: Envelope,
+        note: u32,
+        data: &Buffer,
+        delivery: Delivery,
+    ) -> Result<Option<OperationId>> {
+        if delivery == Delivery::Standard
+            && let Some(route) = self.links.known_route(to)
+            && route.is_eager(data.len())
+            && route.try_send(frame::eager(envelope, note), data)
+        {
+            return Ok(None);
+        }
+        self.start_send(to, envelope, note, data, delivery)
+    }
+
+    #[inline(never)]
+    fn start_send(
+        &mut self,
+        to: ProcessId,
+        envelope: Envelope,
+        note: u32,
+        data: &Buffer,
+        delivery: Delivery,
+    ) -> Result<Option<OperationId>> {
+        let send = match self.links.route(to)?.is_eager(data.len()) && delivery == Delivery::Standard {
+            true => self.protocol.queue(to, frame::eager(envelope, note), data.clone()),
+            false => self.protocol.offer(to, envelope, note, data.clone()),
+        };
+        self.settle();
+        Ok(Some(send))
+    }
+
+    /// Does a bounded amount of work, and says whether there was any.
+    #[inline(always)]
+    pub(crate) fn progress(&mut self, enough: impl Fn(&mut Protocol) -> bool) -> bool {
+        let mut moved = self.links.poll(&mut self.protocol, &enough);
+        if moved {
+            self.settle();
+        }
+        if !self.copier.is_idle() && !enough(&mut self.protocol) {
+            moved |= self.copier.step(&mut self.protocol, &mut self.links);
+            self.settle();
+        }
+        moved
+    }
+
+    /// Carries out what the protocol has decided. It follows every call into the protocol.
+    #[inline(always)]
+    pub(crate) fn settle(&mut self) {
+        if !self.protocol.actions.is_empty() || self.congested != self.is_over_budget() {
+            self.act();
+        }
+    }
+
+    #[inline(always)]
+    fn is_over_budget(&self) -> bool {
+        self.protocol.unexpected_bytes > UNEXPECTED_BUDGET
+    }
+
+    #[inline(never)]
+    fn act(&mut self) {
+        while let Some(action) = self.protocol.actions.pop_front() {
+            match action {
+                Action::Send(peer, frame) => {
+                    // Every call that starts an operation has found its route. What can fail here is the answer to a
+                    // process that this one has disconnected from.
+                    let _ = self.links.send(peer, frame, &mut self.protocol.operations);
+                }
+                Action::Fetch(fetch) => {
+                    if let Err(error) = self.fetch(fetch) {
+                        self.protocol.operations.end(fetch.receive, |outcome| outcome.error = Some(error));
+                    }
+                }
+                Action::Help(receiver, send, help) => self.copier.invite(receiver, send, help),
+            }
+        }
+        if self.congested != self.is_over_budget() {
+            self.congested = !self.congested;
+            self.config.station.set_congested(self.index, self.congested);
+        }
+    }
+
+    fn fetch(&mut self, fetch: Fetch) -> Result {
+        let Fetch { receive, offer, len } = fetch;
+        let mut buffer_of = |id| self.protocol.operations.get(id).map(|operation| operation.buffer.clone());
+        let (route, target) = (self.links.route(offer.sender)?, buffer_of(receive).unwrap_or(Buffer::EMPTY));
+        if len == 0 {
+            self.protocol.fetched(fetch);
+        } else if offer.sender == self.config.me
+            && let Some(data) = buffer_of(offer.send).filter(|data| data.len() == len)
+        {
+            target.copy_from(&data);
+            self.protocol.fetched(fetch);
+        } else if len >= WORTH_A_SYSTEM_CALL
+            && offer.address != 0
+            && let Some(target) = target.contiguous()
+            && let Some(memory) = Route::shm(route).and_then(|outlet| outlet.memory())
+        {
+            self.copier.start(Source { fetch, memory, target: target.clone() }, &mut self.protocol);
+        } else {
+            self.protocol.accept(fetch);
+        }
+        Ok(())
+    }
+
+    /// Asks for an operation to end soon, whether or not its message is delivered.
+    pub(crate) fn cancel(&mut self, id: OperationId) {
+        if let State::Queued { to } = self.protocol.operations.state(id) {
+            self.links.release(to, id);
+            self.protocol.operations.complete(id);
+        }
+        self.protocol.cancel(id);
+        self.settle();
+    }
+
+    /// Forgets an operation and its buffer. Returns false if that must be tried again, as a peer is writing there.
+    pub(crate) fn withdraw(&mut self, id: OperationId) -> bool {
+        let free = self.copier.abandon(id, &mut self.protocol);
+        self.cancel(id);
+        free.then(|| self.protocol.operations.remove(id)).is_some()
+    }
+
+    /// Whether no peer waits for anything from this lane.
+    pub(crate) fn is_quiet(&self) -> bool {
+        !self.links.is_backlogged() && !self.protocol.operations.iter().any(Operation::is_owed)
+    }
+}

@@ -1,0 +1,211 @@
+//! The link between processes of one host: frames in the rings of the receiver's station.
+
+use std::collections::VecDeque;
+
+use tutti_datatype::Buffer;
+use tutti_os::{Header, Inbox, PeerMemory, ProcessId, Ring, Shared, Span, Station, View};
+
+use crate::Config;
+use crate::frame::{self, Frame};
+use crate::operation::{OperationId, Operations};
+use crate::protocol::{Landing, Protocol};
+
+/// Announces an eager frame that comes in pieces. The body is its length.
+const BEGIN: u8 = frame::LINK_KINDS;
+const PIECE: u8 = frame::LINK_KINDS + 1;
+
+/// An eager body is cut into such pieces, so that the reader copies one while the writer copies the next.
+const PIECE_BYTES: usize = 4 << 10;
+
+/// The most frames that one poll takes from one ring, so that a busy writer cannot starve the others.
+const BATCH: usize = 64;
+
+/// The writing end of a ring at one peer.
+pub(crate) struct Outlet {
+    ring: Shared<Ring>,
+    station: Shared<Station>,
+    lane: usize,
+    eager_limit: usize,
+    /// This process's name, if it must take turns with other writers.
+    turn: Option<u64>,
+    backlog: VecDeque<Frame>,
+    /// How much of the oldest frame's body is in the ring.
+    written: usize,
+    /// `None` until it has been tried.
+    memory: Option<Option<PeerMemory>>,
+}
+
+impl Outlet {
+    pub(super) fn new(config: &Config, peer: ProcessId, station: Shared<Station>, lane: usize) -> Outlet {
+        // Messages to oneself are too rare to deserve one of the few private rings.
+        let ring = station.open_ring(lane, config.me, peer != config.me);
+        Outlet {
+            ring: station.part(|station| station.inbox(lane).ring(ring)),
+            station,
+            lane,
+            eager_limit: config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST),
+            turn: (ring == Inbox::SHARED_RING).then_some(config.me.to_bits()),
+            backlog: VecDeque::new(),
+            written: 0,
+            memory: (!config.settings.btl_sm_single_copy).then_some(None),
+        }
+    }
+
+    pub(crate) fn station(&self) -> &Shared<Station> {
+        &self.station
+    }
+
+    /// The peer's address space, if this process may copy from and to it.
+    pub(crate) fn memory(&mut self) -> Option<PeerMemory> {
+        *self.memory.get_or_insert_with(|| self.station.identity.reach())
+    }
+
+    pub(crate) fn give_up_on_memory(&mut self) {
+        self.memory = Some(None);
+    }
+
+    #[inline(always)]
+    pub(super) fn is_eager(&self, len: usize) -> bool {
+        len <= self.eager_limit && !self.station.is_congested(self.lane)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_idle(&self) -> bool {
+        self.backlog.is_empty()
+    }
+
+    #[inline(always)]
+    pub(super) fn try_send(&mut self, header: Header, body: &Buffer) -> bool {
+        self.is_idle() && self.write(header, body.len(), |offset, into| body.pack(offset, into))
+    }
+
+    pub(super) fn send(&mut self, frame: Frame, operations: &mut Operations) {
+        self.backlog.push_back(frame);
+        self.flush(operations);
+    }
+
+    pub(super) fn release(&mut self, send: OperationId) {
+        if let Some(frame) = self.backlog.iter_mut().find(|frame| frame.body.send() == Some(send)) {
+            frame.body.make_private();
+        }
+    }
+
+    pub(super) fn flush(&mut self, operations: &mut Operations) -> bool {
+        let mut moved = false;
+        while let Some(Frame { header, body }) = self.backlog.front() {
+            let (mut header, start, mut len) = (*header, self.written, body.len());
+            if header.kind == frame::DATA {
+                // Data of any length flows as many short frames, between which other writers get their turn.
+                (header.words[1], len) = (start as u64, Ring::MAX_BODY.min(len - start));
+            }
+            if !self.write(header, len, |offset, into| body.pack(start + offset, into)) {
+                break;
+            }
+            moved = true;
+            self.written += len;
+            if self.written == body.len() {
+                body.send().into_iter().for_each(|send| operations.complete(send));
+                self.backlog.pop_front();
+                self.written = 0;
+            }
+        }
+        moved
+    }
+
+    /// Writes all of a frame or none of it.
+    #[inline(always)]
+    fn write(&self, header: Header, len: usize, pack: impl Fn(usize, Span)) -> bool {
+        let written = if len <= PIECE_BYTES && self.turn.is_none() {
+            write_whole(&self.ring, header, len, &pack)
+        } else {
+            self.write_any(header, len, &pack)
+        };
+        if written {
+            self.station.bell.ring();
+        }
+        written
+    }
+
+    #[inline(never)]
+    fn write_any(&self, header: Header, len: usize, pack: &dyn Fn(usize, Span)) -> bool {
+        let write = || match header.kind {
+            frame::EAGER if len > PIECE_BYTES => write_pieces(&self.ring, header, len, pack),
+            _ => write_whole(&self.ring, header, len, pack),
+        };
+        match self.turn {
+            Some(me) => self.ring.take_turn(me, write).unwrap_or(false),
+            None => write(),
+        }
+    }
+}
+
+#[inline(always)]
+fn write_whole(ring: &Ring, header: Header, len: usize, pack: impl Fn(usize, Span)) -> bool {
+    ring.has_room(1, len).then(|| ring.push(header, len, |into| pack(0, into))).is_some()
+}
+
+fn write_pieces(ring: &Ring, header: Header, len: usize, pack: impl Fn(usize, Span)) -> bool {
+    if !ring.has_room(1 + len.div_ceil(PIECE_BYTES), len) {
+        return false;
+    }
+    ring.push(Header { kind: BEGIN, ..header }, size_of::<usize>(), |into| into.write(0, &len.to_ne_bytes()));
+    for offset in (0..len).step_by(PIECE_BYTES) {
+        ring.push(Header { kind: PIECE, ..header }, PIECE_BYTES.min(len - offset), |into| pack(offset, into));
+    }
+    true
+}
+
+/// The reading end of all of a lane's rings.
+pub(super) struct Intake {
+    inbox: Shared<Inbox>,
+    landings: [Option<Landing>; Inbox::RINGS],
+    /// The ring to look at first.
+    first: u32,
+}
+
+impl Intake {
+    pub(super) fn new(station: &Shared<Station>, lane: usize) -> Intake {
+        Intake { inbox: station.part(|station| station.inbox(lane)), landings: [None; Inbox::RINGS], first: 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn poll(&mut self, protocol: &mut Protocol, enough: impl Fn(&mut Protocol) -> bool) -> bool {
+        const { assert!(Inbox::RINGS == u8::BITS as usize) };
+        let mut moved = false;
+        let mut open = (self.inbox.open_rings() as u8).rotate_right(self.first);
+        while open != 0 {
+            let index = (open.trailing_zeros() + self.first) as usize % Inbox::RINGS;
+            open &= open - 1;
+            let (ring, landing) = (self.inbox.ring(index), &mut self.landings[index]);
+            for _ in 0..BATCH {
+                let taken = ring.pop(
+                    #[inline(always)]
+                    |header, body| match header.kind {
+                        BEGIN | PIECE => take_piece(protocol, landing, header, body),
+                        _ => protocol.on_frame(header, body),
+                    },
+                );
+                if taken.is_none() {
+                    break;
+                }
+                moved = true;
+                if enough(protocol) {
+                    self.first = index as u32 + 1;
+                    return true;
+                }
+            }
+        }
+        moved
+    }
+}
+
+#[inline(never)]
+fn take_piece(protocol: &mut Protocol, landing: &mut Option<Landing>, header: Header, body: View) {
+    if header.kind == BEGIN {
+        let mut len = [0; size_of::<usize>()];
+        body.read(0, &mut len);
+        *landing = Some(protocol.begin(Header { kind: frame::EAGER, ..header }, usize::from_ne_bytes(len)));
+    } else if let Some(landing) = landing {
+        protocol.land(landing, body);
+    }
+}

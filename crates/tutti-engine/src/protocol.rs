@@ -1,0 +1,326 @@
+//! The rules of sending and receiving, with no I/O and no clock: frames and calls go in, [`Action`]s come out.
+//!
+//! A short message travels at once. A long or synchronous one is offered, and moves when a receive has matched it.
+
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
+use tutti_datatype::Buffer;
+use tutti_error::error;
+use tutti_os::{Header, ProcessId, Region, Ring, View};
+
+use crate::frame::{self, Body, Control, Frame, Help, Offer};
+use crate::matcher::{Posted, Unexpected};
+use crate::operation::{OperationId, Operations, State};
+use crate::{Envelope, Outcome, Pattern};
+
+pub(crate) struct Protocol {
+    me: ProcessId,
+    pub(crate) operations: Operations,
+    pub(crate) actions: VecDeque<Action>,
+    posted: Posted<OperationId>,
+    unexpected: Unexpected<Message>,
+    /// The memory that unexpected messages hold.
+    pub(crate) unexpected_bytes: usize,
+}
+
+/// What the lane must do for the protocol.
+pub(crate) enum Action {
+    Send(ProcessId, Frame),
+    Fetch(Fetch),
+    Help(ProcessId, OperationId, Help),
+}
+
+/// Bring `len` bytes of an offer into a receive's buffer, by whatever way is best.
+#[derive(Clone, Copy)]
+pub(crate) struct Fetch {
+    pub(crate) receive: OperationId,
+    pub(crate) offer: Offer,
+    pub(crate) len: usize,
+}
+
+/// A message that has arrived and has no receive yet.
+pub struct Message {
+    envelope: Envelope,
+    note: u32,
+    content: Content,
+}
+
+enum Content {
+    Bytes(SmallVec<[u8; Ring::INLINE_BODY]>),
+    Assembled(Region),
+    Offer(Offer),
+}
+
+/// Where the rest of a body goes that a link delivers in pieces.
+#[derive(Clone, Copy)]
+pub(crate) struct Landing {
+    receive: OperationId,
+    offset: usize,
+}
+
+impl Message {
+    /// What a probe reports.
+    pub fn describe(&self) -> Outcome {
+        let len = match &self.content {
+            Content::Bytes(bytes) => bytes.len(),
+            Content::Assembled(region) => region.len(),
+            Content::Offer(offer) => offer.len,
+        };
+        Outcome { source: self.envelope.source(), tag: self.envelope.tag(), len, note: self.note, ..Outcome::default() }
+    }
+
+    pub(crate) fn lane(&self) -> usize {
+        self.envelope.context().lane()
+    }
+
+    fn footprint(&self) -> usize {
+        size_of::<Message>() + if let Content::Offer(_) = self.content { 0 } else { self.describe().len }
+    }
+}
+
+/// What the program does.
+impl Protocol {
+    pub(crate) fn new(me: ProcessId) -> Protocol {
+        Protocol {
+            me,
+            operations: Operations::default(),
+            actions: VecDeque::new(),
+            posted: Posted::new(),
+            unexpected: Unexpected::new(),
+            unexpected_bytes: 0,
+        }
+    }
+
+    /// Starts a send whose link could not take it at once.
+    pub(crate) fn queue(&mut self, to: ProcessId, header: Header, buffer: Buffer) -> OperationId {
+        let send = self.operations.insert(State::Queued { to }, Buffer::EMPTY);
+        self.actions
+            .push_back(Action::Send(to, Frame { header, body: Body::Data { send, len: buffer.len(), buffer } }));
+        send
+    }
+
+    pub(crate) fn offer(&mut self, to: ProcessId, envelope: Envelope, note: u32, buffer: Buffer) -> OperationId {
+        let (len, address) = (buffer.len(), buffer.contiguous().map_or(0, |region| region.view().as_ptr() as u64));
+        let send = self.operations.insert(State::Offered { to }, buffer);
+        self.tell(to, Control::Offer { envelope, note, offer: Offer { sender: self.me, send, len, address } });
+        send
+    }
+
+    #[inline]
+    pub(crate) fn receive(&mut self, pattern: Pattern, buffer: Buffer) -> OperationId {
+        let receive = self.operations.insert(State::Posted, buffer);
+        match self.take_message(pattern) {
+            Some(message) => self.pair(receive, message),
+            None => self.posted.push(pattern, receive),
+        }
+        receive
+    }
+
+    pub(crate) fn receive_message(&mut self, message: Message, buffer: Buffer) -> OperationId {
+        let receive = self.operations.insert(State::Posted, buffer);
+        self.pair(receive, message);
+        receive
+    }
+
+    pub(crate) fn probe(&mut self, pattern: Pattern) -> Option<Outcome> {
+        self.unexpected.peek(pattern).map(Message::describe)
+    }
+
+    #[inline]
+    pub(crate) fn take_message(&mut self, pattern: Pattern) -> Option<Message> {
+        self.unexpected.take(pattern).inspect(|message| self.unexpected_bytes -= message.footprint())
+    }
+
+    pub(crate) fn take_message_if(&mut self, wanted: impl Fn(&Message) -> bool) -> Option<Message> {
+        self.unexpected.take_if(wanted).inspect(|message| self.unexpected_bytes -= message.footprint())
+    }
+
+    /// Takes back a receive or an offer that has not been matched.
+    pub(crate) fn cancel(&mut self, id: OperationId) {
+        match self.operations.state(id) {
+            State::Posted => {
+                self.posted.remove(id);
+                self.operations.end(id, |outcome| outcome.cancelled = true);
+            }
+            State::Offered { to } => self.tell(to, Control::Cancel { sender: self.me, send: id }),
+            _ => {}
+        }
+    }
+
+    /// Has the sender stream the data.
+    pub(crate) fn accept(&mut self, Fetch { receive, offer, len }: Fetch) {
+        if let Some(operation) = self.operations.get(receive) {
+            operation.state = State::Landing { missing: len };
+        }
+        self.tell(offer.sender, Control::Accept { send: offer.send, receive, len });
+    }
+
+    /// The data has come without the sender's part in it.
+    pub(crate) fn fetched(&mut self, fetch: Fetch) {
+        self.operations.complete(fetch.receive);
+        self.tell(fetch.offer.sender, Control::Done { send: fetch.offer.send, cancelled: false });
+    }
+
+    pub(crate) fn tell(&mut self, peer: ProcessId, control: Control) {
+        self.actions.push_back(Action::Send(peer, control.encode()));
+    }
+}
+
+/// What peers do. Frames that name an operation which is gone, or in another state, are dropped.
+impl Protocol {
+    #[inline(always)]
+    pub(crate) fn on_frame(&mut self, header: Header, body: View) {
+        if header.kind != frame::EAGER {
+            return self.on_other_frame(header, body);
+        }
+        match self.posted.take(Envelope(header.words)) {
+            Some(receive) => self.deliver(receive, Envelope(header.words), header.note, body),
+            None => self.on_unexpected(header, body),
+        }
+    }
+
+    #[inline(never)]
+    fn on_unexpected(&mut self, header: Header, body: View) {
+        let content = if body.len() <= Ring::INLINE_BODY {
+            let mut bytes = [0; Ring::INLINE_BODY];
+            body.read(0, &mut bytes[..body.len()]);
+            Content::Bytes(SmallVec::from_buf_and_len(bytes, body.len()))
+        } else {
+            Content::Assembled(Region::copy_of(body))
+        };
+        self.keep(Message { envelope: Envelope(header.words), note: header.note, content });
+    }
+
+    #[inline(never)]
+    fn on_other_frame(&mut self, header: Header, body: View) {
+        if header.kind == frame::DATA {
+            let mut landing = self.begin(header, body.len());
+            return self.land(&mut landing, body);
+        }
+        match Control::decode(header, body) {
+            Some(Control::Offer { envelope, note, offer }) => {
+                self.arrive(Message { envelope, note, content: Content::Offer(offer) });
+            }
+            Some(Control::Accept { send, receive, len }) => {
+                let Some(operation) = self.operations.get(send) else { return };
+                let State::Offered { to } = operation.state else { return };
+                operation.state = State::Queued { to };
+                let buffer = std::mem::replace(&mut operation.buffer, Buffer::EMPTY);
+                let header = Header { kind: frame::DATA, note: 0, words: [receive.0, 0] };
+                let body = Body::Data { send, len: len.min(buffer.len()), buffer };
+                self.actions.push_back(Action::Send(to, Frame { header, body }));
+            }
+            Some(Control::Help { send, help }) => {
+                if let State::Offered { to } = self.operations.state(send) {
+                    self.actions.push_back(Action::Help(to, send, help));
+                }
+            }
+            Some(Control::Done { send, cancelled }) => {
+                if let State::Offered { .. } = self.operations.state(send) {
+                    self.operations.end(send, |outcome| outcome.cancelled = cancelled);
+                }
+            }
+            Some(Control::Cancel { sender, send }) => {
+                let is_it = |offer: &Offer| (offer.sender, offer.send) == (sender, send);
+                if self.take_message_if(|each| matches!(&each.content, Content::Offer(offer) if is_it(offer))).is_some()
+                {
+                    self.tell(sender, Control::Done { send, cancelled: true });
+                }
+            }
+            None => {}
+        }
+    }
+
+    /// Starts an eager or data frame whose body of `len` bytes, at least one, follows through [`Protocol::land`].
+    pub(crate) fn begin(&mut self, header: Header, len: usize) -> Landing {
+        if header.kind == frame::DATA {
+            return Landing { receive: OperationId(header.words[0]), offset: header.words[1] as usize };
+        }
+        let envelope = Envelope(header.words);
+        let receive = match self.posted.take(envelope) {
+            Some(receive) => {
+                self.matched(receive, envelope, header.note, len, State::Landing { missing: len });
+                receive
+            }
+            None => self.operations.insert(State::Assembling { header, missing: len }, Region::scratch(len).into()),
+        };
+        Landing { receive, offset: 0 }
+    }
+
+    pub(crate) fn land(&mut self, landing: &mut Landing, piece: View) {
+        let Some(operation) = self.operations.get(landing.receive) else { return };
+        let (State::Landing { missing } | State::Assembling { missing, .. }) = &mut operation.state else { return };
+        let room = operation.buffer.len().saturating_sub(landing.offset);
+        if room > 0 {
+            operation.buffer.unpack(landing.offset, piece.slice(0, piece.len().min(room)));
+        }
+        landing.offset = landing.offset.saturating_add(piece.len());
+        *missing = missing.saturating_sub(piece.len());
+        match (operation.state, operation.buffer.contiguous()) {
+            (State::Landing { missing: 0 }, _) => self.operations.complete(landing.receive),
+            (State::Assembling { header, missing: 0 }, Some(region)) => {
+                let content = Content::Assembled(region.clone());
+                self.operations.remove(landing.receive);
+                self.arrive(Message { envelope: Envelope(header.words), note: header.note, content });
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn arrive(&mut self, message: Message) {
+        match self.posted.take(message.envelope) {
+            Some(receive) => self.pair(receive, message),
+            None => self.keep(message),
+        }
+    }
+
+    fn keep(&mut self, message: Message) {
+        self.unexpected_bytes += message.footprint();
+        self.unexpected.push(message.envelope, message);
+    }
+
+    fn pair(&mut self, receive: OperationId, Message { envelope, note, content }: Message) {
+        match content {
+            Content::Bytes(bytes) => self.deliver(receive, envelope, note, bytes[..].into()),
+            Content::Assembled(region) => self.deliver(receive, envelope, note, region.view()),
+            Content::Offer(offer) => {
+                let len = self.matched(receive, envelope, note, offer.len, State::Copying).1;
+                self.actions.push_back(Action::Fetch(Fetch { receive, offer, len }));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, receive: OperationId, envelope: Envelope, note: u32, body: View) {
+        let (buffer, len) = self.matched(receive, envelope, note, body.len(), State::Copying);
+        buffer.unpack(0, body.slice(0, len));
+        self.operations.complete(receive);
+    }
+
+    /// Notes which message a receive gets. Returns its buffer, and how many of the `sent` bytes fit.
+    #[inline(always)]
+    fn matched(
+        &mut self,
+        id: OperationId,
+        envelope: Envelope,
+        note: u32,
+        sent: usize,
+        next: State,
+    ) -> (&Buffer, usize) {
+        let receive = self.operations.get(id).expect("a receive is taken off the queue before it is removed");
+        let (source, tag, room) = (envelope.source(), envelope.tag(), receive.buffer.len());
+        let outcome = &mut receive.outcome;
+        (outcome.source, outcome.tag, outcome.len, outcome.note) = (source, tag, sent.min(room), note);
+        if sent > room {
+            outcome.error = Some(truncated(envelope, sent, room));
+        }
+        receive.state = next;
+        (&receive.buffer, sent.min(room))
+    }
+}
+
+#[cold]
+fn truncated(envelope: Envelope, sent: usize, room: usize) -> tutti_error::Error {
+    error!(Truncate, "rank {} sent {sent} bytes, but the receive buffer holds only {room}", envelope.source())
+}

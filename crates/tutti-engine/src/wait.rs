@@ -1,0 +1,115 @@
+//! How a thread passes the time between polls: it spins, then yields, then sleeps.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::thread::yield_now;
+use std::time::{Duration, Instant};
+
+use tutti_os::Armed;
+
+use crate::{Config, Engine};
+
+/// While spinning, the other lanes and the clock are looked at once in so many polls.
+const POLLS_PER_SWEEP: u32 = 32;
+/// Waking takes some 30 µs, which is lost in a wait this long.
+const YIELD_TIME: Duration = Duration::from_millis(2);
+/// A yield that takes this long gave the core to a process that does not give it back.
+const SLOW_YIELD: Duration = Duration::from_millis(2);
+/// For so long after a slow yield, waits sleep instead. A sleeper is woken ahead of such a process.
+const YIELD_BAN: Duration = Duration::from_millis(20);
+const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+/// Nobody rings when a full ring gets room.
+const LONGEST_BACKLOGGED_SLEEP: Duration = Duration::from_millis(2);
+/// On a crowded host, a loop of tests gives up the core after so many that found nothing.
+const TESTS_PER_YIELD: u32 = 4;
+
+/// What a process has learnt about waiting on this host.
+pub(crate) struct Patience {
+    spin_time: Duration,
+    origin: Instant,
+    /// In microseconds from `origin`.
+    yields_banned_until: AtomicU64,
+    idle_tests: AtomicU32,
+}
+
+impl Patience {
+    pub(crate) fn new(config: &Config) -> Patience {
+        let spins = !config.crowded && !config.settings.mpi_yield_when_idle;
+        let spin_time = Duration::from_micros(if spins { config.settings.mpi_spin_time } else { 0 });
+        Patience { spin_time, origin: Instant::now(), yields_banned_until: 0.into(), idle_tests: 0.into() }
+    }
+
+    /// Returns false, without yielding, if that has lately been costly.
+    fn try_yield(&self, now: Instant) -> bool {
+        let micros = |time: Instant| (time - self.origin).as_micros() as u64;
+        if micros(now) < self.yields_banned_until.load(Relaxed) {
+            return false;
+        }
+        yield_now();
+        let after = Instant::now();
+        if after - now > SLOW_YIELD {
+            self.yields_banned_until.store(micros(after + YIELD_BAN), Relaxed);
+        }
+        true
+    }
+}
+
+impl Engine {
+    /// Follows a test that found nothing. The program may be waiting in a loop of its own.
+    #[inline]
+    pub fn after_idle_test(&self) {
+        let patience = &self.patience;
+        if patience.spin_time.is_zero() && patience.idle_tests.fetch_add(1, Relaxed).is_multiple_of(TESTS_PER_YIELD) {
+            yield_now();
+        }
+    }
+}
+
+/// The state of one wait. The caller polls for what it wants, and pauses between polls.
+pub struct Waiter<'a> {
+    engine: &'a Engine,
+    spins_left: u32,
+    /// The engine's count of moves, and since when it has stood there.
+    idle: Option<(u64, Instant)>,
+    armed: Option<Armed>,
+}
+
+impl<'a> Waiter<'a> {
+    #[inline]
+    pub fn new(engine: &'a Engine) -> Waiter<'a> {
+        let spins_left = if engine.patience.spin_time.is_zero() { 0 } else { POLLS_PER_SWEEP };
+        Waiter { engine, spins_left, idle: None, armed: None }
+    }
+
+    /// `background` advances whatever else the process has under way above the engine.
+    #[inline(always)]
+    pub fn pause(&mut self, background: impl FnOnce()) {
+        if self.spins_left > 0 {
+            self.spins_left -= 1;
+        } else {
+            self.rest();
+            self.engine.sweep(self.armed.is_some());
+            background();
+        }
+    }
+
+    #[inline(never)]
+    fn rest(&mut self) {
+        let (engine, now, moves) = (self.engine, Instant::now(), self.engine.moves());
+        let since = self.idle.filter(|idle| idle.0 == moves).map(|idle| idle.1);
+        self.idle = Some((moves, since.unwrap_or(now)));
+        let waited = now - since.unwrap_or(now);
+        let bell = &engine.config().station.bell;
+        if let (Some(armed), Some(_)) = (self.armed.take(), since) {
+            // Everything has been polled since the bell was armed, and nothing moved.
+            let longest = if engine.is_backlogged() { LONGEST_BACKLOGGED_SLEEP } else { LONGEST_SLEEP };
+            bell.sleep(armed, waited.clamp(SHORTEST_SLEEP, longest));
+        } else if waited < engine.patience.spin_time {
+            std::hint::spin_loop();
+            self.spins_left = POLLS_PER_SWEEP;
+        } else if waited > engine.patience.spin_time + YIELD_TIME || !engine.patience.try_yield(now) {
+            self.armed = Some(bell.arm());
+        }
+    }
+}
