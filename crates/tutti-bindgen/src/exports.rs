@@ -104,7 +104,7 @@ fn export(function: &Function, bodies: &mut Bodies) -> String {
             format!("run(\"{name}\", #[inline(always)] || Ok({call}?), move || {})", owner(function))
         }
         (Some(_), Some(call)) => format!("evaluate(\"{name}\", || Ok({call}))"),
-        (Some(_), None) => format!("evaluate::<_, i32>(\"{name}\", unsupported_value)"),
+        (Some(_), None) => panic!("{name} cannot report an error, so it needs a body"),
     };
     let entry = |prefix| {
         format!("#[unsafe(no_mangle)] unsafe extern \"C\" fn {prefix}{name}{signature} {{ do_{name}({arguments}) }}\n")
@@ -133,7 +133,7 @@ fn rust_constants(constants: &[Constant]) -> String {
     for constant in constants {
         let (full_name, name) = (constant.name, constant.name.split_once('_').unwrap_or_default().1);
         let numbers = Abi::ALL.map(|abi| constant.number(abi));
-        let name = if name.starts_with('2') { format!("TWO_{}", &name[1..]) } else { name.into() };
+        let name = name.strip_prefix('2').map_or(name.into(), |rest| format!("TWO_{rest}"));
         if let (Some(kind), Some(id)) = (constant.handle_kind(), numbers[0]) {
             let integers = Abi::ALL.map(|abi| constant.integer(abi).unwrap_or_default());
             code += &format!("pub const {name}: Handle<kind::{}> = Handle::new({id:#x});\n", kind.name);

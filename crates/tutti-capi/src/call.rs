@@ -1,0 +1,107 @@
+//! What every export does around its body: it turns an error into a call of the right error handler.
+
+use crate::codes;
+use crate::prelude::*;
+
+/// Runs a function that returns an error code.
+#[inline(always)]
+pub fn run(name: &'static str, body: impl FnOnce() -> Result<(), Failure>, owner: impl FnOnce() -> Owner) -> i32 {
+    enter(name);
+    match body() {
+        Ok(()) => 0,
+        Err(failure) => raise(name, owner(), failure),
+    }
+}
+
+/// Runs a function that returns a value.
+#[inline(always)]
+pub fn evaluate<R: Cell, T: ToC<R>>(name: &'static str, body: impl FnOnce() -> Result<T>) -> R {
+    enter(name);
+    body().and_then(T::to_c).expect("these functions accept any argument")
+}
+
+/// Every call from C passes here first.
+#[inline(always)]
+fn enter(_name: &'static str) {}
+
+/// The body of a function that has none.
+#[cold]
+pub fn unsupported() -> Result {
+    Err(error!(UnsupportedOperation, "this version of Tutti does not have this function"))
+}
+
+#[cold]
+#[inline(never)]
+fn raise(name: &'static str, owner: Owner, failure: Failure) -> i32 {
+    let Details { error, code, owner: own_owner } = *failure.0;
+    let code = code.unwrap_or_else(|| codes::of(error.class()));
+    let message = format!("{name}: {}", error.message());
+    codes::remember(code, &message);
+    own_owner.unwrap_or(owner).handle_error(code, &message)
+}
+
+/// Whose error handler applies.
+#[derive(Clone, Copy)]
+pub enum Owner {
+    Comm(Handle<kind::Comm>),
+    Win(Handle<kind::Win>),
+    File(Handle<kind::File>),
+    Session(Handle<kind::Session>),
+    /// The handler is meant for an object that does not exist.
+    Errhandler(Handle<kind::Errhandler>),
+    /// No object is concerned.
+    Process,
+    /// The code is returned, and no handler is called.
+    Caller,
+}
+
+macro_rules! owners {
+    ($($kind:ident)*) => {
+        $(impl From<Handle<kind::$kind>> for Owner {
+            #[inline(always)]
+            fn from(handle: Handle<kind::$kind>) -> Owner {
+                Owner::$kind(handle)
+            }
+        })*
+    };
+}
+
+owners!(Comm Win File Session Errhandler);
+
+/// An error, and what only the C interface knows about it.
+pub struct Failure(Box<Details>);
+
+struct Details {
+    error: Error,
+    code: Option<i32>,
+    owner: Option<Owner>,
+}
+
+impl From<Error> for Failure {
+    #[cold]
+    #[inline(never)]
+    fn from(error: Error) -> Failure {
+        Failure(Box::new(Details { error, code: None, owner: None }))
+    }
+}
+
+impl Failure {
+    /// Fails with the code that one of the program's callbacks returned, unless that is `MPI_SUCCESS`.
+    pub fn check_callback(code: i32, callback: &str) -> Result<(), Failure> {
+        if code == 0 {
+            return Ok(());
+        }
+        Err(Failure::from(error!(Other, "the {callback} callback returned error code {code}")).with_code(code))
+    }
+
+    /// Returns this code, of the present ABI, in place of the error's class.
+    pub fn with_code(mut self, code: i32) -> Failure {
+        self.0.code = Some(code);
+        self
+    }
+
+    pub fn with_owner(mut self, owner: Owner) -> Failure {
+        self.0.owner = Some(owner);
+        self
+    }
+}

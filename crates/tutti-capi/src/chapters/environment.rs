@@ -1,0 +1,121 @@
+//! Questions about the library and the machine, which can be asked at any time.
+
+use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
+
+use crate::abi::abi;
+use crate::prelude::*;
+
+pub use self::{
+    query_cuda_support as query_hip_support, query_cuda_support as query_rocm_support,
+    query_cuda_support as query_ze_support,
+};
+
+pub fn get_version(version: Out<i32>, subversion: Out<i32>) -> Result {
+    version.set(5)?;
+    subversion.set(0)
+}
+
+pub fn get_library_version(version: OutString, length: Out<usize>) -> Result {
+    let text = format!("Tutti {} (MPI 5.0, {} ABI)", env!("CARGO_PKG_VERSION"), abi().name);
+    length.set(version.write(&text, constant::MAX_LIBRARY_VERSION_STRING.unsigned())?)
+}
+
+pub(crate) fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}
+
+pub fn get_processor_name(name: OutString, length: Out<usize>) -> Result {
+    length.set(name.write(&host_name(), constant::MAX_PROCESSOR_NAME.unsigned())?)
+}
+
+fn seconds(time: Timespec) -> f64 {
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+pub fn wtime() -> f64 {
+    seconds(clock_gettime(ClockId::Monotonic))
+}
+
+pub fn wtick() -> f64 {
+    seconds(clock_getres(ClockId::Monotonic))
+}
+
+pub fn aint_add(base: i64, displacement: i64) -> i64 {
+    base.wrapping_add(displacement)
+}
+
+pub fn aint_diff(left: i64, right: i64) -> i64 {
+    left.wrapping_sub(right)
+}
+
+/// The standard has this do nothing: it exists for profilers to intercept.
+pub fn pcontrol(_level: i32) -> Result {
+    Ok(())
+}
+
+/// Tutti cannot reach the memory of a GPU.
+pub fn query_cuda_support() -> bool {
+    false
+}
+
+pub fn gpu_query_support(_kind: i32, supported: Out<bool>) -> Result {
+    supported.set(query_cuda_support())
+}
+
+pub fn abi_get_version(major: Out<i32>, minor: Out<i32>) -> Result {
+    let version = abi().version.unwrap_or((-1, -1));
+    major.set(version.0)?;
+    minor.set(version.1)
+}
+
+pub fn abi_get_info(info: Out<Info>) -> Result {
+    let keys = ["mpi_aint_size", "mpi_count_size", "mpi_offset_size"];
+    info.set(keys.into_iter().map(|key| (key, size_of::<i64>())).collect())
+}
+
+/// The Fortran that the predefined datatypes describe.
+fn fortran() -> Info {
+    let sizes = [("logical", 4), ("integer", 4), ("real", 4), ("double_precision", 8)];
+    let sized = [("logical", 1..=16), ("integer", 1..=16), ("real", 2..=16), ("complex", 4..=32)];
+    let mut info = Info::default();
+    sizes.iter().for_each(|(name, size)| info.set(&format!("mpi_{name}_size"), size));
+    for (name, sizes) in sized {
+        let sizes = sizes.filter(|size: &u32| size.is_power_of_two());
+        sizes.for_each(|size| info.set(&format!("mpi_{name}{size}_supported"), true));
+    }
+    info.set("mpi_double_complex_supported", true);
+    info
+}
+
+pub fn abi_get_fortran_info(info: Out<Info>) -> Result {
+    info.set(fortran())
+}
+
+/// Tutti's Fortran types are fixed, so this accepts only a compiler that has the same sizes.
+pub fn abi_set_fortran_info(info: Info) -> Result {
+    for (key, ours) in fortran().iter().filter(|(key, _)| key.ends_with("_size")) {
+        let theirs = info.get(key).unwrap_or(ours);
+        ensure!(theirs == ours, Abi, "{key} is {theirs}, but Tutti has {ours}");
+    }
+    Ok(())
+}
+
+/// The bytes of `.TRUE.` and `.FALSE.`.
+fn booleans(size: usize) -> Result<[Vec<u8>; 2]> {
+    ensure!(size.is_power_of_two() && size <= 16, Arg, "there is no LOGICAL of {size} bytes");
+    Ok([1u128, 0].map(|value| value.to_le_bytes()[..size].to_vec()))
+}
+
+pub fn abi_get_fortran_booleans(size: usize, yes: Buf, no: Buf, is_set: Out<bool>) -> Result {
+    for (variable, bytes) in [yes, no].into_iter().zip(booleans(size)?) {
+        variable.bytes(size)?.span().write(0, &bytes);
+    }
+    is_set.set(true)
+}
+
+pub fn abi_set_fortran_booleans(size: usize, yes: Buf, no: Buf) -> Result {
+    for (variable, bytes) in [yes, no].into_iter().zip(booleans(size)?) {
+        ensure!(variable.bytes(size)?.view().to_vec() == bytes, Abi, "Tutti's .TRUE. is 1 and its .FALSE. is 0");
+    }
+    Ok(())
+}

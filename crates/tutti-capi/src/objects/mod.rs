@@ -1,0 +1,37 @@
+//! What handles stand for, and the parts that several kinds of object share.
+
+mod attributes;
+mod comm;
+mod counted;
+mod errhandler;
+mod info;
+mod name;
+
+pub use attributes::{Attributed, Attributes, Keyval};
+pub use comm::CommObject;
+pub use counted::{Counted, Hold, References};
+pub use errhandler::{Errhandler, HandlerSlot, abort};
+pub use info::{Info, InfoObject};
+pub use name::Name;
+
+use crate::prelude::*;
+
+/// Declares which kind of handle an object has, and gives it a table.
+macro_rules! table_of {
+    ($object:ty, $kind:ident) => {
+        type Kind = kind::$kind;
+
+        #[inline(always)]
+        fn table() -> &'static Table<$object> {
+            static TABLE: Table<$object> = Table::new();
+            &TABLE
+        }
+    };
+}
+pub(crate) use table_of;
+
+/// Drops what the program left behind at the last finalize. Info objects and error handlers do not end with MPI.
+pub fn release_all() {
+    CommObject::table().clear();
+    Keyval::table().clear();
+}
