@@ -1,0 +1,93 @@
+//! Builds and runs programs with the installation that `TUTTI_TEST_PREFIX` names. `make test` sets that.
+//!
+//! A C file in `programs/` is a test, run on every ABI in an empty folder. It passes if it exits with 0 and prints
+//! nothing. Comments at its top say how to run it:
+//!
+//! ```text
+//! // ranks: 1 2 5                          each of these sizes; 2 without this line
+//! // also: --mca btl_sm_single_copy 0      once more with these flags, on the standard ABI; any number of lines
+//! ```
+//!
+//! `cargo test -p tutti-tests --test programs ring::standard` runs one.
+#![forbid(unsafe_code)]
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use tempfile::TempDir;
+pub use tutti_bindgen::Abi;
+
+/// A job that takes this many seconds has hung.
+const TIMEOUT: &str = "120";
+
+/// A file of the installation under test.
+pub fn installed(path: &str) -> PathBuf {
+    let prefix =
+        env::var_os("TUTTI_TEST_PREFIX").expect("set TUTTI_TEST_PREFIX to an installation, or use `make test`");
+    Path::new(&prefix).join(path)
+}
+
+/// A file of this crate.
+pub fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Runs a command that must succeed and leave standard error empty, and gives its output.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.stdin(Stdio::null()).output().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success() && stderr.is_empty(), "{command:?}: {}\n{stdout}{stderr}", output.status);
+    stdout.into()
+}
+
+/// The installed compiler wrapper, building for an ABI.
+pub fn mpicc(abi: Abi) -> Command {
+    let mut command = Command::new(installed("bin/mpicc"));
+    command.arg(format!("--abi={}", ["standard", "mpich", "openmpi"][abi as usize]));
+    command
+}
+
+/// An executable in a folder of its own.
+pub struct Program(TempDir);
+
+impl Program {
+    /// Compiles a C file, which may include `check.h`.
+    pub fn build(file: &Path, abi: Abi) -> Program {
+        Program::build_with(mpicc(abi).args(["-Wall", "-Werror", "-g", "-pthread", "-I"]).arg(source("programs")), file)
+    }
+
+    pub fn build_with(compiler: &mut Command, file: &Path) -> Program {
+        let program = Program(tempfile::tempdir().expect("cannot make a folder"));
+        output_of(compiler.arg(file).arg("-o").arg(program.path()));
+        program
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.0.path().join("program")
+    }
+
+    /// The command that launches it. More arguments go to the program.
+    pub fn mpiexec(&self, ranks: u32, flags: &[&str]) -> Command {
+        let mut command = Command::new(installed("bin/mpiexec"));
+        command.args(["--timeout", TIMEOUT, "-n", &ranks.to_string()]).args(flags).arg(self.path());
+        command.current_dir(self.0.path());
+        command
+    }
+}
+
+/// Runs a file of `programs/` as its comments ask.
+pub fn check_program(name: &str, abi: Abi) {
+    let file = source(&format!("programs/{name}.c"));
+    let text = fs::read_to_string(&file).expect("cannot read the program");
+    let directives = |prefix| text.lines().filter_map(move |line| line.strip_prefix(prefix));
+    let program = Program::build(&file, abi);
+    for flags in [""].into_iter().chain(directives("// also:").filter(|_| abi == Abi::Standard)) {
+        for ranks in directives("// ranks:").next().unwrap_or("2").split_whitespace() {
+            let flags: Vec<&str> = flags.split_whitespace().collect();
+            let mut job = program.mpiexec(ranks.parse().expect("a number of ranks"), &flags);
+            assert_eq!(output_of(&mut job), "", "{job:?}");
+        }
+    }
+}
