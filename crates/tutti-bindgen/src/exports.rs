@@ -29,6 +29,7 @@ struct Bodies {
 struct Body {
     path: String,
     takes_form: bool,
+    takes_width: bool,
 }
 
 impl Bodies {
@@ -54,8 +55,10 @@ impl Bodies {
             _ => return,
         };
         for name in names.iter().filter_map(|text| text.split(|letter| !is_name(letter)).next()) {
-            let takes_form = head.is_some_and(|head| head.contains("form: Form"));
-            let earlier = self.by_name.insert(name.into(), Body { path: format!("{module}::{name}"), takes_form });
+            let takes = |parameter| head.is_some_and(|head| head.contains(parameter));
+            let (path, takes_form, takes_width) =
+                (format!("{module}::{name}"), takes("form: Form"), takes("width: Width"));
+            let earlier = self.by_name.insert(name.into(), Body { path, takes_form, takes_width });
             assert!(earlier.is_none(), "two chapters define `{name}`");
         }
     }
@@ -82,6 +85,7 @@ impl Bodies {
             let fields = arguments.split_off(arguments.len() - trailing).join(", ");
             arguments.push(if trailing == 0 { format!("Form::{form}") } else { format!("Form::{form}({fields})") });
         }
+        arguments.extend(body.takes_width.then(|| format!("Width::{}", if plain == full { "Int" } else { "Large" })));
         Some(format!("{}({})", body.path, arguments.join(", ")))
     }
 }

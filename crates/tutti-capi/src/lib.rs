@@ -14,6 +14,7 @@
 //!
 //! - The type of each parameter chooses how it is checked and converted. `src/argument/mod.rs` lists the types.
 //! - The body also serves `MPI_X_c`, unless there is an `x_c`.
+//! - A last parameter `width: Width` tells the two apart.
 //! - `pub use x as y;` makes `x` the body of `MPI_Y` too.
 //! - With a last parameter `form: Form`, it also serves `MPI_Ix` and `MPI_X_init`.
 //! - Helpers in a chapter are private or `pub(crate)`. Chapters have no `unsafe`.
@@ -71,6 +72,7 @@ mod exports {
 
 /// What every chapter imports.
 mod prelude {
+    pub(crate) use tutti_datatype::Datatype;
     pub(crate) use tutti_error::{Class, Error, Result, ensure, error};
 
     pub(crate) use crate::argument::*;

@@ -74,8 +74,8 @@ basics! {
     Aint = 0x201, "MPI_AINT", 8, Signed;
     Count = 0x202, "MPI_COUNT", 8, Signed;
     Offset = 0x203, "MPI_OFFSET", 8, Signed;
-    Lb = 0x205, "MPI_LB", 0, Marker;
-    Ub = 0x206, "MPI_UB", 0, Marker;
+    Lb = 0x204, "MPI_LB", 0, Marker;
+    Ub = 0x205, "MPI_UB", 0, Marker;
     Packed = 0x207, "MPI_PACKED", 1, Unsigned;
     Short = 0x208, "MPI_SHORT", 2, Signed;
     Int = 0x209, "MPI_INT", 4, Signed;

@@ -2,6 +2,7 @@
 
 use std::ptr;
 
+use tutti_datatype::Buffer;
 use tutti_os::Region;
 
 use crate::prelude::*;
@@ -26,6 +27,31 @@ impl Buf {
     #[inline(always)]
     pub fn is_in_place(self) -> bool {
         self.address == constant::IN_PLACE.unsigned()
+    }
+
+    /// Its first `count` items.
+    #[inline(always)]
+    pub fn typed(self, count: Count, datatype: &Datatype) -> Result<Buffer> {
+        self.typed_at(0, count, datatype)
+    }
+
+    /// `count` items whose origin is `displacement` bytes from its start.
+    #[inline(always)]
+    pub fn typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
+        if self.address == 0 || self.is_in_place() {
+            self.check_sentinel(displacement, count, datatype)?;
+        }
+        let origin = ptr::with_exposed_provenance_mut(self.address.wrapping_add_signed(displacement));
+        // SAFETY: the promise of `from_c`.
+        unsafe { Buffer::from_raw(origin, count, datatype) }
+    }
+
+    /// A null pointer is `MPI_BOTTOM`, which is right only where displacements are addresses.
+    #[cold]
+    fn check_sentinel(self, displacement: isize, count: usize, datatype: &Datatype) -> Result {
+        const LOWEST_ADDRESS: isize = 4096;
+        let absolute = datatype.true_bounds().start.saturating_add(displacement) >= LOWEST_ADDRESS;
+        if absolute && self.address == 0 { Ok(()) } else { self.bytes(datatype.size_of(count)?).map(drop) }
     }
 
     /// Its first `len` bytes.

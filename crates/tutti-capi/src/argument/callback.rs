@@ -41,6 +41,8 @@ callbacks! {
     CopyAttribute(object: usize, key: i32, state: Pointer, value: Pointer, copy: &mut Pointer, keep: &mut i32) -> i32;
     /// `MPI_Comm_delete_attr_function` and its like.
     DeleteAttribute(object: usize, key: i32, value: Pointer, state: Pointer) -> i32;
+    /// `MPI_User_function`, in either width: on a little-endian machine, the address of a `usize` serves for an `int`.
+    Reduce(input: *const u8, inout: *mut u8, count: &mut usize, datatype: &mut usize);
     /// `MPI_Comm_errhandler_function` and its like. Its variable arguments are the message and a null pointer. On a
     /// little-endian machine, the address of a `usize` serves for an `int` handle too.
     HandleError(object: &mut usize, code: &mut i32, message: *const std::ffi::c_char, end: Pointer);

@@ -5,6 +5,7 @@
 //! | a number | `i32`, `i64`, `isize`, `bool`; `usize` and [`Count`] are not negative; an enum with [`choices!`] |
 //! | a handle | `&T` or `Live<T>` for an `Object`, in an `Option` if it may be null; `Handle<K>`, which is unchecked |
 //! | `MPI_Info` | also `Info`, a copy of the hints |
+//! | `MPI_Datatype` | also `&Datatype` and [`Committed`], which must be committed |
 //! | `void *` | [`Buf`]; [`Pointer`] for what is only stored; a `callback::` type for a function |
 //! | a string | `&str`, `&CStr`; [`OutString`] |
 //! | an array | [`Array<T>`], [`OutArray<T>`], [`InOutArray<T>`] of any of these |
@@ -25,7 +26,7 @@ mod values;
 pub use buffer::Buf;
 pub use memory::{Array, Cell, InOut, InOutArray, Lazy, Out, OutArray, OutString};
 pub use status::{RawStatus, Status, Statuses};
-pub use values::{Count, Pointer, Size};
+pub use values::{Count, Pointer, Size, Width};
 pub(crate) use values::{checked, choices};
 
 use crate::prelude::*;

@@ -13,6 +13,14 @@ pub struct Count(pub usize);
 #[derive(Clone, Copy)]
 pub struct Size(pub usize);
 
+/// Which form of a function was called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Width {
+    Int,
+    /// The one that ends in `_c`.
+    Large,
+}
+
 /// An address that belongs to the program.
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -160,6 +168,7 @@ impl FromC<*const c_char> for &str {
 /// number: `choices!(Order, Arg, { Order::C => ORDER_C, Order::Fortran => ORDER_FORTRAN })`.
 macro_rules! choices {
     ($enum:ty, $class:ident, { $($variant:path => $constant:ident),* $(,)? }) => {
+        #[allow(unsafe_code)] // it only compares numbers
         impl FromC<i32> for $enum {
             unsafe fn from_c(raw: i32, name: &'static str) -> Result<Self> {
                 $(if raw == constant::$constant.get() {

@@ -3,16 +3,20 @@
 mod attributes;
 mod comm;
 mod counted;
+mod datatype;
 mod errhandler;
 mod info;
 mod name;
+mod op;
 
 pub use attributes::{Attributed, Attributes, Keyval};
 pub use comm::CommObject;
 pub use counted::{Counted, Hold, References};
+pub use datatype::{Committed, DatatypeObject};
 pub use errhandler::{Errhandler, HandlerSlot, abort};
 pub use info::{Info, InfoObject};
 pub use name::Name;
+pub use op::OpObject;
 
 use crate::prelude::*;
 
@@ -33,5 +37,7 @@ pub(crate) use table_of;
 /// Drops what the program left behind at the last finalize. Info objects and error handlers do not end with MPI.
 pub fn release_all() {
     CommObject::table().clear();
+    DatatypeObject::release_all();
+    OpObject::table().clear();
     Keyval::table().clear();
 }

@@ -1,0 +1,81 @@
+//! Packing and unpacking, in memory's representation and in `external32`.
+
+use tutti_os::Region;
+
+use crate::prelude::*;
+
+/// Gives `work` the `len` bytes at `position` in a buffer of `size`, and moves the position past them.
+fn advance(packed: Buf, size: usize, position: InOut<usize>, len: usize, work: impl FnOnce(Region)) -> Result {
+    let start = position.get()?;
+    ensure!(start <= size, Arg, "the position {start} is past the end of the buffer, which has {size} bytes");
+    ensure!(len <= size - start, Truncate, "the data has {len} bytes, but the buffer has {} left", size - start);
+    if len > 0 {
+        work(packed.bytes(size)?.slice(start, len));
+    }
+    position.set(start + len)
+}
+
+pub fn pack(
+    data: Buf,
+    count: Count,
+    datatype: &Datatype,
+    packed: Buf,
+    Count(size): Count,
+    position: InOut<usize>,
+    _: &CommObject,
+) -> Result {
+    let data = data.typed(count, datatype)?;
+    advance(packed, size, position, data.len(), |part| data.pack(0, part.span()))
+}
+
+pub fn unpack(
+    packed: Buf,
+    Count(size): Count,
+    position: InOut<usize>,
+    data: Buf,
+    count: Count,
+    datatype: &Datatype,
+    _: &CommObject,
+) -> Result {
+    let data = data.typed(count, datatype)?;
+    advance(packed, size, position, data.len(), |part| data.unpack(0, part.view()))
+}
+
+pub fn pack_size(Count(count): Count, object: &DatatypeObject, _: &CommObject, size: Out<Size>) -> Result {
+    size.set(Size(object.datatype.size_of(count)?))
+}
+
+fn external_size(representation: &str, Count(count): Count, datatype: &Datatype) -> Result<usize> {
+    ensure!(representation == "external32", UnsupportedDatarep, "datarep is {representation:?}, not \"external32\"");
+    datatype.size_of(count).map(|_| count * datatype.external32_size())
+}
+
+pub fn pack_external(
+    representation: &str,
+    data: Buf,
+    count: Count,
+    datatype: &Datatype,
+    packed: Buf,
+    Count(size): Count,
+    position: InOut<usize>,
+) -> Result {
+    let (len, data) = (external_size(representation, count, datatype)?, data.typed(count, datatype)?);
+    advance(packed, size, position, len, |part| datatype.pack_external32(&data, part.span()))
+}
+
+pub fn unpack_external(
+    representation: &str,
+    packed: Buf,
+    Count(size): Count,
+    position: InOut<usize>,
+    data: Buf,
+    count: Count,
+    datatype: &Datatype,
+) -> Result {
+    let (len, data) = (external_size(representation, count, datatype)?, data.typed(count, datatype)?);
+    advance(packed, size, position, len, |part| _ = datatype.unpack_external32(part.view(), &data))
+}
+
+pub fn pack_external_size(representation: &str, count: Count, object: &DatatypeObject, size: Out<usize>) -> Result {
+    size.set(external_size(representation, count, &object.datatype)?)
+}
