@@ -15,7 +15,7 @@ use tutti_settings::Settings;
 use crate::lane::Lane;
 use crate::operation::OperationId;
 use crate::wait::Patience;
-use crate::{Directory, Envelope, Message, Outcome, Pattern};
+use crate::{Directory, Envelope, Message, Outcome, Pattern, Statistics};
 
 /// One process's end of all communication. Any number of threads may use it.
 pub struct Engine {
@@ -181,6 +181,12 @@ impl Engine {
 
     pub(crate) fn is_backlogged(&self) -> bool {
         self.open_lanes().any(|index| self.change(index, |lane| lane.links.is_backlogged()))
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let mut statistics = Statistics::default();
+        self.open_lanes().for_each(|index| self.change(index, |lane| statistics.add(lane)));
+        statistics
     }
 
     /// Drops the routes to another job's processes.

@@ -18,6 +18,8 @@ const UNEXPECTED_BUDGET: usize = 32 << 20;
 pub(crate) struct Lane {
     pub(crate) protocol: Protocol,
     pub(crate) links: Links,
+    pub(crate) sent_messages: u64,
+    pub(crate) sent_bytes: u64,
     copier: Copier,
     congested: bool,
     index: usize,
@@ -31,6 +33,8 @@ impl Lane {
         Lane {
             protocol: Protocol::new(config.me),
             links: Links::new(config.clone(), index),
+            sent_messages: 0,
+            sent_bytes: 0,
             copier: Copier::new(station.part(|station| station.inbox(index)), index, config.shares_copies),
             congested: station.is_congested(index),
             index,
@@ -48,6 +52,8 @@ impl Lane {
         data: &Buffer,
         delivery: Delivery,
     ) -> Result<Option<OperationId>> {
+        self.sent_messages += 1;
+        self.sent_bytes += data.len() as u64;
         if delivery == Delivery::Standard
             && let Some(route) = self.links.known_route(to)
             && route.is_eager(data.len())

@@ -13,6 +13,7 @@ mod link;
 mod matcher;
 mod operation;
 mod protocol;
+mod statistics;
 mod wait;
 
 pub use engine::{Config, Delivery, Engine, Leftovers, Pending, Ticket};
@@ -21,4 +22,5 @@ pub use group::Group;
 pub use link::{Address, Directory};
 pub use operation::Outcome;
 pub use protocol::Message;
+pub use statistics::Statistics;
 pub use wait::Waiter;

@@ -6,9 +6,16 @@ use std::str::FromStr;
 
 /// How values of type `T` are read, written and explained.
 pub trait Kind<T> {
+    const IS_NUMBER: bool = false;
+
     fn parse(&self, text: &str) -> Option<T>;
     fn show(&self, value: &T) -> String;
     fn describe(&self) -> String;
+
+    /// The value as a number that `parse` accepts, if it is one.
+    fn number(&self, value: &T) -> Option<i64> {
+        self.show(value).parse().ok().filter(|_| Self::IS_NUMBER)
+    }
 }
 
 /// Yes or no, in Open MPI's spellings.
@@ -30,12 +37,18 @@ impl Kind<bool> for Flag {
     fn describe(&self) -> String {
         "true or false".into()
     }
+
+    fn number(&self, value: &bool) -> Option<i64> {
+        Some((*value).into())
+    }
 }
 
 /// A whole number within bounds.
 pub struct Integer<T>(pub RangeInclusive<T>);
 
 impl<T: FromStr + Display + PartialOrd> Kind<T> for Integer<T> {
+    const IS_NUMBER: bool = true;
+
     fn parse(&self, text: &str) -> Option<T> {
         text.parse().ok().filter(|value| self.0.contains(value))
     }
@@ -69,6 +82,10 @@ impl Kind<usize> for Size {
 
     fn describe(&self) -> String {
         format!("a size in bytes (or k, m, g) from {} to {}", self.show(self.0.start()), self.show(self.0.end()))
+    }
+
+    fn number(&self, size: &usize) -> Option<i64> {
+        i64::try_from(*size).ok()
     }
 }
 

@@ -15,6 +15,7 @@ pub struct Parameter {
     pub(crate) help: &'static str,
     pub(crate) describe: fn() -> String,
     pub(crate) show: fn(&Settings) -> String,
+    pub(crate) number: fn(&Settings) -> Option<i64>,
     pub(crate) assign: fn(&mut Settings, &str) -> Option<()>,
 }
 
@@ -41,6 +42,11 @@ impl Parameter {
     /// Its current value, as text that [`Parameter::set`] accepts.
     pub fn get(&self, settings: &Settings) -> String {
         (self.show)(settings)
+    }
+
+    /// Its current value, if it takes a number or a flag.
+    pub fn number(&self, settings: &Settings) -> Option<i64> {
+        (self.number)(settings)
     }
 
     /// Changes it, or refuses the text and changes nothing.
@@ -75,6 +81,7 @@ macro_rules! parameters {
             help: $help,
             describe: || $kind.describe(),
             show: |settings| $kind.show(&settings.$name),
+            number: |settings| $kind.number(&settings.$name),
             assign: |settings, text| $kind.parse(text).map(|value| settings.$name = value),
         }),*];
     };
