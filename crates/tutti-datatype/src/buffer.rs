@@ -104,6 +104,24 @@ impl Buffer {
         self.scattered.is_none().then_some(&self.stream)
     }
 
+    /// As [`Buffer::contiguous`], or else the buffer again.
+    #[inline]
+    pub fn into_contiguous(self) -> Result<Region, Buffer> {
+        if self.scattered.is_none() { Ok(self.stream) } else { Err(self) }
+    }
+
+    /// The memory itself if it is contiguous, and otherwise a packed copy.
+    pub fn packed(&self) -> Region {
+        self.contiguous().cloned().unwrap_or_else(|| self.snapshot())
+    }
+
+    /// A packed copy.
+    pub fn snapshot(&self) -> Region {
+        let copy = Region::scratch(self.len());
+        self.pack(0, copy.span());
+        copy
+    }
+
     /// Fills `into` with the packed bytes from `offset` on. Panics if there are too few.
     #[inline]
     pub fn pack(&self, offset: usize, into: Span) {

@@ -20,8 +20,11 @@ pub struct ContextId(u64);
 pub enum Channel {
     User,
     Collective,
-    /// Collective steps within one group of an intercommunicator.
-    LocalGroup,
+    /// What the library sends for its own ends, as when it makes a communicator.
+    Library,
+    Partitioned,
+    /// Agreement, which goes on after a communicator is revoked.
+    Recovery,
 }
 
 impl ContextId {
@@ -52,6 +55,10 @@ impl ContextId {
 
     pub fn to_bits(self) -> u64 {
         self.0
+    }
+
+    pub fn from_bits(bits: u64) -> ContextId {
+        ContextId(bits)
     }
 }
 

@@ -67,18 +67,18 @@ impl Board {
 
     /// Publishes the draft, with a `note` for its readers.
     #[inline]
-    pub fn post(&self, step: u64, note: u32) {
+    pub fn post(&self, step: u64, note: u64) {
         let cell = self.column(self.me).cell(step);
-        cell.note.store(note.into(), Relaxed);
+        cell.note.store(note, Relaxed);
         cell.flag.store(step + 1, Release); // pairs with the acquire in `read`
     }
 
     /// The note and the `len` bytes that `member` posted in `step`, if it has.
     #[inline]
-    pub fn read(&self, member: u32, step: u64, len: usize) -> Option<(u32, View<'_>)> {
+    pub fn read(&self, member: u32, step: u64, len: usize) -> Option<(u64, View<'_>)> {
         let column = self.column(member);
         let cell = column.cell(step);
-        (cell.flag.load(Acquire) == step + 1).then(|| (cell.note.load(Relaxed) as u32, column.data(step, len).view()))
+        (cell.flag.load(Acquire) == step + 1).then(|| (cell.note.load(Relaxed), column.data(step, len).view()))
     }
 
     /// Says that this member will read nothing more of the steps before `step`.

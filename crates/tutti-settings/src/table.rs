@@ -13,11 +13,31 @@ parameters! {
     btl_sm_single_copy: bool = Flag, "true";
     /// The components that may serve collective calls.
     coll: Components = COLLECTIVES, "";
+    /// The priority of the plainest algorithms, which also serve whatever no other component does.
+    coll_basic_priority: i32 = PRIORITY, "10";
+    /// The priority of algorithms that are chosen by size and rank count.
+    coll_tuned_priority: i32 = PRIORITY, "30";
+    /// The priority of segmented, pipelined broadcasts and reductions.
+    coll_adapt_priority: i32 = PRIORITY, "20";
+    /// The size of a segment in those pipelines.
+    coll_adapt_segment_size: usize = Size(1..=1 << 30), "128k", "coll_adapt_bcast_segment_size";
+    /// The priority of collectives through shared memory.
+    coll_sm_priority: i32 = PRIORITY, "40";
+    /// The priority of collectives that work within hosts, and then between their leaders.
+    coll_han_priority: i32 = PRIORITY, "50";
+    /// Above 0, rank 0 of a communicator prints the component and algorithm that serve each collective call.
+    coll_base_verbose: u32 = Integer(0..=1000), "0", "coll_verbose";
+    /// Whether a deadlock or mismatched collective calls are an error, or only draw a warning.
+    mpi_verdicts: &'static str = ["error", "warn"], "error";
+    /// Whether the job goes on when a rank fails, so that the program can recover.
+    mpi_ft_enable: bool = Flag, "false";
     /// How many microseconds a waiting rank spins before it gives up its core.
     mpi_spin_time: u64 = Integer(0..=60_000_000), "50";
     /// Whether a waiting rank gives up its core at once, and never spins.
     mpi_yield_when_idle: bool = Flag, "false";
 }
+
+const PRIORITY: Integer<i32> = Integer(-1000..=1000);
 
 const TRANSPORTS: ComponentList = ComponentList {
     names: &["self", "sm", "tcp", "ofi"],

@@ -74,6 +74,7 @@ pub struct Reducer {
     method: Method,
     unit: usize,
     commutative: bool,
+    names: Option<(Op, Basic)>,
 }
 
 #[derive(Clone)]
@@ -92,13 +93,14 @@ impl Reducer {
             None => typeless(op, datatype)?,
         };
         let unit = basic.map_or(1, Basic::size).max(1);
-        Ok(Reducer { method: Method::Predefined(kernel), unit, commutative: op.commutative() })
+        let names = basic.map(|basic| (op, basic));
+        Ok(Reducer { method: Method::Predefined(kernel), unit, commutative: op.commutative(), names })
     }
 
     /// An operation of the user's, which must expect items of `datatype`.
     pub fn user(op: Arc<dyn UserOp>, commutative: bool, datatype: &Datatype) -> Reducer {
         let method = Method::User(Arc::new(User { op, datatype: datatype.clone() }));
-        Reducer { method, unit: datatype.size().max(1), commutative }
+        Reducer { method, unit: datatype.size().max(1), commutative, names: None }
     }
 
     /// Packed bytes of the smallest piece that may be reduced alone. It is never 0.
@@ -110,6 +112,12 @@ impl Reducer {
     #[inline]
     pub fn commutative(&self) -> bool {
         self.commutative
+    }
+
+    /// The operation and the type, if both are predefined.
+    #[inline]
+    pub fn names(&self) -> Option<(Op, Basic)> {
+        self.names
     }
 
     /// Whether applying it runs the user's code.

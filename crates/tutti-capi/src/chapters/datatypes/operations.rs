@@ -1,8 +1,5 @@
 //! Reduction operations.
 
-use tutti_datatype::Buffer;
-use tutti_os::Region;
-
 use crate::prelude::callback::Reduce;
 use crate::prelude::*;
 
@@ -26,19 +23,10 @@ pub fn reduce_local(input: Buf, inout: Buf, count: Count, datatype: Committed, o
     let (left, right) = (input.typed(count, &datatype)?, inout.typed(count, &datatype)?);
     let aliased = input.address() == inout.address() && !left.is_empty();
     ensure!(!aliased, Buffer, "inbuf and inoutbuf are the same buffer");
-    let result = packed(&right);
-    reducer.apply(packed(&left).view(), result.view(), result.span());
+    let result = right.packed();
+    reducer.apply(left.packed().view(), result.view(), result.span());
     if right.contiguous().is_none() {
         right.unpack(0, result.view());
     }
     Ok(())
-}
-
-/// The buffer itself if it is contiguous, and otherwise a packed copy.
-fn packed(buffer: &Buffer) -> Region {
-    buffer.contiguous().cloned().unwrap_or_else(|| {
-        let copy = Region::scratch(buffer.len());
-        buffer.pack(0, copy.span());
-        copy
-    })
 }

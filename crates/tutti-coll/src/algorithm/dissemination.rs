@@ -1,0 +1,15 @@
+//! The barrier of Hensgen, Finkel and Manber: log p rounds of empty messages.
+
+use tutti_error::Result;
+use tutti_os::Region;
+
+use super::doublings;
+use crate::port::Port;
+
+pub(super) async fn barrier(port: Port<'_>) -> Result {
+    let (me, size) = port.place();
+    for distance in doublings(size) {
+        port.swap((me + distance) % size, &Region::EMPTY, (me + size - distance) % size, &Region::EMPTY).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! The component `adapt`: segments follow each other through a binary tree, in log p + n/segment rounds.
+
+use std::collections::VecDeque;
+
+use tutti_error::Result;
+use tutti_os::Region;
+
+use crate::call::Operands;
+use crate::port::{Port, place};
+
+/// The most sends that a rank has under way.
+const WINDOW: usize = 8;
+
+/// This rank's parent and children.
+fn relatives(port: Port, root: u32) -> (Option<u32>, Vec<u32>) {
+    let (me, size) = port.place();
+    let (node, rank) = ((me + size - root) % size, |node| (node + root) % size);
+    let children = (2 * node + 1..size).take(2).map(rank).collect();
+    (node.checked_sub(1).map(|node| rank(node / 2)), children)
+}
+
+fn segments(whole: &Region, segment: usize) -> impl Iterator<Item = Region> {
+    (0..whole.len().max(1)).step_by(segment).map(move |start| whole.slice(start, segment.min(whole.len() - start)))
+}
+
+pub(super) async fn bcast(port: Port<'_>, it: &Operands, segment: usize) -> Result {
+    let ((parent, children), mut sends) = (relatives(port, it.root), VecDeque::new());
+    for piece in segments(&it.receive, segment) {
+        if let Some(parent) = parent {
+            port.receive(parent, &piece).await?;
+        }
+        for child in &children {
+            sends.push_back(port.start_send(*child, &piece.clone().into())?);
+        }
+        port.finish_all(sends.drain(..sends.len().saturating_sub(WINDOW))).await?;
+    }
+    port.finish_all(sends).await
+}
+
+pub(super) async fn reduce(port: Port<'_>, it: &Operands, segment: usize) -> Result {
+    let ((parent, children), mut sends) = (relatives(port, it.root), VecDeque::new());
+    let theirs = Region::scratch(segment.min(it.send.len()));
+    for (index, mut partial) in segments(&it.send, segment).enumerate() {
+        let (len, theirs) = (partial.len(), theirs.slice(0, partial.len()));
+        let sum = if parent.is_none() { it.receive.slice(index * segment, len) } else { Region::scratch(len) };
+        for child in &children {
+            port.receive(*child, &theirs).await?;
+            it.reducer().apply(partial.view(), theirs.view(), sum.span());
+            partial = sum.clone();
+        }
+        match parent {
+            Some(parent) => sends.push_back(port.start_send(parent, &partial.into())?),
+            None => place(&partial, &sum),
+        }
+        port.finish_all(sends.drain(..sends.len().saturating_sub(WINDOW))).await?;
+    }
+    port.finish_all(sends).await
+}

@@ -1,0 +1,67 @@
+//! A ring: p - 1 rounds of n/p bytes, to reduce the parts or to spread them. Its reductions must be commutative.
+
+use tutti_error::Result;
+use tutti_os::Region;
+
+use crate::call::{Operands, Parts};
+use crate::collective::Kind;
+use crate::port::{Port, place};
+
+pub(super) async fn run(port: Port<'_>, it @ Operands { send, receive, root, .. }: &Operands) -> Result {
+    let (me, size) = port.place();
+    let spread = || Parts::spread(send.len(), it.reducer.as_ref().map_or(1, |reducer| reducer.unit()), size);
+    let direct = |kind, send, receive, parts| Operands { root: *root, ..Operands::new(kind, send, receive, parts) };
+    match it.kind {
+        Kind::ReduceScatter => reduce_scatter(port, it, &it.parts, receive).await,
+        Kind::Allreduce => {
+            let parts = spread();
+            reduce_scatter(port, it, &parts, &parts.part(receive, me)).await?;
+            allgather(port, receive, &parts).await
+        }
+        Kind::Reduce => {
+            let parts = spread();
+            let mine = if me == *root { parts.part(receive, me) } else { Region::scratch(parts.len(me..me + 1)) };
+            reduce_scatter(port, it, &parts, &mine).await?;
+            super::direct::run(port, &direct(Kind::Gather, mine, receive.clone(), parts)).await
+        }
+        Kind::Bcast => {
+            let parts = spread();
+            super::direct::run(port, &direct(Kind::Scatter, send.clone(), parts.part(send, me), parts.clone())).await?;
+            // The root's buffer may be read-only, so what comes back to it goes elsewhere.
+            let whole = if me == *root { Region::copy_of(send.view()) } else { receive.clone() };
+            allgather(port, &whole, &parts).await
+        }
+        _ => {
+            place(send, &it.parts.part(receive, me));
+            allgather(port, receive, &it.parts).await
+        }
+    }
+}
+
+/// Each rank starts with its own part of `whole`.
+async fn allgather(port: Port<'_>, whole: &Region, parts: &Parts) -> Result {
+    let (me, size) = port.place();
+    let part = |behind: u32| parts.part(whole, (me + size - behind) % size);
+    for round in 1..size {
+        port.swap((me + 1) % size, &part(round - 1), (me + size - 1) % size, &part(round)).await?;
+    }
+    Ok(())
+}
+
+/// A part's sum starts at the rank after its owner, and goes round to end in the owner's `mine`.
+async fn reduce_scatter(port: Port<'_>, it: &Operands, parts: &Parts, mine: &Region) -> Result {
+    let (me, size) = port.place();
+    let longest = (0..size).map(|rank| parts.len(rank..rank + 1)).max().unwrap_or_default();
+    let spare = [Region::scratch(longest), Region::scratch(if size > 2 { longest } else { 0 })];
+    let part = |behind: u32| parts.part(&it.send, (me + size - behind) % size);
+    let mut partial = part(1);
+    for round in 2..=size {
+        let ours = part(round);
+        let theirs = spare[round as usize % 2].slice(0, ours.len());
+        port.swap((me + 1) % size, &partial, (me + size - 1) % size, &theirs).await?;
+        partial = if round == size { mine.clone() } else { theirs.clone() };
+        it.reducer().apply(ours.view(), theirs.view(), partial.span());
+    }
+    place(&partial, mine);
+    Ok(())
+}

@@ -1,0 +1,27 @@
+//! Collective operations.
+//!
+//! A [`Team`] turns a [`Collective`] into a [`Call`]: a few steps, each a local copy or one algorithm. An algorithm is
+//! one `async fn` on packed bytes, which serves the blocking, nonblocking and persistent forms alike. The futures need
+//! polling, and wake nobody. Dropping one withdraws its messages.
+#![forbid(unsafe_code)]
+
+mod agree;
+mod algorithm;
+mod board;
+mod call;
+mod collective;
+mod hierarchy;
+mod inter;
+mod plan;
+mod port;
+mod select;
+mod signature;
+mod site;
+mod team;
+
+pub use agree::agree;
+pub use call::{Call, Form};
+pub use collective::{Blocks, Collective, Reduction, Root};
+pub use port::until;
+pub use site::Site;
+pub use team::Team;

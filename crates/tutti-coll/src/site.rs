@@ -1,0 +1,59 @@
+//! What all teams of one process share.
+
+use std::io::Write;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, Once};
+
+use tutti_boot::RankMap;
+use tutti_engine::{Engine, Group};
+use tutti_os::{ProcessId, Segment};
+use tutti_settings::Settings;
+
+use crate::select::{Component, stack};
+
+/// A process's engine, and its place among the hosts of its job.
+pub struct Site {
+    pub engine: Engine,
+    pub segment: Arc<Segment>,
+    pub map: RankMap,
+    /// The components in use, highest priority first.
+    pub(crate) stack: Vec<Component>,
+    /// How many boards this process has mapped.
+    pub(crate) boards: AtomicU32,
+    warning: Once,
+}
+
+impl Site {
+    pub fn new(engine: Engine, segment: Arc<Segment>, map: RankMap) -> Site {
+        Site { stack: stack(&engine.config().settings), engine, segment, map, boards: 0.into(), warning: Once::new() }
+    }
+
+    #[inline]
+    pub fn settings(&self) -> &Settings {
+        &self.engine.config().settings
+    }
+
+    #[inline]
+    pub fn me(&self) -> ProcessId {
+        self.engine.config().me
+    }
+
+    /// The host of a process of this job.
+    pub fn node_of(&self, process: ProcessId) -> Option<u32> {
+        (process.job() == self.me().job()).then(|| self.map.node_of(process.rank()))
+    }
+
+    /// Whether all members have this process's segment.
+    pub fn hosts(&self, group: &Group) -> bool {
+        let here = self.node_of(self.me());
+        group.processes().all(|process| self.node_of(process) == here)
+    }
+
+    pub(crate) fn warn_once(&self, text: &str) {
+        self.warning.call_once(|| say(&format!("warning: {text}")));
+    }
+}
+
+pub(crate) fn say(text: &str) {
+    let _ = std::io::stderr().write_all(format!("tutti: {text}\n").as_bytes());
+}

@@ -1,0 +1,174 @@
+//! The processes that make collective calls together, and the state that their components keep.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use tutti_engine::{Channel, ContextId, Group, MAX_TAG, Pattern};
+use tutti_error::Result;
+
+use crate::board::SharedBoard;
+use crate::call::{Call, Form};
+use crate::collective::Collective;
+use crate::hierarchy::Hierarchy;
+use crate::plan::Planner;
+use crate::select::Component;
+use crate::signature::Signature;
+use crate::site::Site;
+
+/// A board is made at this blocking call, so that a short-lived communicator never pays for one.
+const CALLS_BEFORE_BOARD: u32 = 8;
+
+/// One process's view of a communicator. Only one thread at a time may start a collective on it.
+///
+/// A team owns its components' state, and no component refers to another, so they can be dropped in any order.
+pub struct Team {
+    site: Arc<Site>,
+    context: ContextId,
+    group: Group,
+    rank: u32,
+    /// The other group of an intercommunicator, and the team of this group alone.
+    remote: Option<(Group, Arc<Team>)>,
+    on_one_host: bool,
+    calls: AtomicU32,
+    blocking_calls: AtomicU32,
+    pub(crate) board: OnceLock<Box<SharedBoard>>,
+    hierarchy: OnceLock<Option<Box<Hierarchy>>>,
+}
+
+impl Team {
+    /// This process must be in `group`.
+    pub fn new(site: Arc<Site>, context: ContextId, group: Group, remote: Option<Group>) -> Team {
+        let rank = group.rank_of(site.me()).expect("a team includes its process");
+        let on_one_host = site.hosts(&group) && remote.as_ref().is_none_or(|remote| site.hosts(remote));
+        Team::assemble(site, context, group, rank, remote, on_one_host)
+    }
+
+    /// The same processes in another context.
+    pub fn duplicate(&self, context: ContextId) -> Team {
+        let remote = self.remote().cloned();
+        Team::assemble(self.site.clone(), context, self.group.clone(), self.rank, remote, self.on_one_host)
+    }
+
+    fn assemble(
+        site: Arc<Site>,
+        context: ContextId,
+        group: Group,
+        rank: u32,
+        remote: Option<Group>,
+        on_one_host: bool,
+    ) -> Team {
+        let context = if on_one_host && site.settings().btl.allows("sm") { context } else { context.on_lane(0) };
+        let local = || Team::new(site.clone(), context.derive(group.process(0).to_bits()), group.clone(), None);
+        let remote = remote.map(|remote| (remote, Arc::new(local())));
+        let (calls, blocking_calls, board, hierarchy) = Default::default();
+        Team { site, context, group, rank, remote, on_one_host, calls, blocking_calls, board, hierarchy }
+    }
+
+    /// Whether to run [`Team::equip`] first. Each blocking call asks this once.
+    #[inline(always)]
+    pub fn needs_equipping(&self) -> bool {
+        let calls = self.blocking_calls.load(Relaxed);
+        if calls <= CALLS_BEFORE_BOARD {
+            self.blocking_calls.store(calls + 1, Relaxed);
+        }
+        calls == CALLS_BEFORE_BOARD
+    }
+
+    /// Starts the components that must talk to start. Each is kept only if it has started everywhere.
+    pub async fn equip(&self) -> Result {
+        let team = self.hierarchy().map_or(self, |hierarchy| &hierarchy.island);
+        if team.remote.is_none() && team.on_one_host && self.site.stack.contains(&Component::Sm) {
+            let board = SharedBoard::negotiate(team).await?;
+            board.into_iter().for_each(|board| _ = team.board.set(board));
+        }
+        Ok(())
+    }
+
+    /// Decides how a collective will run. Its place in the order of calls is fixed here.
+    #[inline(always)]
+    pub fn prepare(&self, collective: Collective, form: Form) -> Call {
+        let tag = self.calls.load(Relaxed);
+        self.calls.store((tag + 1) % MAX_TAG, Relaxed);
+        let mut call = Call::new(tag, Signature::of(&collective, self), collective.reducer());
+        Planner::new(self, &mut call, form).plan(collective);
+        call
+    }
+
+    /// Plans and runs one of the library's own collectives.
+    pub async fn perform(&self, collective: Collective) -> Result {
+        self.run(&self.prepare(collective, Form::Once)).await
+    }
+
+    /// Reports a message of a collective that this process never joined. All calls must have ended everywhere.
+    pub fn check_for_strays(&self) -> Result {
+        let stray = self.site.engine.take_message(Pattern::new(self.collective_context(), None, None));
+        stray.map_or(Ok(()), |stray| Signature(stray.describe().note).mismatch(None, stray.describe().source, self))
+    }
+
+    pub(crate) fn hierarchy(&self) -> Option<&Hierarchy> {
+        let wanted = || self.remote.is_none() && self.site.stack.contains(&Component::Han);
+        self.hierarchy.get_or_init(|| wanted().then(|| Hierarchy::of(self)).flatten()).as_deref()
+    }
+
+    /// A part of this team, which is never divided further.
+    pub(crate) fn subteam(&self, salt: u64, group: Group) -> Arc<Team> {
+        let team = Team::new(self.site.clone(), self.context.derive(!salt), group, None);
+        Arc::new(Team { hierarchy: None.into(), ..team })
+    }
+
+    #[inline]
+    pub fn site(&self) -> &Arc<Site> {
+        &self.site
+    }
+
+    #[inline]
+    pub fn context(&self) -> ContextId {
+        self.context
+    }
+
+    #[inline]
+    pub(crate) fn collective_context(&self) -> ContextId {
+        self.context.on_channel(Channel::Collective)
+    }
+
+    #[inline]
+    pub fn group(&self) -> &Group {
+        &self.group
+    }
+
+    #[inline]
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.group.size()
+    }
+
+    #[inline]
+    pub fn remote(&self) -> Option<&Group> {
+        self.remote.as_ref().map(|(group, _)| group)
+    }
+
+    /// The team of this group of an intercommunicator.
+    pub fn local(&self) -> Option<&Arc<Team>> {
+        self.remote.as_ref().map(|(_, local)| local)
+    }
+
+    #[inline]
+    pub fn is_inter(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    /// The group that ranks in calls refer to.
+    #[inline]
+    pub fn peers(&self) -> &Group {
+        self.remote().unwrap_or(&self.group)
+    }
+
+    pub fn is_on_one_host(&self) -> bool {
+        self.on_one_host
+    }
+}
