@@ -73,6 +73,7 @@ impl Bodies {
             (plain, "Blocking", 0),
             (plain.trim_end_matches("_init"), "Persistent", 2),
             (&immediate, "Immediate", 1),
+            (plain.trim_start_matches('r'), "Immediate", 1),
         ];
         let (name, body, form, trailing) = candidates.into_iter().find_map(|(name, form, trailing)| {
             let body = self.by_name.get(name).filter(|body| trailing == 0 || body.takes_form)?;
@@ -101,14 +102,10 @@ fn export(function: &Function, bodies: &mut Bodies) -> String {
     let list = |each: fn(&Parameter) -> String| function.parameters.iter().map(each).collect::<Vec<_>>().join(", ");
     let (parameters, arguments) = (list(|it| format!("{}: {}", variable(it), it.rust_type())), list(variable));
     let signature = format!("({parameters}) -> {}", types(function.result.unwrap_or("int")).1);
-    let call = bodies.call(function);
-    let work = match (function.result, call) {
-        (None, call) => {
-            let call = call.unwrap_or_else(|| "unsupported()".into());
-            format!("run(\"{name}\", #[inline(always)] || Ok({call}?), move || {})", owner(function))
-        }
-        (Some(_), Some(call)) => format!("evaluate(\"{name}\", || Ok({call}))"),
-        (Some(_), None) => panic!("{name} cannot report an error, so it needs a body"),
+    let call = bodies.call(function).unwrap_or_else(|| format!("compile_error!(\"{name} has no body\")"));
+    let work = match function.result {
+        None => format!("run(\"{name}\", #[inline(always)] || Ok({call}?), move || {})", owner(function)),
+        Some(_) => format!("evaluate(|| Ok({call}))"),
     };
     let entry = |prefix| {
         format!("#[unsafe(no_mangle)] unsafe extern \"C\" fn {prefix}{name}{signature} {{ do_{name}({arguments}) }}\n")

@@ -1,36 +1,33 @@
 //! This process's place in its job.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::io::Write;
 use std::os::fd::OwnedFd;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use tutti_error::{Result, ensure, error};
-use tutti_os::{JobId, random_bytes};
+use tutti_error::{Result, error};
+use tutti_os::JobId;
 
+use crate::foreign::Foreign;
 use crate::native::Native;
-use crate::pmi::{MAX_VALUE, hex};
 use crate::{RankMap, Ticket, sys};
-
-const MAX_KEY: usize = 32;
 
 /// What the launcher has told this process, and the way to reach it. It outlives every start and end of MPI.
 pub struct Launch {
-    job: JobId,
-    rank: u32,
-    map: RankMap,
-    appnum: Option<u32>,
-    universe_size: Option<u32>,
-    secret: [u8; 32],
-    launcher: Launcher,
+    pub(crate) job: JobId,
+    pub(crate) rank: u32,
+    pub(crate) map: RankMap,
+    pub(crate) appnum: Option<u32>,
+    pub(crate) universe_size: Option<u32>,
+    pub(crate) launcher: Launcher,
 }
 
-enum Launcher {
-    /// A job of one rank, with its own store.
-    None(Mutex<BTreeMap<String, Vec<u8>>>),
+pub(crate) enum Launcher {
+    /// A job of one rank.
+    None,
     Native(Native),
+    Foreign(Foreign),
 }
 
 impl Launch {
@@ -41,32 +38,13 @@ impl Launch {
     }
 
     fn discover() -> Result<Launch> {
-        if let Some(text) = env::var_os(Ticket::VARIABLE) {
-            let ticket = Ticket::parse(text.as_encoded_bytes())?;
-            if let Some(native) = Native::adopt(&ticket) {
-                sys::flush_each_line();
-                let Ticket { job, rank, map, appnum, universe_size, secret, .. } = ticket;
-                let (appnum, universe_size) = (Some(appnum), Some(universe_size));
-                return Ok(Launch {
-                    job,
-                    rank,
-                    map,
-                    appnum,
-                    universe_size,
-                    secret,
-                    launcher: Launcher::Native(native),
-                });
-            }
-        }
-        Ok(Launch {
-            job: JobId::random(),
-            rank: 0,
-            map: RankMap::one_node(1),
-            appnum: None,
-            universe_size: None,
-            secret: random_bytes(),
-            launcher: Launcher::None(Mutex::default()),
-        })
+        let found = match env::var_os(Ticket::VARIABLE) {
+            _ if env::var_os("TUTTI_ALONE").is_some() => None,
+            Some(text) => Native::join(Ticket::parse(text.as_encoded_bytes())?)?,
+            None => Foreign::join()?,
+        };
+        let (map, launcher) = (RankMap::one_node(1), Launcher::None);
+        Ok(found.unwrap_or(Launch { job: JobId::random(), rank: 0, map, appnum: None, universe_size: None, launcher }))
     }
 
     pub fn job(&self) -> JobId {
@@ -97,24 +75,17 @@ impl Launch {
         &self.map
     }
 
-    /// Random bytes that only the ranks of this job know.
-    pub fn secret(&self) -> &[u8; 32] {
-        &self.secret
+    /// Tutti's own launcher, if that started this process.
+    pub fn native(&self) -> Option<&Native> {
+        if let Launcher::Native(native) = &self.launcher { Some(native) } else { None }
     }
 
     /// The cores that this host's ranks share, before any binding.
     pub fn usable_cpus(&self) -> u32 {
         match &self.launcher {
             Launcher::Native(native) => native.usable_cpus,
-            Launcher::None(_) => crate::usable_cpus(),
-        }
-    }
-
-    /// The process that started all ranks of this host.
-    pub fn agent_pid(&self) -> Option<u32> {
-        match &self.launcher {
-            Launcher::Native(native) => Some(native.agent_pid),
-            Launcher::None(_) => None,
+            Launcher::Foreign(foreign) => foreign.usable_cpus,
+            Launcher::None => crate::usable_cpus(),
         }
     }
 
@@ -122,74 +93,58 @@ impl Launch {
     pub fn segment(&self) -> Result<OwnedFd> {
         let file = match &self.launcher {
             Launcher::Native(native) => native.segment.try_clone_to_owned(),
-            Launcher::None(_) => memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(Into::into),
+            Launcher::Foreign(foreign) => foreign.segment.try_clone(),
+            Launcher::None => memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(Into::into),
         };
         file.map_err(|cause| error!(Other, "cannot open this host's shared memory: {cause}"))
     }
 
     /// Tells the launcher that MPI has started: from now on, an exit is a failure.
     pub fn enter(&self) {
-        self.notify("cmd=enter");
+        match &self.launcher {
+            Launcher::Native(native) => native.notify("cmd=enter"),
+            Launcher::Foreign(foreign) => foreign.set_inside(true),
+            Launcher::None => {}
+        }
     }
 
-    /// Tells the launcher that the last finalize is done.
-    pub fn leave(&self) {
-        self.notify("cmd=leave");
-    }
-
-    fn notify(&self, line: &str) {
-        if let Launcher::Native(native) = &self.launcher {
-            // A launcher that is gone takes its ranks with it, so nobody is left to tell of a failure.
-            let _ = native.connection.tell(line);
+    /// Tells the launcher that the last finalize is done, and how many more bytes the networks wrote than they read.
+    pub fn leave(&self, balance: i64) {
+        match &self.launcher {
+            Launcher::Native(native) => native.notify(&format!("cmd=leave balance={balance}")),
+            Launcher::Foreign(foreign) => foreign.set_inside(false),
+            Launcher::None => {}
         }
     }
 
     /// Ends the whole job. The message is printed after the rank's name, and the code becomes the exit status.
     pub fn abort(&self, code: i32, message: &str) -> ! {
         sys::flush_stdout();
-        let told = match &self.launcher {
-            Launcher::Native(native) => {
-                let message = hex(&message.as_bytes()[..message.len().min(MAX_VALUE)]);
-                native.connection.tell(&format!("cmd=abort exitcode={code} message={message}")).is_ok()
-            }
-            Launcher::None(_) => false,
-        };
-        if !told {
+        if self.native().is_none_or(|native| native.abort(code, message).is_err()) {
             let report = format!("tutti: rank {} aborted the job with code {code}: {message}\n", self.rank);
             let _ = std::io::stderr().write_all(report.as_bytes());
+        }
+        if let Launcher::Foreign(foreign) = &self.launcher {
+            foreign.abort(abort_status(code));
         }
         sys::exit_now(abort_status(code))
     }
 
-    /// Publishes a value under a short word, in place of any earlier one.
-    pub fn put(&self, key: &str, value: &[u8]) -> Result {
-        check(key)?;
-        ensure!(value.len() <= MAX_VALUE, Intern, "the value of {key} is longer than {MAX_VALUE} bytes");
+    /// Publishes how this process can be reached. Under other launchers than Tutti's, every rank must call it.
+    pub fn publish_card(&self, card: &[u8]) -> Result {
         match &self.launcher {
-            Launcher::Native(native) => native.put(key, value),
-            Launcher::None(store) => {
-                store.lock().unwrap_or_else(PoisonError::into_inner).insert(key.into(), value.into());
-                Ok(())
-            }
+            Launcher::Native(native) => native.publish_card(card),
+            Launcher::Foreign(foreign) => foreign.publish_card(card),
+            Launcher::None => Ok(()),
         }
     }
 
-    /// Publishes a value so that [`Launch::fetch`] finds it under any launcher. Every rank must call it: other
-    /// launchers than Tutti's make it a barrier.
-    pub fn exchange(&self, key: &str, value: &[u8]) -> Result {
-        self.put(key, value)
-    }
-
-    /// The value that a rank has put. Waits until it has, or has ended.
-    pub fn fetch(&self, rank: u32, key: &str) -> Result<Vec<u8>> {
-        check(key)?;
-        ensure!(rank < self.size(), Rank, "rank {rank} is not in this job of {} ranks", self.size());
+    /// A rank's card, or `None` if it has none yet.
+    pub fn card_of(&self, rank: u32) -> Result<Option<Vec<u8>>> {
         match &self.launcher {
-            Launcher::Native(native) => native.get(rank, key),
-            Launcher::None(store) => {
-                let value = store.lock().unwrap_or_else(PoisonError::into_inner).get(key).cloned();
-                value.ok_or_else(|| error!(Intern, "this rank has not published its {key}"))
-            }
+            Launcher::Native(native) => native.card_of(rank),
+            Launcher::Foreign(foreign) => foreign.card_of(rank).map(Some),
+            Launcher::None => Err(error!(Rank, "this job has no rank {rank}")),
         }
     }
 }
@@ -197,10 +152,4 @@ impl Launch {
 /// The exit status for an abort's code. A code that is not zero never looks like success.
 pub fn abort_status(code: i32) -> u8 {
     (code as u8).max(u8::from(code != 0))
-}
-
-fn check(key: &str) -> Result {
-    let is_word = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    ensure!(is_word && key.len() <= MAX_KEY, Intern, "the key {key:?} is not a word of at most {MAX_KEY} letters");
-    Ok(())
 }

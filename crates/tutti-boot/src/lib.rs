@@ -1,14 +1,22 @@
 //! How a process learns its place in a job, and talks to the launcher that started it.
 
 mod cpus;
+mod crash;
+mod foreign;
 mod launch;
 mod map;
+mod names;
 mod native;
 pub mod pmi;
+mod pmix;
 mod sys;
 mod ticket;
 
-pub use cpus::usable_cpus;
+pub use cpus::{Resource, own_cpus, usable_cpus};
+pub use crash::{CrashWatch, backtrace};
 pub use launch::{Launch, abort_status};
 pub use map::RankMap;
+pub use names::Publication;
+pub use native::{Blocked, Native};
+pub use sys::own_path;
 pub use ticket::{Descriptor, Ticket};

@@ -10,7 +10,7 @@ use rustix::net::{RecvFlags, SendFlags, recv, send};
 use tutti_error::{Error, Result, ensure, error};
 
 /// The most bytes that a rank can put under one key.
-pub const MAX_VALUE: usize = 64 << 10;
+pub const MAX_VALUE: usize = 1 << 20;
 /// The longest line that either side accepts.
 pub const MAX_LINE: usize = 2 * MAX_VALUE + 1024;
 
@@ -41,6 +41,11 @@ impl Line {
         unhex(self.text(key)?)
     }
 
+    /// Text that was written with [`hex`].
+    pub fn string(&self, key: &str) -> Option<String> {
+        self.bytes(key).map(|bytes| String::from_utf8_lossy(&bytes).into())
+    }
+
     /// Whether a reply reports no error. Some servers leave `rc` out.
     pub fn succeeded(&self) -> bool {
         self.text("rc").is_none_or(|code| code == "0")
@@ -64,7 +69,7 @@ pub(crate) fn unhex(word: &str) -> Option<Vec<u8>> {
 /// A rank's end of the socket.
 #[derive(Debug)]
 pub(crate) struct Connection {
-    socket: BorrowedFd<'static>,
+    pub(crate) socket: BorrowedFd<'static>,
     writing: Mutex<()>,
     /// Held from a request to its reply. Notices pass meanwhile.
     asking: Mutex<()>,

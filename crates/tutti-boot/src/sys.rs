@@ -45,3 +45,25 @@ pub fn exit_now(status: u8) -> ! {
     // SAFETY: `_exit` has no precondition.
     unsafe { libc::_exit(status.into()) }
 }
+
+/// Has a function called when the process exits normally.
+pub fn at_exit(function: extern "C" fn()) {
+    // SAFETY: the function stays mapped, as Tutti's libraries are never unloaded.
+    unsafe { libc::atexit(function) };
+}
+
+/// The library or executable that holds this code.
+pub fn own_path() -> Option<std::path::PathBuf> {
+    let address = own_path as *const () as usize;
+    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+    maps.lines().find_map(|line| {
+        let (start, end) = line.split(' ').next()?.split_once('-')?;
+        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        Some(line[line.find('/').filter(|_| range.contains(&address))?..].into())
+    })
+}
+
+pub fn online_cpus() -> u32 {
+    // SAFETY: `sysconf` has no precondition.
+    unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as u32
+}

@@ -7,7 +7,7 @@ use tutti_error::{Result, ensure, error};
 use tutti_os::JobId;
 
 use crate::RankMap;
-use crate::pmi::{Line, hex};
+use crate::pmi::Line;
 
 /// The facts of one rank.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,8 @@ pub struct Ticket {
     pub universe_size: u32,
     pub usable_cpus: u32,
     pub agent_pid: u32,
-    pub secret: [u8; 32],
+    /// The port of the job that spawned this one.
+    pub parent: Option<String>,
     pub socket: Descriptor,
     pub segment: Descriptor,
 }
@@ -67,7 +68,7 @@ impl Ticket {
                 universe_size: line.number("universe")?,
                 usable_cpus: line.number("cpus")?,
                 agent_pid: line.number("agent")?,
-                secret: line.bytes("secret")?.try_into().ok()?,
+                parent: line.text("parent").map(String::from),
                 socket: descriptor("socket")?,
                 segment: descriptor("segment")?,
             })
@@ -78,10 +79,11 @@ impl Ticket {
 
 impl fmt::Display for Ticket {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, secret, socket, segment } = self;
+        let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, parent, socket, segment } = self;
         write!(out, "format={} version={} ", Ticket::FORMAT, env!("CARGO_PKG_VERSION"))?;
         write!(out, "job={} rank={rank} size={} map={map} appnum={appnum} ", job.to_bits(), map.size())?;
-        write!(out, "universe={universe_size} cpus={usable_cpus} agent={agent_pid} secret={} ", hex(secret))?;
+        write!(out, "universe={universe_size} cpus={usable_cpus} agent={agent_pid} ")?;
+        parent.iter().try_for_each(|port| write!(out, "parent={port} "))?;
         write!(out, "socket={}:{} segment={}:{}", socket.number, socket.inode, segment.number, segment.inode)
     }
 }

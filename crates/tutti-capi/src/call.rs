@@ -1,42 +1,34 @@
 //! What every export does around its body: it turns an error into a call of the right error handler.
 
 use crate::codes;
+use crate::instrument::{is_profiling, profile};
 use crate::prelude::*;
 
 /// Runs a function that returns an error code.
 #[inline(always)]
 pub fn run(name: &'static str, body: impl FnOnce() -> Result<(), Failure>, owner: impl FnOnce() -> Owner) -> i32 {
-    enter(name);
-    match body() {
-        Ok(()) => 0,
-        Err(failure) => raise(name, owner(), failure),
+    let began = if is_profiling() { profile::now() } else { 0 };
+    let result = body();
+    if began != 0 {
+        profile::record(name, began);
     }
+    result.map_or_else(|failure| raise(name, owner(), failure), |()| 0)
 }
 
 /// Runs a function that returns a value.
 #[inline(always)]
-pub fn evaluate<R: Cell, T: ToC<R>>(name: &'static str, body: impl FnOnce() -> Result<T>) -> R {
-    enter(name);
+pub fn evaluate<R: Cell, T: ToC<R>>(body: impl FnOnce() -> Result<T>) -> R {
     body().and_then(T::to_c).expect("these functions accept any argument")
-}
-
-/// Every call from C passes here first.
-#[inline(always)]
-fn enter(_name: &'static str) {}
-
-/// The body of a function that has none.
-#[cold]
-pub fn unsupported() -> Result {
-    Err(error!(UnsupportedOperation, "this version of Tutti does not have this function"))
 }
 
 #[cold]
 #[inline(never)]
 fn raise(name: &'static str, owner: Owner, failure: Failure) -> i32 {
-    let Details { error, code, owner: own_owner } = *failure.0;
-    let code = code.unwrap_or_else(|| codes::of(error.class()));
+    let code = failure.code();
+    let Details { error, owner: own_owner, .. } = *failure.0;
     let message = format!("{name}: {}", error.message());
     codes::remember(code, &message);
+    crate::chapters::tools::events::announce_error(code);
     own_owner.unwrap_or(owner).handle_error(code, &message)
 }
 
@@ -92,6 +84,10 @@ impl Failure {
             return Ok(());
         }
         Err(Failure::from(error!(Other, "the {callback} callback returned error code {code}")).with_code(code))
+    }
+
+    pub fn code(&self) -> i32 {
+        self.0.code.unwrap_or_else(|| codes::of(self.0.error.class()))
     }
 
     /// Returns this code, of the present ABI, in place of the error's class.

@@ -2,8 +2,8 @@
 //!
 //! # Adding a function
 //!
-//! Every row of `tutti-bindgen/tables/functions.txt` is exported, as `MPI_X` and `PMPI_X`. Until it has a body, it
-//! raises `MPI_ERR_UNSUPPORTED_OPERATION`. A body is a `pub fn` anywhere under `src/chapters/`, named like the C
+//! Every row of `tutti-bindgen/tables/functions.txt` is exported, as `MPI_X` and `PMPI_X`.
+//! Its body is a `pub fn` anywhere under `src/chapters/`, named like the C
 //! function in lower case and without its prefix, with the same parameters in the same order:
 //!
 //! ```text
@@ -16,7 +16,7 @@
 //! - The body also serves `MPI_X_c`, unless there is an `x_c`.
 //! - A last parameter `width: Width` tells the two apart.
 //! - `pub use x as y;` makes `x` the body of `MPI_Y` too.
-//! - With a last parameter `form: Form`, it also serves `MPI_Ix` and `MPI_X_init`.
+//! - With a last parameter `form: Form`, it also serves `MPI_Ix`, `MPI_Rx` and `MPI_X_init`.
 //! - Helpers in a chapter are private or `pub(crate)`. Chapters have no `unsafe`.
 //!
 //! An `Err` goes to the error handler of the first communicator, window, file or session among the inputs, or else to
@@ -26,7 +26,7 @@
 //!
 //! - A chapter is a file in `src/chapters/` with a line in its `mod.rs`. It imports `crate::prelude::*`.
 //! - A kind of object implements `Object` with `table_of!`, in `src/objects/`, and joins `objects::release_all`. It
-//!   gets a name from `Name`, attributes from `Attributed`, and an error handler from a `HandlerSlot` and an arm in
+//!   gets attributes from `Attributed`, and an error handler from a `HandlerSlot` and an arm in
 //!   `Owner::slot`. `objects/comm.rs` has all three.
 //! - A kind of request belongs in `tutti-core`. A body hands any of them to C through an `Out<RequestObject>`.
 //!
@@ -35,7 +35,6 @@
 //! Handles, numbers and null pointers are checked. What C cannot prove is the caller's promise, which the argument
 //! types carry: that a pointer leads to as many elements as the standard says, that a buffer outlives its operation,
 //! and that no thread frees an object just as another starts a call on it.
-#![allow(dead_code, unused_imports, unused_macros)] // until every chapter has its bodies
 
 mod abi;
 mod argument;
@@ -43,6 +42,7 @@ mod call;
 mod chapters;
 mod codes;
 mod handle;
+mod instrument;
 mod objects;
 mod table;
 
@@ -64,7 +64,7 @@ mod exports {
     use std::ffi::c_char;
 
     use crate::argument::RawStatus;
-    use crate::call::{evaluate, run, unsupported};
+    use crate::call::{evaluate, run};
     use crate::prelude::*;
 
     include!(concat!(env!("OUT_DIR"), "/exports.rs"));
@@ -77,6 +77,7 @@ mod prelude {
 
     pub(crate) use crate::argument::*;
     pub(crate) use crate::call::{Failure, Owner};
+    pub(crate) use crate::chapters::collectives::Form;
     pub(crate) use crate::constant;
     pub(crate) use crate::handle::{Handle, Kind, Live, Object, Raw, kind};
     pub(crate) use crate::objects::*;

@@ -86,6 +86,9 @@ impl<T: Object> Table<T> {
             _ => INDICES | index,
         };
         slot.fill(id, object);
+        if crate::instrument::is_checking() {
+            crate::instrument::check::made(T::Kind::NAME, id);
+        }
         Ok(Handle::new(id))
     }
 

@@ -69,7 +69,11 @@ impl Hierarchy {
         let (island, leaders) = (Some(&self.island), self.leaders.as_ref());
         let (my_island, (root_island, root)) =
             (self.places[planner.team.rank() as usize].0, self.places[operands.root as usize]);
-        let between = |planner: &mut Planner, operands| leaders.into_iter().zip([operands]).for_each(|(team, operands)| planner.run(Some(team), operands));
+        let between = |planner: &mut Planner, operands| {
+            if leaders.is_some() {
+                planner.run(leaders, operands);
+            }
+        };
         let reduction = |kind, from: &Region, to: &Region, root| {
             Operands::reduction(kind, from.clone(), to.clone(), operands.reducer().clone(), root)
         };

@@ -9,7 +9,7 @@ use tutti_error::error;
 use tutti_os::{Inbox, PeerMemory, ProcessId, Region, Shared, SharedCopy};
 
 use crate::frame::{Control, Help};
-use crate::link::{Links, Route};
+use crate::link::Links;
 use crate::operation::OperationId;
 use crate::protocol::{Fetch, Protocol};
 
@@ -114,7 +114,7 @@ impl Copier {
     fn help(&mut self, protocol: &mut Protocol, links: &mut Links) -> bool {
         while let Some(&(receiver, send, help)) = self.invitations.front() {
             if let Some(data) = protocol.operations.get(send).and_then(|send| send.buffer.contiguous())
-                && let Some(outlet) = links.known_route(receiver).and_then(Route::shm)
+                && let Some(outlet) = links.outlet(receiver)
                 && let Some(memory) = outlet.memory()
                 && let Some(copy) = outlet.station().inbox(self.lane).copies.get(help.copy as usize)
                 && help.len <= data.len()

@@ -1,32 +1,43 @@
 //! The interface to the lanes.
 
 use std::future::Future;
+use std::os::fd::OwnedFd;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use tutti_datatype::Buffer;
-use tutti_error::Result;
-use tutti_os::{JobId, LANES, Lock, Padded, ProcessId, Shared, Station};
+use tutti_error::{Error, Result};
+use tutti_os::{Door, Heap, Inbox, LANES, Lock, Padded, ProcessId, Shared, Station};
 use tutti_settings::Settings;
 
+use crate::frame::Control;
 use crate::lane::Lane;
+use crate::link::{Fabric, FabricState, Tcp};
 use crate::operation::OperationId;
 use crate::wait::Patience;
-use crate::{Directory, Envelope, Message, Outcome, Pattern, Statistics};
+use crate::{Card, ContextId, Directory, Envelope, Medium, Message, Outcome, Pattern, Statistics};
 
 /// One process's end of all communication. Any number of threads may use it.
 pub struct Engine {
     lanes: [Padded<Slot>; LANES],
     pub(crate) patience: Patience,
+    pub(crate) sockets: OnceLock<Sockets>,
     config: Arc<Config>,
+}
+
+pub(crate) struct Sockets {
+    card: Card,
+    pub(crate) epoll: Arc<OwnedFd>,
+    pub(crate) door: Door,
 }
 
 pub struct Config {
     pub me: ProcessId,
     pub station: Shared<Station>,
+    pub heap: Arc<Heap>,
     pub directory: Arc<dyn Directory>,
     pub settings: Settings,
     /// The host has more ranks than cores.
@@ -59,14 +70,19 @@ pub struct Ticket {
     lane: usize,
 }
 
-/// Messages that came for the next start of MPI while the last one was ending.
+/// What one start of MPI hands to the next.
 #[derive(Default)]
-pub struct Leftovers(Vec<Message>);
+pub struct Leftovers {
+    /// Those that came while it was ending.
+    pub messages: Vec<Message>,
+    pub fabric: Option<FabricState>,
+}
 
 impl Engine {
-    pub fn new(config: Config, leftovers: Leftovers) -> Engine {
-        let engine = Engine { lanes: Default::default(), patience: Patience::new(&config), config: Arc::new(config) };
-        for message in leftovers.0 {
+    pub fn new(config: Config, leftovers: Vec<Message>) -> Engine {
+        let (lanes, sockets) = Default::default();
+        let engine = Engine { lanes, sockets, patience: Patience::new(&config), config: Arc::new(config) };
+        for message in leftovers {
             engine.change(message.lane(), |lane| lane.protocol.arrive(message));
         }
         engine
@@ -154,9 +170,12 @@ impl Engine {
     pub(crate) fn sweep(&self, insist: bool) {
         for index in self.open_lanes() {
             let lock = &self.lanes[index].lane;
-            if let Some(mut slot) = lock.try_lock().or_else(|| insist.then(|| lock.lock()))
-                && self.open(&mut slot, index).progress(|_| false)
-            {
+            let Some(mut slot) = lock.try_lock().or_else(|| insist.then(|| lock.lock())) else { continue };
+            let lane = self.open(&mut slot, index);
+            if insist {
+                lane.links.insist();
+            }
+            if lane.progress(|_| false) {
                 self.note_progress(index);
             }
         }
@@ -170,7 +189,8 @@ impl Engine {
         self.config.station.bell.ring();
     }
 
-    pub(crate) fn moves(&self) -> u64 {
+    /// A number that changes whenever something happens.
+    pub fn moves(&self) -> u64 {
         self.lanes.iter().fold(0, |sum, slot| sum.wrapping_add(slot.moves.load(Relaxed)))
     }
 
@@ -179,7 +199,8 @@ impl Engine {
         self.open_lanes().all(|index| self.change(index, |lane| lane.is_quiet()))
     }
 
-    pub(crate) fn is_backlogged(&self) -> bool {
+    /// Whether frames wait for room or for a connection.
+    pub fn is_backlogged(&self) -> bool {
         self.open_lanes().any(|index| self.change(index, |lane| lane.links.is_backlogged()))
     }
 
@@ -189,16 +210,55 @@ impl Engine {
         statistics
     }
 
-    /// Drops the routes to another job's processes.
-    pub fn forget(&self, job: JobId) {
-        self.open_lanes().for_each(|index| self.change(index, |lane| lane.links.forget(job)));
+    /// Lets other hosts and other jobs reach this process, if they cannot yet.
+    pub fn listen(&self) -> Result<&Card> {
+        self.change(0, |lane| {
+            if self.sockets.get().is_none() {
+                let tcp = Tcp::listen(self.config.clone())?;
+                let door = Door::new().map_err(|cause| crate::link::shortage("open a socket", cause))?;
+                let _ = self.sockets.set(Sockets { card: tcp.card.clone(), epoll: tcp.epoll.clone(), door });
+                lane.links.networks.push((Medium::Tcp, Box::new(tcp)));
+                self.config.station.bell.ring();
+            }
+            Ok(&self.sockets.get().expect("it was just set").card)
+        })
     }
 
-    /// Removes all messages that no receive has taken.
+    /// Lets the ranks of this job reach this process through libfabric, and gives its card.
+    pub fn open_fabric(&self, earlier: Option<FabricState>) -> Result<Vec<u8>> {
+        let mut state = earlier.map_or_else(FabricState::open, Ok)?;
+        let (card, config) = (state.card()?, self.config.clone());
+        self.change(0, |lane| lane.links.networks.push((Medium::Fabric, Box::new(Fabric { config, state }))));
+        self.patience.must_poll.store(true, Relaxed);
+        Ok(card)
+    }
+
+    /// Takes leave of the peers on all networks, and says whether that is done. It needs progress until then.
+    pub fn hang_up(&self) -> bool {
+        self.change(0, |lane| lane.links.networks.iter_mut().fold(true, |done, (_, network)| network.hang_up() & done))
+    }
+
+    /// Tells a peer that a communicator has been revoked.
+    pub fn revoke(&self, peer: ProcessId, context: ContextId) {
+        self.change(0, |lane| lane.protocol.tell(peer, Control::Revoke(context)));
+    }
+
+    /// Ends all sends to a process that has died.
+    pub fn bury(&self, process: ProcessId, error: &Error) {
+        for index in self.open_lanes() {
+            self.change(index, |lane| lane.bury(process, error));
+            self.config.station.inbox(index).ring(Inbox::SHARED_RING).evict(process.to_bits());
+            self.note_progress(index);
+        }
+    }
+
+    /// Closes the networks, and removes all messages that no receive has taken.
     pub fn take_leftovers(&self) -> Leftovers {
         let take =
             |index| std::iter::from_fn(move || self.change(index, |lane| lane.protocol.take_message_if(|_| true)));
-        Leftovers(self.open_lanes().flat_map(take).collect())
+        let networks = self.change(0, |lane| lane.links.close());
+        let fabric = networks.into_iter().find_map(|(_, network)| network.into_fabric());
+        Leftovers { messages: self.open_lanes().flat_map(take).collect(), fabric }
     }
 
     #[inline]

@@ -1,9 +1,11 @@
 //! What links carry: a [`Header`] and a body.
 
+use std::collections::VecDeque;
+
 use tutti_datatype::Buffer;
 use tutti_os::{Header, ProcessId, Span, View};
 
-use crate::Envelope;
+use crate::{ContextId, Envelope};
 use crate::operation::OperationId;
 
 /// A whole message. The words are its envelope.
@@ -15,11 +17,12 @@ const ACCEPT: u8 = 3;
 const HELP: u8 = 4;
 const DONE: u8 = 5;
 const CANCEL: u8 = 6;
+const REVOKE: u8 = 7;
 /// Kinds from here on are free for a link's own use.
 pub(crate) const LINK_KINDS: u8 = 128;
 
 /// The body of a control frame is four little-endian words.
-const CONTROL_BYTES: usize = 32;
+pub(crate) const CONTROL_BYTES: usize = 32;
 
 /// A frame that carries no user data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +37,8 @@ pub(crate) enum Control {
     Done { send: OperationId, cancelled: bool },
     /// Asks to drop an offer, unless it has been matched.
     Cancel { sender: ProcessId, send: OperationId },
+    /// A communicator has been revoked.
+    Revoke(ContextId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +72,7 @@ impl Control {
             }
             Control::Done { send, cancelled } => (DONE, 0, [send.0, cancelled.into()], [0; 4]),
             Control::Cancel { sender, send } => (CANCEL, 0, [send.0, sender.to_bits()], [0; 4]),
+            Control::Revoke(context) => (REVOKE, 0, [context.to_bits(), 0], [0; 4]),
         };
         Frame { header: Header { kind, note, words }, body: Body::Control(body.map(u64::to_le_bytes)) }
     }
@@ -90,6 +96,7 @@ impl Control {
             }
             DONE => Control::Done { send, cancelled: words[1] != 0 },
             CANCEL => Control::Cancel { sender: ProcessId::from_bits(words[1]), send },
+            REVOKE => Control::Revoke(ContextId::from_bits(words[0])),
             _ => return None,
         })
     }
@@ -133,14 +140,12 @@ impl Body {
             Body::Data { send, .. } => Some(*send),
         }
     }
+}
 
-    /// Lets go of the user's memory, by taking a copy of it.
-    pub(crate) fn make_private(&mut self) {
-        if let Body::Data { buffer, len, .. } = self {
-            let copy = tutti_os::Region::scratch(*len);
-            buffer.pack(0, copy.span());
-            *buffer = copy.into();
-        }
+/// Makes a queued send let go of the user's memory, by taking a copy of it.
+pub(crate) fn release(backlog: &mut VecDeque<Frame>, send: OperationId) {
+    if let Some(Frame { body: Body::Data { buffer, .. }, .. }) = backlog.iter_mut().find(|it| it.body.send() == Some(send)) {
+        *buffer = buffer.snapshot().into();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tutti_datatype::Buffer;
-use tutti_error::Result;
+use tutti_error::{Error, Result};
 use tutti_os::ProcessId;
 
 use crate::copier::{Copier, Source, WORTH_A_SYSTEM_CALL};
@@ -22,7 +22,6 @@ pub(crate) struct Lane {
     pub(crate) sent_bytes: u64,
     copier: Copier,
     congested: bool,
-    index: usize,
     config: Arc<Config>,
 }
 
@@ -37,7 +36,6 @@ impl Lane {
             sent_bytes: 0,
             copier: Copier::new(station.part(|station| station.inbox(index)), index, config.shares_copies),
             congested: station.is_congested(index),
-            index,
             config,
         }
     }
@@ -54,11 +52,7 @@ impl Lane {
     ) -> Result<Option<OperationId>> {
         self.sent_messages += 1;
         self.sent_bytes += data.len() as u64;
-        if delivery == Delivery::Standard
-            && let Some(route) = self.links.known_route(to)
-            && route.is_eager(data.len())
-            && route.try_send(frame::eager(envelope, note), data)
-        {
+        if delivery == Delivery::Standard && self.links.try_send(to, frame::eager(envelope, note), data) {
             return Ok(None);
         }
         self.start_send(to, envelope, note, data, delivery)
@@ -73,12 +67,16 @@ impl Lane {
         data: &Buffer,
         delivery: Delivery,
     ) -> Result<Option<OperationId>> {
-        let send = match self.links.route(to)?.is_eager(data.len()) && delivery == Delivery::Standard {
+        let send = match self.links.is_eager(to, data.len())? && delivery == Delivery::Standard {
             true => self.protocol.queue(to, frame::eager(envelope, note), data.clone()),
             false => self.protocol.offer(to, envelope, note, data.clone()),
         };
         self.settle();
-        Ok(Some(send))
+        let operations = &mut self.protocol.operations;
+        match operations.is_done(send).then(|| operations.remove(send)).flatten() {
+            Some(outcome) => outcome.error.map_or(Ok(None), Err),
+            None => Ok(Some(send)),
+        }
     }
 
     /// Does a bounded amount of work, and says whether there was any.
@@ -122,12 +120,13 @@ impl Lane {
                         self.protocol.operations.end(fetch.receive, |outcome| outcome.error = Some(error));
                     }
                 }
+                Action::Revoke(context) => self.config.directory.revoked(context),
                 Action::Help(receiver, send, help) => self.copier.invite(receiver, send, help),
             }
         }
         if self.congested != self.is_over_budget() {
             self.congested = !self.congested;
-            self.config.station.set_congested(self.index, self.congested);
+            self.links.set_congested(self.congested, &mut self.protocol.operations);
         }
     }
 
@@ -145,7 +144,8 @@ impl Lane {
         } else if len >= WORTH_A_SYSTEM_CALL
             && offer.address != 0
             && let Some(target) = target.contiguous()
-            && let Some(memory) = Route::shm(route).and_then(|outlet| outlet.memory())
+            && let Route::Shm(outlet) = route
+            && let Some(memory) = outlet.memory()
         {
             self.copier.start(Source { fetch, memory, target: target.clone() }, &mut self.protocol);
         } else {
@@ -169,6 +169,12 @@ impl Lane {
         let free = self.copier.abandon(id, &mut self.protocol);
         self.cancel(id);
         free.then(|| self.protocol.operations.remove(id)).is_some()
+    }
+
+    /// Ends all that depends on a process that has died.
+    pub(crate) fn bury(&mut self, process: ProcessId, error: &Error) {
+        self.links.forget(process);
+        self.protocol.operations.fail_sends(process, error);
     }
 
     /// Whether no peer waits for anything from this lane.

@@ -128,6 +128,16 @@ impl Operations {
         }
     }
 
+    /// Ends all sends to a process.
+    pub(crate) fn fail_sends(&mut self, process: ProcessId, error: &Error) {
+        for index in 0..self.slots.len() {
+            let Operation { state, generation, .. } = self.slots[index];
+            if matches!(state, State::Queued { to } | State::Offered { to } if to == process) {
+                self.end(OperationId(u64::from(generation) << 32 | index as u64), |it| it.error = Some(error.clone()));
+            }
+        }
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Operation> {
         self.slots.iter()
     }

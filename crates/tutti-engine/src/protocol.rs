@@ -12,7 +12,7 @@ use tutti_os::{Header, ProcessId, Region, Ring, View};
 use crate::frame::{self, Body, Control, Frame, Help, Offer};
 use crate::matcher::{Posted, Unexpected};
 use crate::operation::{OperationId, Operations, State};
-use crate::{Envelope, Outcome, Pattern};
+use crate::{ContextId, Envelope, Outcome, Pattern};
 
 pub(crate) struct Protocol {
     me: ProcessId,
@@ -29,6 +29,7 @@ pub(crate) enum Action {
     Send(ProcessId, Frame),
     Fetch(Fetch),
     Help(ProcessId, OperationId, Help),
+    Revoke(ContextId),
 }
 
 /// Bring `len` bytes of an offer into a receive's buffer, by whatever way is best.
@@ -68,6 +69,10 @@ impl Message {
             Content::Offer(offer) => offer.len,
         };
         Outcome { source: self.envelope.source(), tag: self.envelope.tag(), len, note: self.note, ..Outcome::default() }
+    }
+
+    pub fn context(&self) -> ContextId {
+        self.envelope.context()
     }
 
     pub(crate) fn lane(&self) -> usize {
@@ -228,6 +233,7 @@ impl Protocol {
                     self.tell(sender, Control::Done { send, cancelled: true });
                 }
             }
+            Some(Control::Revoke(context)) => self.actions.push_back(Action::Revoke(context)),
             None => {}
         }
     }
@@ -246,6 +252,14 @@ impl Protocol {
             None => self.operations.insert(State::Assembling { header, missing: len }, Region::scratch(len).into()),
         };
         Landing { receive, offset: 0 }
+    }
+
+    /// The memory for up to `len` more bytes of a landing, if it is contiguous. They still count only once they land.
+    pub(crate) fn room(&mut self, landing: &Landing, len: usize) -> Option<Region> {
+        let operation = self.operations.get(landing.receive)?;
+        let region = operation.buffer.contiguous().filter(|region| region.len() > landing.offset)?;
+        matches!(operation.state, State::Landing { .. } | State::Assembling { .. })
+            .then(|| region.slice(landing.offset, len.min(region.len() - landing.offset)))
     }
 
     pub(crate) fn land(&mut self, landing: &mut Landing, piece: View) {

@@ -1,7 +1,8 @@
 //! How a thread passes the time between polls: it spins, then yields, then sleeps.
 
+use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread::yield_now;
 use std::time::{Duration, Instant};
 
@@ -13,12 +14,13 @@ use crate::{Config, Engine};
 const POLLS_PER_SWEEP: u32 = 32;
 /// Waking takes some 30 µs, which is lost in a wait this long.
 const YIELD_TIME: Duration = Duration::from_millis(2);
+const BACKGROUND_YIELD_TIME: Duration = Duration::from_micros(20);
 /// A yield that takes this long gave the core to a process that does not give it back.
 const SLOW_YIELD: Duration = Duration::from_millis(2);
 /// For so long after a slow yield, waits sleep instead. A sleeper is woken ahead of such a process.
 const YIELD_BAN: Duration = Duration::from_millis(20);
 const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
-const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 /// Nobody rings when a full ring gets room.
 const LONGEST_BACKLOGGED_SLEEP: Duration = Duration::from_millis(2);
 /// On a crowded host, a loop of tests gives up the core after so many that found nothing.
@@ -31,13 +33,15 @@ pub(crate) struct Patience {
     /// In microseconds from `origin`.
     yields_banned_until: AtomicU64,
     idle_tests: AtomicU32,
+    /// There is a link that cannot wake a sleeper.
+    pub(crate) must_poll: AtomicBool,
 }
 
 impl Patience {
     pub(crate) fn new(config: &Config) -> Patience {
         let spins = !config.crowded && !config.settings.mpi_yield_when_idle;
         let spin_time = Duration::from_micros(if spins { config.settings.mpi_spin_time } else { 0 });
-        Patience { spin_time, origin: Instant::now(), yields_banned_until: 0.into(), idle_tests: 0.into() }
+        Patience { spin_time, origin: Instant::now(), yields_banned_until: 0.into(), idle_tests: 0.into(), must_poll: false.into() }
     }
 
     /// Returns false, without yielding, if that has lately been costly.
@@ -66,9 +70,20 @@ impl Engine {
     }
 }
 
+/// A wait in which nothing has happened for a while.
+#[derive(Clone, Copy)]
+pub struct Stall {
+    /// [`Engine::moves`], as it has been all that time.
+    pub moves: u64,
+    pub waited: Duration,
+}
+
 /// The state of one wait. The caller polls for what it wants, and pauses between polls.
 pub struct Waiter<'a> {
     engine: &'a Engine,
+    spin_time: Duration,
+    yield_time: Duration,
+    next_report: Duration,
     spins_left: u32,
     /// The engine's count of moves, and since when it has stood there.
     idle: Option<(u64, Instant)>,
@@ -78,37 +93,54 @@ pub struct Waiter<'a> {
 impl<'a> Waiter<'a> {
     #[inline]
     pub fn new(engine: &'a Engine) -> Waiter<'a> {
-        let spins_left = if engine.patience.spin_time.is_zero() { 0 } else { POLLS_PER_SWEEP };
-        Waiter { engine, spins_left, idle: None, armed: None }
+        let spin_time = engine.patience.spin_time;
+        let spins_left = if spin_time.is_zero() { 0 } else { POLLS_PER_SWEEP };
+        Waiter { engine, spin_time, yield_time: YIELD_TIME, next_report: LONGEST_SLEEP, spins_left, idle: None, armed: None }
     }
 
-    /// `background` advances whatever else the process has under way above the engine.
+    /// A wait that never spins, for a thread that should leave the cores to others.
+    pub fn drowsy(engine: &'a Engine) -> Waiter<'a> {
+        Waiter { spin_time: Duration::ZERO, yield_time: BACKGROUND_YIELD_TIME, spins_left: 0, ..Waiter::new(engine) }
+    }
+
+    /// `background` advances whatever else the process has under way above the engine. `stalled` is called before
+    /// each long sleep, when everything has been polled and nothing has moved.
     #[inline(always)]
-    pub fn pause(&mut self, background: impl FnOnce()) {
+    pub fn pause(&mut self, background: impl FnOnce(), stalled: &mut dyn FnMut(Stall)) {
         if self.spins_left > 0 {
             self.spins_left -= 1;
         } else {
-            self.rest();
+            self.rest(stalled);
             self.engine.sweep(self.armed.is_some());
             background();
         }
     }
 
     #[inline(never)]
-    fn rest(&mut self) {
+    fn rest(&mut self, stalled: &mut dyn FnMut(Stall)) {
         let (engine, now, moves) = (self.engine, Instant::now(), self.engine.moves());
         let since = self.idle.filter(|idle| idle.0 == moves).map(|idle| idle.1);
         self.idle = Some((moves, since.unwrap_or(now)));
+        self.next_report = if since.is_some() { self.next_report } else { LONGEST_SLEEP };
         let waited = now - since.unwrap_or(now);
         let bell = &engine.config().station.bell;
         if let (Some(armed), Some(_)) = (self.armed.take(), since) {
             // Everything has been polled since the bell was armed, and nothing moved.
-            let longest = if engine.is_backlogged() { LONGEST_BACKLOGGED_SLEEP } else { LONGEST_SLEEP };
-            bell.sleep(armed, waited.clamp(SHORTEST_SLEEP, longest));
-        } else if waited < engine.patience.spin_time {
+            if waited >= self.next_report {
+                self.next_report = waited + LONGEST_SLEEP / 2;
+                stalled(Stall { moves, waited });
+            }
+            let must_poll = engine.is_backlogged() || engine.patience.must_poll.load(Relaxed);
+            let longest = if must_poll { LONGEST_BACKLOGGED_SLEEP } else { LONGEST_SLEEP };
+            let limit = waited.clamp(SHORTEST_SLEEP, longest);
+            match engine.sockets.get() {
+                Some(sockets) => bell.sleep_at(&sockets.door, sockets.epoll.as_fd(), armed, limit),
+                None => bell.sleep(armed, limit),
+            }
+        } else if waited < self.spin_time {
             std::hint::spin_loop();
             self.spins_left = POLLS_PER_SWEEP;
-        } else if waited > engine.patience.spin_time + YIELD_TIME || !engine.patience.try_yield(now) {
+        } else if waited > self.spin_time + self.yield_time || !engine.patience.try_yield(now) {
             self.armed = Some(bell.arm());
         }
     }

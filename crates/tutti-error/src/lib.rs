@@ -56,7 +56,7 @@ macro_rules! error {
 macro_rules! ensure {
     ($condition:expr, $($error:tt)+) => {
         if !$condition {
-            return Err($crate::error!($($error)+));
+            return Err($crate::error!($($error)+).into());
         }
     };
 }

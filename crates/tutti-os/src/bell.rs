@@ -4,26 +4,43 @@
 //! in between, which would halve the message rate. So a ring can be missed in the instant of arming, and every sleep
 //! has a time limit that starts short.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, compiler_fence, fence};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, compiler_fence, fence};
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
 use rustix::thread::futex;
+
+use crate::random_bytes;
 
 /// The other bits count rings.
 const ARMED: u32 = 1;
 
 /// One for each process, shared by its threads.
-#[repr(transparent)]
-pub struct Bell(AtomicU32);
+#[repr(C)]
+pub struct Bell {
+    state: AtomicU32,
+    /// The name of the [`Door`] at which a thread sleeps, or zero.
+    door: AtomicU32,
+}
 
 /// Proof that the bell was armed, and when.
 #[derive(Clone, Copy)]
 pub struct Armed(u32);
 
+/// Lets one thread sleep on a bell and on sockets at once, which a futex cannot do.
+pub struct Door {
+    socket: OwnedFd,
+    name: u32,
+    taken: AtomicBool,
+}
+
 impl Bell {
     pub fn arm(&self) -> Armed {
-        let state = self.0.fetch_or(ARMED, SeqCst) | ARMED;
+        let state = self.state.fetch_or(ARMED, SeqCst) | ARMED;
         fence(SeqCst);
         Armed(state)
     }
@@ -32,14 +49,33 @@ impl Bell {
     pub fn sleep(&self, armed: Armed, limit: Duration) {
         let limit = futex::Timespec::try_from(limit).ok();
         // A ring, a signal and the time limit all mean the same: look again.
-        let _ = futex::wait(&self.0, futex::Flags::empty(), armed.0, limit.as_ref());
+        let _ = futex::wait(&self.state, futex::Flags::empty(), armed.0, limit.as_ref());
+    }
+
+    /// As [`Bell::sleep`], but also ends when `sockets` is readable, unless another thread sees to that.
+    pub fn sleep_at(&self, door: &Door, sockets: BorrowedFd, armed: Armed, limit: Duration) {
+        if door.taken.swap(true, Acquire) {
+            return self.sleep(armed, limit);
+        }
+        self.door.store(door.name, SeqCst);
+        let sleeps = self.state.load(SeqCst) == armed.0;
+        if sleeps {
+            let mut watched = [door.socket.as_fd(), sockets].map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN));
+            let _ = poll(&mut watched, limit.try_into().ok().as_ref());
+            while !watched[0].revents().is_empty() && net::recv(&door.socket, &mut [0], RecvFlags::empty()).is_ok() {}
+        }
+        self.door.store(0, Relaxed);
+        door.taken.store(false, Release);
+        if sleeps {
+            self.ring(); // another sleeper must take over the sockets
+        }
     }
 
     /// One load of a cached line, unless somebody sleeps.
     #[inline(always)]
     pub fn ring(&self) {
         compiler_fence(SeqCst);
-        let state = self.0.load(Relaxed);
+        let state = self.state.load(Relaxed);
         if state & ARMED != 0 {
             self.wake(state);
         }
@@ -47,8 +83,38 @@ impl Bell {
 
     #[cold]
     fn wake(&self, state: u32) {
-        if self.0.compare_exchange(state, state.wrapping_add(1), SeqCst, Relaxed).is_ok() {
-            let _ = futex::wake(&self.0, futex::Flags::empty(), i32::MAX as u32);
+        if self.state.compare_exchange(state, state.wrapping_add(1), SeqCst, Relaxed).is_ok() {
+            let _ = futex::wake(&self.state, futex::Flags::empty(), i32::MAX as u32);
+            if let name @ 1.. = self.door.load(SeqCst) {
+                // If this fails, the sleep ends at its time limit.
+                let _ = Door::knock(name);
+            }
         }
+    }
+}
+
+impl Door {
+    pub fn new() -> io::Result<Door> {
+        let socket = Door::socket()?;
+        loop {
+            let name = u32::from_ne_bytes(random_bytes()) | 1;
+            match net::bind(&socket, &Door::address(name)?) {
+                Err(rustix::io::Errno::ADDRINUSE) => {}
+                bound => return Ok(bound.map(|()| Door { socket, name, taken: false.into() })?),
+            }
+        }
+    }
+
+    fn knock(name: u32) -> io::Result<usize> {
+        Ok(net::sendto(Door::socket()?, &[0], SendFlags::empty(), &Door::address(name)?)?)
+    }
+
+    fn socket() -> io::Result<OwnedFd> {
+        let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+        Ok(net::socket_with(AddressFamily::UNIX, SocketType::DGRAM, flags, None)?)
+    }
+
+    fn address(name: u32) -> io::Result<SocketAddrUnix> {
+        Ok(SocketAddrUnix::new_abstract_name(format!("tutti-door-{name:08x}").as_bytes())?)
     }
 }

@@ -49,6 +49,13 @@ impl<T> Lock<T> {
         }
     }
 
+    /// For a value that is locked only a few times, or by several threads from the start.
+    pub const fn unbiased(value: T) -> Lock<T> {
+        let mut lock = Lock::new(value);
+        lock.owner = AtomicUsize::new(SHARED);
+        lock
+    }
+
     #[inline(always)]
     pub fn lock(&self) -> Guard<'_, T> {
         self.guard(self.enter_as_owner().unwrap_or_else(|| self.enter_patiently()))

@@ -30,6 +30,12 @@ impl Mapping {
         Ok(Mapping { start: NonNull::new(start.cast()).ok_or(io::ErrorKind::AddrNotAvailable)?, len })
     }
 
+    /// A core dump would fill all of a sparse mapping.
+    pub(crate) fn keep_out_of_dumps(&self) {
+        // SAFETY: this advice changes no byte.
+        let _ = unsafe { rustix::mm::madvise(self.start.as_ptr().cast(), self.len, rustix::mm::Advice::LinuxDontDump) };
+    }
+
     #[inline]
     pub(crate) fn span(&self) -> Span<'_> {
         // SAFETY: the bytes stay mapped until `self` is dropped.

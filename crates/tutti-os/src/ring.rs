@@ -121,6 +121,21 @@ impl Ring {
         Some(result)
     }
 
+    /// Frees the turn of a writer that has died, and finishes its last push if the reader can see that.
+    pub fn evict(&self, writer: u64) {
+        let (Writer { written, holder, .. }, position) = (&*self.writer, self.writer.written.slots.load(Relaxed));
+        if holder.load(Acquire) == writer {
+            let slot = &self.slots[(position % SLOTS) as usize];
+            let lead = slot.lead.load(Acquire);
+            if lead as u8 == stamp(position) {
+                let taken = self.body(slot, written, usize::from((lead >> 16) as u16)).1;
+                written.slots.store(position.wrapping_add(1), Relaxed);
+                written.bytes.store(written.bytes.load(Relaxed).wrapping_add(taken), Relaxed);
+            }
+            holder.store(0, Release);
+        }
+    }
+
     /// Where a body of `len` bytes lies, and how much of the byte ring it takes.
     #[inline(always)]
     fn body<'a>(&'a self, slot: &'a Slot, cursor: &Cursor, len: usize) -> (Span<'a>, u32) {

@@ -13,7 +13,7 @@ use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
 use rustix::process::{Resource, getrlimit};
 
 use crate::mapping::{Mapping, Shared, overlay};
-use crate::{Region, Span, Station};
+use crate::{Deaths, Region, Span, Station};
 
 /// A multiple of the page size on every machine.
 const GRAIN: usize = 64 << 10;
@@ -30,7 +30,9 @@ impl Segment {
     pub fn open(file: OwnedFd, stations: u32) -> io::Result<Arc<Segment>> {
         let len = GRAIN + stations as usize * STATION_BYTES;
         grow(&file, len as u64)?;
-        Ok(Arc::new(Segment { mapping: Arc::new(Mapping::new(&file, 0, len)?), file, stations }))
+        let mapping = Arc::new(Mapping::new(&file, 0, len)?);
+        mapping.keep_out_of_dumps();
+        Ok(Arc::new(Segment { mapping, file, stations }))
     }
 
     /// A segment in a new file.
@@ -43,18 +45,34 @@ impl Segment {
         Shared::at(&self.mapping, GRAIN + index as usize * STATION_BYTES)
     }
 
+    pub fn deaths(&self) -> Shared<Deaths> {
+        const { assert!(64 + size_of::<Deaths>() <= GRAIN) };
+        Shared::at(&self.mapping, 64)
+    }
+
     pub fn stations(&self) -> u32 {
         self.stations
     }
 
     /// Makes `len` zeroed bytes, which `users` processes will map, this one included.
     pub fn allocate(self: &Arc<Self>, len: usize, users: u32) -> io::Result<Block> {
+        // The kernel would promise any size, and kill the process that fills it.
+        let memory = rustix::system::sysinfo();
+        match len as u64 / u64::from(memory.mem_unit) > memory.totalram + memory.totalswap {
+            true => Err(io::ErrorKind::OutOfMemory.into()),
+            false => self.reserve(len, users),
+        }
+    }
+
+    /// As [`Segment::allocate`], for a block that will stay sparse.
+    pub(crate) fn reserve(self: &Arc<Self>, len: usize, users: u32) -> io::Result<Block> {
         let size = block_size(len)? as u64;
         // Offsets are never reused: the file is sparse, and 63 bits do not run out.
         let allocated: &AtomicU64 = overlay(self.mapping.span());
         let offset = self.mapping.span().len() as u64 + allocated.fetch_add(size, Relaxed);
         grow(&self.file, offset + size)?;
         let block = self.block(offset, len)?;
+        block.mapping.keep_out_of_dumps();
         block.users().store(users.into(), Relaxed);
         Ok(block)
     }
@@ -63,6 +81,15 @@ impl Segment {
     pub fn block(self: &Arc<Self>, offset: u64, len: usize) -> io::Result<Block> {
         let mapping = Mapping::new(&self.file, offset, block_size(len)?)?;
         Ok(Block { mapping, offset, len, segment: self.clone() })
+    }
+
+    /// Maps a block without counting as one of its users.
+    pub(crate) fn borrow(&self, offset: u64, len: usize) -> io::Result<Region> {
+        let mapping = Arc::new(Mapping::new(&self.file, offset, len)?);
+        mapping.keep_out_of_dumps();
+        let start = mapping.span().as_ptr();
+        // SAFETY: the mapping keeps its bytes mapped.
+        Ok(unsafe { Region::owned_by(mapping, start, len) })
     }
 }
 
@@ -110,6 +137,12 @@ impl Block {
         unsafe { Region::owned_by(Arc::new(self), start, len) }
     }
 
+    /// Gives pages back to the system. If that fails, they go with the job.
+    pub(crate) fn discard(&self, offset: usize, len: usize) {
+        let release = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        let _ = fallocate(&self.segment.file, release, self.offset + offset as u64, len as u64);
+    }
+
     fn users(&self) -> &AtomicU64 {
         let all = self.mapping.span();
         overlay(all.slice(all.len() - size_of::<u64>(), size_of::<u64>()))
@@ -119,9 +152,7 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         if self.users().fetch_sub(1, AcqRel) == 1 {
-            let release = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-            // If this fails, the memory goes with the job.
-            let _ = fallocate(&self.segment.file, release, self.offset, self.mapping.span().len() as u64);
+            self.discard(0, self.mapping.span().len());
         }
     }
 }

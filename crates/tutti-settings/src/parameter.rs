@@ -58,7 +58,7 @@ impl Parameter {
 
 macro_rules! parameters {
     ($(#[doc = $help:literal] $name:ident: $type:ty = $kind:expr, $default:literal $(, $alias:literal)*;)*) => {
-        use $crate::kind::Kind as _;
+        use $crate::kind::Kind;
 
         /// The value of every parameter.
         #[derive(Clone, Debug, PartialEq)]
@@ -69,7 +69,7 @@ macro_rules! parameters {
 
         impl Default for Settings {
             fn default() -> Settings {
-                Settings { $($name: $kind.parse($default).expect("defaults are valid"),)* }
+                Settings { $($name: Kind::parse(&$kind, $default).expect("defaults are valid"),)* }
             }
         }
 
@@ -82,7 +82,7 @@ macro_rules! parameters {
             describe: || $kind.describe(),
             show: |settings| $kind.show(&settings.$name),
             number: |settings| $kind.number(&settings.$name),
-            assign: |settings, text| $kind.parse(text).map(|value| settings.$name = value),
+            assign: |settings, text| Kind::parse(&$kind, text).map(|value| settings.$name = value),
         }),*];
     };
 }

@@ -11,6 +11,18 @@ parameters! {
     btl_sm_eager_limit: usize = Size(0..=1 << 30), "32k", "btl_vader_eager_limit";
     /// Whether a large message is copied straight from one process to another on the same host.
     btl_sm_single_copy: bool = Flag, "true";
+    /// The largest message that goes over a network without waiting for its receive.
+    btl_tcp_eager_limit: usize = Size(0..=16 << 20), "64k", "btl_ofi_eager_limit";
+    /// The only interfaces that TCP may use.
+    btl_tcp_if_include: String = "a list of names and subnets, such as eth0,10.1.0.0/16", "";
+    /// Interfaces that TCP must not use.
+    btl_tcp_if_exclude: String = "a list of names and subnets", "";
+    /// The first port that a rank may listen on; 0 lets the system choose.
+    btl_tcp_port_min_v4: u16 = Integer(0..=65535), "0";
+    /// How many ports, from the first on, a rank may listen on.
+    btl_tcp_port_range_v4: u16 = Integer(1..=65535), "65535";
+    /// Whether a thread advances transfers, nonblocking collectives and one-sided calls while the program computes.
+    btl_tcp_progress_thread: bool = Flag, "false", "mpi_progress_thread";
     /// The components that may serve collective calls.
     coll: Components = COLLECTIVES, "";
     /// The priority of the plainest algorithms, which also serve whatever no other component does.
@@ -27,8 +39,16 @@ parameters! {
     coll_han_priority: i32 = PRIORITY, "50";
     /// Above 0, rank 0 of a communicator prints the component and algorithm that serve each collective call.
     coll_base_verbose: u32 = Integer(0..=1000), "0", "coll_verbose";
+    /// The pools that `MPI_Alloc_mem` and windows may use. One that is named is used without a hint.
+    mpool: Components = POOLS, "";
     /// Whether a deadlock or mismatched collective calls are an error, or only draw a warning.
     mpi_verdicts: &'static str = ["error", "warn"], "error";
+    /// Whether to look for mistakes that a normal run lets through, as `mpiexec --check` does.
+    mpi_check: bool = Flag, "false";
+    /// Whether to end with a table of the time in MPI, as `mpiexec --profile` does.
+    mpi_profile: bool = Flag, "false";
+    /// Where a profile's timeline is written.
+    mpi_profile_timeline: String = "a path", "";
     /// Whether the job goes on when a rank fails, so that the program can recover.
     mpi_ft_enable: bool = Flag, "false";
     /// How many microseconds a waiting rank spins before it gives up its core.
@@ -44,6 +64,9 @@ const TRANSPORTS: ComponentList = ComponentList {
     aliases: &[("vader", "sm")],
     foreign: &[("smcuda", "sm"), ("openib uct ugni usnic portals4", "sm tcp ofi")],
 };
+
+const POOLS: ComponentList =
+    ComponentList { names: &["shared", "hugepage", "memkind"], aliases: &[("default", "shared")], foreign: &[] };
 
 const COLLECTIVES: ComponentList = ComponentList {
     names: &["basic", "tuned", "adapt", "sm", "han", "ucc"],

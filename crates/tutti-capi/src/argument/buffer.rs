@@ -5,6 +5,7 @@ use std::ptr;
 use tutti_datatype::Buffer;
 use tutti_os::Region;
 
+use crate::instrument::{is_profiling, profile};
 use crate::prelude::*;
 
 /// The address of a buffer, or a sentinel.
@@ -43,7 +44,11 @@ impl Buf {
         }
         let origin = ptr::with_exposed_provenance_mut(self.address.wrapping_add_signed(displacement));
         // SAFETY: the promise of `from_c`.
-        unsafe { Buffer::from_raw(origin, count, datatype) }
+        let buffer = unsafe { Buffer::from_raw(origin, count, datatype) }?;
+        if is_profiling() {
+            profile::count_bytes(buffer.len());
+        }
+        Ok(buffer)
     }
 
     /// A null pointer is `MPI_BOTTOM`, which is right only where displacements are addresses.
@@ -54,11 +59,16 @@ impl Buf {
         if absolute && self.address == 0 { Ok(()) } else { self.bytes(datatype.size_of(count)?).map(drop) }
     }
 
+    /// The memory of a window, which may start at `MPI_BOTTOM`.
+    pub fn exposed(self, len: usize) -> Region {
+        // SAFETY: the promise of `from_c`.
+        unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) }
+    }
+
     /// Its first `len` bytes.
     pub fn bytes(self, len: usize) -> Result<Region> {
         ensure!(len == 0 || self.address != 0, Buffer, "{} is a null pointer", self.name);
         ensure!(len == 0 || !self.is_in_place(), Buffer, "{} cannot be MPI_IN_PLACE", self.name);
-        // SAFETY: the promise of `from_c`.
-        Ok(unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) })
+        Ok(self.exposed(len))
     }
 }

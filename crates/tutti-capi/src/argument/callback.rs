@@ -43,6 +43,22 @@ callbacks! {
     DeleteAttribute(object: usize, key: i32, value: Pointer, state: Pointer) -> i32;
     /// `MPI_User_function`, in either width: on a little-endian machine, the address of a `usize` serves for an `int`.
     Reduce(input: *const u8, inout: *mut u8, count: &mut usize, datatype: &mut usize);
+    /// `MPI_Grequest_query_function`
+    QueryRequest(state: Pointer, status: Status) -> i32;
+    /// `MPI_Grequest_free_function`
+    FreeRequest(state: Pointer) -> i32;
+    /// `MPI_Grequest_cancel_function`
+    CancelRequest(state: Pointer, complete: i32) -> i32;
+    /// `MPI_Datarep_conversion_function`, in either width.
+    Convert(memory: Pointer, datatype: usize, count: usize, file: *mut u8, position: i64, state: Pointer) -> i32;
+    /// `MPI_Datarep_extent_function`
+    FileExtent(datatype: usize, extent: &mut isize, state: Pointer) -> i32;
+    /// `MPI_T_event_cb_function`
+    HandleEvent(instance: Pointer, registration: Pointer, safety: i32, state: Pointer);
+    /// `MPI_T_event_free_cb_function`
+    FreeRegistration(registration: Pointer, safety: i32, state: Pointer);
+    /// `MPI_T_event_dropped_cb_function`
+    CountDropped(count: i64, registration: Pointer, source: i32, safety: i32, state: Pointer);
     /// `MPI_Comm_errhandler_function` and its like. Its variable arguments are the message and a null pointer. On a
     /// little-endian machine, the address of a `usize` serves for an `int` handle too.
     HandleError(object: &mut usize, code: &mut i32, message: *const std::ffi::c_char, end: Pointer);

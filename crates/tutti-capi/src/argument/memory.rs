@@ -115,6 +115,14 @@ impl<T> Array<T> {
     }
 }
 
+impl<K: Kind> Array<Handle<K>> {
+    /// Shows one handle as an array, of which only the first element may be read.
+    pub fn with<R>(handle: Handle<K>, read_it: impl FnOnce(Self) -> R) -> R {
+        let raw = handle.raw();
+        read_it(Array { start: (&raw const raw).cast(), name: "", read: read::<Raw<K>, Handle<K>> })
+    }
+}
+
 impl<T> Array<Option<T>> {
     /// The elements before the first null pointer. A null array has none.
     pub fn read_terminated(&self) -> Result<Vec<T>> {
@@ -159,6 +167,11 @@ impl<T> OutArray<T> {
         values.into_iter().enumerate().try_for_each(|(index, value)| self.set(index, value))
     }
 }
+
+// SAFETY: they are plain addresses, which the program lends to an operation and not to a thread.
+unsafe impl<T> Send for Array<T> {}
+// SAFETY: as for `Array`.
+unsafe impl<T> Send for OutArray<T> {}
 
 /// An array that is read and written.
 pub struct InOutArray<T> {

@@ -26,7 +26,7 @@ mod values;
 pub use buffer::Buf;
 pub use memory::{Array, Cell, InOut, InOutArray, Lazy, Out, OutArray, OutString};
 pub use status::{RawStatus, Status, Statuses};
-pub use values::{Count, Pointer, Size, Width};
+pub use values::{Count, Pointer, Size, Stream, Unused, Width};
 pub(crate) use values::{checked, choices};
 
 use crate::prelude::*;

@@ -11,6 +11,7 @@ use crate::prelude::*;
 pub struct RawStatus(i32);
 
 /// A status of the program's. Its numbers are those of the present ABI.
+#[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct Status(*mut i32);
 
@@ -74,6 +75,12 @@ impl Statuses {
 }
 
 impl Status {
+    /// Runs `fill` on the status, or on one of its own if the program ignores it.
+    pub fn or_scratch<T>(status: Option<Status>, fill: impl FnOnce(Status) -> T) -> T {
+        let mut scratch = [0u64; 4];
+        fill(status.unwrap_or(Status(scratch.as_mut_ptr().cast())))
+    }
+
     #[inline(always)]
     fn word(self, index: usize) -> i32 {
         // SAFETY: the promise of `from_c`; every index comes from the ABI's layout.

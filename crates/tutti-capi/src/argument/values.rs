@@ -187,3 +187,31 @@ macro_rules! choices {
     };
 }
 pub(crate) use choices;
+
+impl Count {
+    #[inline(always)]
+    pub fn times(self, factor: usize) -> Result<Count> {
+        self.0.checked_mul(factor).map(Count).ok_or_else(|| error!(Count, "{factor} blocks of {} items are too many", self.0))
+    }
+}
+
+/// An argument that is never looked at.
+pub struct Unused;
+
+impl<R> FromC<R> for Unused {
+    unsafe fn from_c(_: R, _: &'static str) -> Result<Self> {
+        Ok(Unused)
+    }
+}
+
+/// A copy of one of the program's descriptors.
+pub struct Stream(pub std::fs::File);
+
+impl FromC<i32> for Stream {
+    unsafe fn from_c(raw: i32, name: &'static str) -> Result<Self> {
+        ensure!(raw >= 0, Arg, "{name} is {raw}, which is no descriptor");
+        // SAFETY: the caller lends it for this call, and one that is closed only makes the copy fail.
+        let copy = unsafe { std::os::fd::BorrowedFd::borrow_raw(raw) }.try_clone_to_owned();
+        copy.map(|copy| Stream(copy.into())).map_err(|cause| error!(Arg, "cannot use descriptor {raw}: {cause}"))
+    }
+}

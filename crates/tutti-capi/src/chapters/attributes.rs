@@ -34,9 +34,10 @@ pub fn comm_delete_attr(comm: Live<CommObject>, key: i32) -> Result<(), Failure>
 }
 
 pub fn comm_set_name(comm: &CommObject, name: &str) -> Result {
-    comm.name.set(name)
+    comm.set_name(name.trim_end_matches(' '));
+    Ok(())
 }
 
 pub fn comm_get_name(comm: Option<&CommObject>, name: OutString, length: Out<usize>) -> Result {
-    comm.map_or(&Name::new("MPI_COMM_NULL"), |comm| &comm.name).get(name, length)
+    Name::new(&comm.map_or("MPI_COMM_NULL".into(), |comm| comm.name())).get(name, length)
 }

@@ -5,18 +5,26 @@ mod comm;
 mod counted;
 mod datatype;
 mod errhandler;
+mod file;
 mod info;
 mod name;
 mod op;
+mod request;
+mod session;
+mod window;
 
 pub use attributes::{Attributed, Attributes, Keyval};
-pub use comm::CommObject;
+pub use comm::{CommObject, GroupObject, MEMORY_KINDS, NewGroup, Tag, peer_of};
 pub use counted::{Counted, Hold, References};
 pub use datatype::{Committed, DatatypeObject};
 pub use errhandler::{Errhandler, HandlerSlot, abort};
 pub use info::{Info, InfoObject};
 pub use name::Name;
+pub use file::FileObject;
 pub use op::OpObject;
+pub use request::*;
+pub use session::*;
+pub use window::{Flavor, WinObject};
 
 use crate::prelude::*;
 
@@ -35,7 +43,12 @@ macro_rules! table_of {
 pub(crate) use table_of;
 
 /// Drops what the program left behind at the last finalize. Info objects and error handlers do not end with MPI.
-pub fn release_all() {
+fn release_all() {
+    RequestObject::table().clear();
+    MessageObject::table().clear();
+    FileObject::table().clear();
+    WinObject::table().clear();
+    GroupObject::table().clear();
     CommObject::table().clear();
     DatatypeObject::release_all();
     OpObject::table().clear();

@@ -1,4 +1,4 @@
-//! The name that a program gives to a communicator, a datatype or a window.
+//! The name that a program gives to a datatype or a window.
 
 use tutti_os::Lock;
 

@@ -1,29 +1,78 @@
 //! The ways to other processes. A link delivers frames reliably and in order.
 
+mod fabric;
 mod shm;
+mod stream;
+mod tcp;
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tutti_datatype::Buffer;
-use tutti_error::Result;
-use tutti_os::{Header, JobId, ProcessId, Shared, Station};
+use tutti_error::{Result, error};
+use tutti_os::{Header, ProcessId, Shared, Station};
 
+pub(crate) use self::fabric::Fabric;
+pub use self::fabric::{FabricState, has_fabric_hardware};
 pub(crate) use self::shm::Outlet;
+use self::stream::Outbox;
+pub use self::tcp::Card;
+pub(crate) use self::tcp::{Tcp, shortage};
 use crate::Config;
 use crate::frame::Frame;
 use crate::operation::{OperationId, Operations};
 use crate::protocol::Protocol;
 
-/// Knows where processes are. It is asked once for each lane and peer, at first contact.
+/// While shared memory is the busier, the networks are polled only once in so many times.
+const POLLS_PER_SYSTEM_CALL: u32 = 16;
+
+/// What the engine needs of the layer above it. It is called under a lane's lock.
 pub trait Directory: Send + Sync {
+    /// It is asked once for each lane and peer, at first contact.
     fn locate(&self, process: ProcessId) -> Result<Address>;
+
+    /// What a process has published about its end of a network. `None` while it has not.
+    fn card(&self, process: ProcessId) -> Result<Option<Vec<u8>>>;
+
+    /// Passes on what a peer has said with [`crate::Engine::revoke`].
+    fn revoked(&self, context: crate::ContextId);
+
+    /// Ends the job for a fault that belongs to no operation.
+    fn abort(&self, error: tutti_error::Error) -> !;
 }
 
 pub enum Address {
     /// On this host.
     Shared(Shared<Station>),
+    Remote(Medium),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    Tcp,
+    Fabric,
+}
+
+/// A link that carries a stream of bytes to each peer. Only the first lane has any.
+pub(crate) trait Network: Send {
+    fn outbox(&mut self, peer: ProcessId) -> &mut Outbox;
+    /// The peers that have an outbox.
+    fn peers(&self) -> Vec<ProcessId>;
+    /// Follows a change to a peer's outbox.
+    fn post(&mut self, peer: ProcessId, operations: &mut Operations);
+    /// Moves bytes both ways, and says whether any moved.
+    fn poll(&mut self, protocol: &mut Protocol) -> bool;
+    fn is_backlogged(&self) -> bool;
+    fn forget(&mut self, peer: ProcessId);
+    /// The bytes that have been written and read.
+    fn traffic(&self) -> [u64; 2];
+    /// Takes leave of the peers, and says whether that is done. It needs polling until then.
+    fn hang_up(&mut self) -> bool;
+
+    fn into_fabric(self: Box<Self>) -> Option<FabricState> {
+        None
+    }
 }
 
 /// One lane's links.
@@ -32,25 +81,42 @@ pub(crate) struct Links {
     lane: usize,
     intake: shm::Intake,
     routes: FxHashMap<ProcessId, Route>,
-    /// The peers for which frames wait.
+    /// The peers on this host for which frames wait.
     backlogged: Vec<ProcessId>,
+    pub(crate) networks: Vec<(Medium, Box<dyn Network>)>,
+    /// How many polls go by before the next one of the networks, and how many will after that.
+    skipped: [u32; 2],
 }
 
 /// The way to one peer.
 pub(crate) enum Route {
     Shm(Outlet),
+    /// By the network with this index.
+    Remote(usize),
 }
 
 impl Links {
     pub(crate) fn new(config: Arc<Config>, lane: usize) -> Links {
-        let intake = shm::Intake::new(&config.station, lane);
-        Links { config, lane, intake, routes: FxHashMap::default(), backlogged: Vec::new() }
+        let (intake, (routes, backlogged, networks, skipped)) = (shm::Intake::new(&config.station, lane), Default::default());
+        Links { config, lane, intake, routes, backlogged, networks, skipped }
     }
 
-    /// The way to a peer that has been contacted before.
+    /// The way to a peer on this host that has been contacted before.
     #[inline(always)]
-    pub(crate) fn known_route(&mut self, peer: ProcessId) -> Option<&mut Route> {
-        self.routes.get_mut(&peer)
+    pub(crate) fn outlet(&mut self, peer: ProcessId) -> Option<&mut Outlet> {
+        match self.routes.get_mut(&peer)? {
+            Route::Shm(outlet) => Some(outlet),
+            Route::Remote(_) => None,
+        }
+    }
+
+    /// Sends an eager frame if that can be done at once.
+    #[inline(always)]
+    pub(crate) fn try_send(&mut self, peer: ProcessId, header: Header, body: &Buffer) -> bool {
+        self.outlet(peer).is_some_and(
+            #[inline(always)]
+            |outlet| outlet.is_eager(body.len()) && outlet.try_send(header, body),
+        )
     }
 
     pub(crate) fn route(&mut self, peer: ProcessId) -> Result<&mut Route> {
@@ -58,25 +124,62 @@ impl Links {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => unknown.insert(match self.config.directory.locate(peer)? {
                 Address::Shared(station) => Route::Shm(Outlet::new(&self.config, peer, station, self.lane)),
+                Address::Remote(medium) => {
+                    let index = self.networks.iter().position(|network| network.0 == medium);
+                    Route::Remote(index.ok_or_else(|| error!(Other, "no transport leads to rank {}", peer.rank()))?)
+                }
             }),
+        })
+    }
+
+    /// Whether a message of `len` bytes may travel before it is matched.
+    pub(crate) fn is_eager(&mut self, peer: ProcessId, len: usize) -> Result<bool> {
+        Ok(match *self.route(peer)? {
+            Route::Shm(ref outlet) => outlet.is_eager(len),
+            Route::Remote(index) => {
+                len <= self.config.settings.btl_tcp_eager_limit && !self.networks[index].1.outbox(peer).peer_is_congested
+            }
         })
     }
 
     /// Sends a frame now or later.
     pub(crate) fn send(&mut self, peer: ProcessId, frame: Frame, operations: &mut Operations) -> Result {
-        let Route::Shm(outlet) = self.route(peer)?;
-        let was_idle = outlet.is_idle();
-        outlet.send(frame, operations);
-        if was_idle && !outlet.is_idle() && !self.backlogged.contains(&peer) {
-            self.backlogged.push(peer);
+        match *self.route(peer)? {
+            Route::Shm(ref mut outlet) => {
+                let was_idle = outlet.is_idle();
+                outlet.send(frame, operations);
+                if was_idle && !outlet.is_idle() && !self.backlogged.contains(&peer) {
+                    self.backlogged.push(peer);
+                }
+            }
+            Route::Remote(index) => {
+                let network = &mut self.networks[index].1;
+                network.outbox(peer).push(frame);
+                network.post(peer, operations);
+                self.skipped = [0; 2];
+                self.config.station.bell.ring(); // a progress thread must see to what is left
+            }
         }
         Ok(())
     }
 
+    /// Asks all senders to keep their data until it is matched, or says that they need not.
+    pub(crate) fn set_congested(&mut self, congested: bool, operations: &mut Operations) {
+        self.config.station.set_congested(self.lane, congested);
+        for (_, network) in &mut self.networks {
+            for peer in network.peers() {
+                network.outbox(peer).push(stream::congestion(congested));
+                network.post(peer, operations);
+            }
+        }
+    }
+
     /// Makes sure that the link no longer reads the buffer of a queued send.
     pub(crate) fn release(&mut self, peer: ProcessId, send: OperationId) {
-        if let Some(Route::Shm(outlet)) = self.known_route(peer) {
-            outlet.release(send);
+        match self.routes.get_mut(&peer) {
+            Some(Route::Shm(outlet)) => outlet.release(send),
+            Some(Route::Remote(index)) => self.networks[*index].1.outbox(peer).release(send),
+            None => {}
         }
     }
 
@@ -84,8 +187,29 @@ impl Links {
     /// from where a later receive takes them with no extra copy.
     #[inline(always)]
     pub(crate) fn poll(&mut self, protocol: &mut Protocol, enough: impl Fn(&mut Protocol) -> bool) -> bool {
-        let sent = self.is_backlogged() && self.flush(&mut protocol.operations);
-        self.intake.poll(protocol, enough) | sent
+        let sent = !self.backlogged.is_empty() && self.flush(&mut protocol.operations);
+        let moved = self.intake.poll(protocol, enough) | sent;
+        if self.networks.is_empty() { moved } else { self.poll_networks(protocol, moved) | moved }
+    }
+
+    #[inline(never)]
+    fn poll_networks(&mut self, protocol: &mut Protocol, memory_moved: bool) -> bool {
+        let [left, period] = &mut self.skipped;
+        if memory_moved {
+            *period = POLLS_PER_SYSTEM_CALL;
+        }
+        if *left > 0 {
+            *left -= 1;
+            return false;
+        }
+        let moved = self.networks.iter_mut().fold(false, |moved, (_, network)| network.poll(protocol) | moved);
+        self.skipped = if moved { [0; 2] } else { [*period; 2] };
+        moved
+    }
+
+    /// Makes the next poll look at everything.
+    pub(crate) fn insist(&mut self) {
+        self.skipped[0] = 0;
     }
 
     #[inline(never)]
@@ -96,39 +220,23 @@ impl Links {
                 moved |= outlet.flush(operations);
                 !outlet.is_idle()
             }
-            None => false,
+            _ => false,
         });
         moved
     }
 
-    #[inline]
     pub(crate) fn is_backlogged(&self) -> bool {
-        !self.backlogged.is_empty()
+        !self.backlogged.is_empty() || self.networks.iter().any(|(_, network)| network.is_backlogged())
     }
 
-    pub(crate) fn forget(&mut self, job: JobId) {
-        self.routes.retain(|peer, _| peer.job() != job);
-    }
-}
-
-impl Route {
-    /// Whether a message of `len` bytes may travel before it is matched.
-    #[inline(always)]
-    pub(crate) fn is_eager(&self, len: usize) -> bool {
-        let Route::Shm(outlet) = self;
-        outlet.is_eager(len)
+    pub(crate) fn close(&mut self) -> Vec<(Medium, Box<dyn Network>)> {
+        self.routes.retain(|_, route| matches!(route, Route::Shm(_)));
+        std::mem::take(&mut self.networks)
     }
 
-    /// Sends an eager frame if that can be done at once.
-    #[inline(always)]
-    pub(crate) fn try_send(&mut self, header: Header, body: &Buffer) -> bool {
-        let Route::Shm(outlet) = self;
-        outlet.try_send(header, body)
-    }
-
-    /// The route, if it is through shared memory.
-    pub(crate) fn shm(&mut self) -> Option<&mut Outlet> {
-        let Route::Shm(outlet) = self;
-        Some(outlet)
+    /// Drops what waits to go to a peer.
+    pub(crate) fn forget(&mut self, peer: ProcessId) {
+        self.routes.remove(&peer);
+        self.networks.iter_mut().for_each(|(_, network)| network.forget(peer));
     }
 }

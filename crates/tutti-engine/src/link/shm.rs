@@ -1,9 +1,10 @@
 //! The link between processes of one host: frames in the rings of the receiver's station.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use tutti_datatype::Buffer;
-use tutti_os::{Header, Inbox, PeerMemory, ProcessId, Ring, Shared, Span, Station, View};
+use tutti_os::{Header, Heap, Inbox, PeerMemory, ProcessId, Ring, Shared, Span, Station, View};
 
 use crate::Config;
 use crate::frame::{self, Frame};
@@ -24,6 +25,7 @@ const BATCH: usize = 64;
 pub(crate) struct Outlet {
     ring: Shared<Ring>,
     station: Shared<Station>,
+    heap: Arc<Heap>,
     lane: usize,
     eager_limit: usize,
     /// This process's name, if it must take turns with other writers.
@@ -42,6 +44,7 @@ impl Outlet {
         Outlet {
             ring: station.part(|station| station.inbox(lane).ring(ring)),
             station,
+            heap: config.heap.clone(),
             lane,
             eager_limit: config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST),
             turn: (ring == Inbox::SHARED_RING).then_some(config.me.to_bits()),
@@ -57,7 +60,7 @@ impl Outlet {
 
     /// The peer's address space, if this process may copy from and to it.
     pub(crate) fn memory(&mut self) -> Option<PeerMemory> {
-        *self.memory.get_or_insert_with(|| self.station.identity.reach())
+        self.memory.get_or_insert_with(|| self.heap.reach(self.station.clone())).clone()
     }
 
     pub(crate) fn give_up_on_memory(&mut self) {
@@ -85,9 +88,7 @@ impl Outlet {
     }
 
     pub(super) fn release(&mut self, send: OperationId) {
-        if let Some(frame) = self.backlog.iter_mut().find(|frame| frame.body.send() == Some(send)) {
-            frame.body.make_private();
-        }
+        frame::release(&mut self.backlog, send);
     }
 
     pub(super) fn flush(&mut self, operations: &mut Operations) -> bool {

@@ -110,3 +110,9 @@ pub fn type_get_attr(datatype: Live<DatatypeObject>, key: i32, value: Out<Pointe
 pub fn type_delete_attr(datatype: Live<DatatypeObject>, key: i32) -> Result<(), Failure> {
     datatype.delete_attribute(key)
 }
+
+/// Predefined datatypes end with MPI, and so must their attributes.
+pub(crate) fn delete_predefined_attributes() -> Result<(), Failure> {
+    let handles = DatatypeObject::table().handles().into_iter().filter(|handle| handle.is_predefined());
+    handles.flat_map(Live::<DatatypeObject>::new).try_for_each(Live::delete_attributes)
+}

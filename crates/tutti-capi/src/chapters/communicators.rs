@@ -1,0 +1,165 @@
+//! Asking about, making and freeing communicators.
+
+use std::sync::Arc;
+
+use tutti_boot::Resource;
+use tutti_core::group::{self, Likeness};
+use tutti_core::{Comm, Group, Outcome, Request};
+
+use crate::prelude::*;
+
+type NewComm = Out<Option<CommObject>>;
+
+/// The handle is null after an error too.
+fn give(parent: &CommObject, new: NewComm, made: impl FnOnce() -> Result<Option<Arc<Comm>>>) -> Result {
+    new.set(None)?;
+    new.set(made()?.map(|comm| parent.child(comm)))
+}
+
+pub fn comm_rank(comm: &CommObject, rank: Out<u32>) -> Result {
+    rank.set(comm.rank())
+}
+
+pub fn comm_size(comm: &CommObject, size: Out<u32>) -> Result {
+    size.set(comm.size())
+}
+
+pub fn comm_group(comm: &CommObject, group: Out<NewGroup>) -> Result {
+    group.set(NewGroup(comm.team().group().clone(), comm.session))
+}
+
+pub fn comm_test_inter(comm: &CommObject, flag: Out<bool>) -> Result {
+    flag.set(comm.team().is_inter())
+}
+
+pub fn comm_remote_size(comm: &CommObject, size: Out<u32>) -> Result {
+    size.set(comm.remote()?.size())
+}
+
+pub fn comm_remote_group(comm: &CommObject, group: Out<NewGroup>) -> Result {
+    group.set(NewGroup(comm.remote()?.clone(), comm.session))
+}
+
+pub fn comm_compare(left: &CommObject, right: &CommObject, likeness: Out<Likeness>) -> Result {
+    let (a, b) = (left.team(), right.team());
+    let groups = group::compare(a.group(), b.group()).max(group::compare(a.peers(), b.peers()));
+    likeness.set(if Arc::ptr_eq(a, b) { Likeness::Identical } else { groups.max(Likeness::Congruent) })
+}
+
+pub fn comm_set_info(comm: &CommObject, info: Info) -> Result {
+    comm.set_hints(&info);
+    Ok(())
+}
+
+pub fn comm_get_info(comm: &CommObject, info: Out<Info>) -> Result {
+    info.set(comm.hints())
+}
+
+pub fn comm_dup(comm: Live<CommObject>, new: Out<Handle<kind::Comm>>) -> Result<(), Failure> {
+    comm_dup_with_info(comm, Info::default(), new)
+}
+
+pub fn comm_dup_with_info(comm: Live<CommObject>, info: Info, new: Out<Handle<kind::Comm>>) -> Result<(), Failure> {
+    new.set(Handle::NULL)?;
+    let copy = comm.child(comm.object.duplicate()?);
+    copy.set_hints(&info);
+    Ok(new.set(comm.duplicate(copy)?)?)
+}
+
+pub fn comm_idup(comm: Live<CommObject>, new: Out<Handle<kind::Comm>>, request: Out<RequestObject>) -> Result<(), Failure> {
+    comm_idup_with_info(comm, Info::default(), new, request)
+}
+
+/// Duplicating needs no other process, so it is complete at once.
+pub fn comm_idup_with_info(comm: Live<CommObject>, info: Info, new: Out<Handle<kind::Comm>>, request: Out<RequestObject>) -> Result<(), Failure> {
+    comm_dup_with_info(comm, info, new)?;
+    Ok(request.set(RequestObject::new(Request::done(Outcome::default()), comm.handle).collective())?)
+}
+
+pub fn comm_create(comm: &CommObject, group: &Group, new: NewComm) -> Result {
+    give(comm, new, || comm.create(group))
+}
+
+pub fn comm_create_group(comm: &CommObject, group: &Group, tag: Tag, new: NewComm) -> Result {
+    give(comm, new, || comm.intra()?.create_group(group, tag.0))
+}
+
+pub fn comm_split(comm: &CommObject, colour: i32, key: i64, new: NewComm) -> Result {
+    ensure!(colour >= 0 || colour == constant::UNDEFINED.get(), Arg, "color is {colour}, but cannot be negative");
+    give(comm, new, || comm.split(colour.try_into().ok(), key))
+}
+
+pub fn comm_split_type(comm: &CommObject, kind: i32, key: i64, info: Option<&InfoObject>, new: NewComm) -> Result {
+    const RESOURCE: &str = "mpi_hw_resource_type";
+    let hint = |key| info.and_then(|info| info.0.lock().get(key).map(String::from));
+    let guided = [constant::COMM_TYPE_HW_GUIDED, constant::COMM_TYPE_RESOURCE_GUIDED].map(|it| it.get()).contains(&kind);
+    give(comm, new, || match (hint("mpi_pset_name"), hint(RESOURCE)) {
+        // A rank that passes MPI_UNDEFINED cannot know the kind, so all kinds take the same steps.
+        _ if kind == constant::UNDEFINED.get() => comm.split_by(None, key),
+        _ if kind == constant::COMM_TYPE_SHARED.get() => comm.split_by(Some(Resource::Machine), key),
+        _ if kind == constant::COMM_TYPE_HW_UNGUIDED.get() => Ok(comm.split_unguided(key)?.map(|(part, resource)| {
+            info.inspect(|info| info.0.lock().set(RESOURCE, format!("hwloc://{}", resource.names()[0])));
+            part
+        })),
+        (Some(set), _) if kind == constant::COMM_TYPE_RESOURCE_GUIDED.get() => {
+            comm.split_by_set(super::lifecycle::process_set(comm.runtime(), &set).ok().filter(|_| !comm.session.is_null()), key)
+        }
+        (_, resource) if guided => comm.split_by(resource.as_deref().and_then(Resource::parse), key),
+        _ => Err(error!(Arg, "split_type is {kind}, which is no MPI_COMM_TYPE_ constant")),
+    })
+}
+
+pub fn get_hw_resource_info(info: Out<Info>) -> Result {
+    let mut resources = Info::default();
+    Resource::ALL.into_iter().for_each(|it| resources.set(&format!("hwloc://{}", it.names()[0]), it.own_instance().is_some()));
+    info.set(resources)
+}
+
+fn adopt(comm: Option<Arc<Comm>>, group: &GroupObject, info: &Info, handler: Live<Errhandler>, new: NewComm) -> Result {
+    let handler = HandlerSlot::with::<kind::Comm>(handler)?;
+    new.set(comm.map(|comm| CommObject::new(comm, handler, group.session)).inspect(|comm| comm.set_hints(info)))
+}
+
+pub fn comm_create_from_group(group: &GroupObject, tag: &str, info: Info, handler: Live<Errhandler>, new: NewComm) -> Result {
+    adopt(Comm::from_group(&runtime()?, &group.group, tag)?, group, &info, handler, new)
+}
+
+fn leader_of(group: &Group, rank: i32) -> Result<u32> {
+    peer_of(group.size(), rank)?.ok_or_else(|| error!(Rank, "a leader cannot be MPI_PROC_NULL"))
+}
+
+pub fn intercomm_create(comm: &CommObject, leader: i32, peer: Lazy<&CommObject>, other: i32, tag: Tag, new: NewComm) -> Result {
+    let peer = peer.get().and_then(|peer| Ok((&***peer, leader_of(peer.team().peers(), other)?)));
+    give(comm, new, || comm.intra()?.intercomm(leader_of(comm.team().group(), leader)?, peer, tag.0).map(Some))
+}
+
+pub fn intercomm_create_from_groups(
+    local: &GroupObject, leader: i32, remote: &Group, other: i32, tag: &str, info: Info, handler: Live<Errhandler>, new: NewComm,
+) -> Result {
+    if local.group.size() == 0 || remote.size() == 0 {
+        return new.set(None);
+    }
+    let (ours, theirs) = ((&local.group, leader_of(&local.group, leader)?), (remote, leader_of(remote, other)?));
+    adopt(Some(Comm::intercomm_from_groups(&runtime()?, ours, theirs, tag)?), local, &info, handler, new)
+}
+
+pub fn intercomm_merge(comm: &CommObject, high: bool, new: NewComm) -> Result {
+    give(comm, new, || comm.remote().and_then(|_| comm.merge(high)).map(Some))
+}
+
+pub fn comm_free(variable: InOut<Handle<kind::Comm>>) -> Result<(), Failure> {
+    release(variable, |_| Ok(()))
+}
+
+pub fn comm_disconnect(variable: InOut<Handle<kind::Comm>>) -> Result<(), Failure> {
+    release(variable, Comm::disconnect)
+}
+
+fn release(variable: InOut<Handle<kind::Comm>>, farewell: fn(&Arc<Comm>) -> Result) -> Result<(), Failure> {
+    let comm = Live::<CommObject>::new(variable.get()?)?;
+    comm.handle.check_freeable()?;
+    comm.delete_attributes()?;
+    comm.buffer.detach()?;
+    farewell(&comm)?;
+    Ok(variable.take::<CommObject>().map(drop)?)
+}

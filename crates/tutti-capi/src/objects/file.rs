@@ -1,0 +1,31 @@
+//! Files.
+
+use std::ops::Deref;
+
+use tutti_io::File;
+use tutti_os::Lock;
+
+use crate::prelude::*;
+
+pub struct FileObject {
+    pub file: File,
+    pub handler: HandlerSlot,
+    /// As the program gave it.
+    pub mode: i32,
+    pub hints: Lock<Info>,
+    pub representation: Lock<String>,
+    /// The result of a split collective call that has begun, which has done all its work.
+    pub split: Lock<Option<usize>>,
+}
+
+impl Object for FileObject {
+    table_of!(FileObject, File);
+}
+
+impl Deref for FileObject {
+    type Target = File;
+
+    fn deref(&self) -> &File {
+        &self.file
+    }
+}

@@ -1,0 +1,48 @@
+//! Collectives in their three forms.
+
+use std::sync::Arc;
+
+use tutti_coll::{Collective, Form};
+use tutti_engine::Outcome;
+use tutti_error::Result;
+
+use super::{Comm, Concern};
+use crate::Request;
+
+impl Comm {
+    #[inline(always)]
+    pub fn collective(self: &Arc<Self>, collective: Collective) -> Result {
+        let comm = self.clone();
+        if comm.team.needs_equipping() {
+            comm.equip()?;
+        }
+        let call = comm.team.prepare(collective, Form::Once);
+        comm.block_on(comm.team.run(&call))
+    }
+
+    #[cold]
+    fn equip(&self) -> Result {
+        self.block_on(self.team.equip())
+    }
+
+    #[inline]
+    pub fn start_collective(self: &Arc<Self>, collective: Collective) -> Result<Request> {
+        self.check(Concern::Everybody)?;
+        let (team, call) = (self.team.clone(), self.team.prepare(collective, Form::Once));
+        Ok(self.start(call.runs_user_code(), async move { team.run(&call).await.map(|()| Outcome::default()) }))
+    }
+
+    /// Gives what starts the collective, any number of times.
+    pub fn persistent_collective(self: &Arc<Self>, collective: Collective) -> impl Fn() -> Result<Request> + use<> {
+        let (comm, call) = (self.clone(), Arc::new(self.team.prepare(collective, Form::Persistent)));
+        move || {
+            comm.check(Concern::Everybody)?;
+            let (team, call) = (comm.team.clone(), call.clone());
+            Ok(comm.start(call.runs_user_code(), async move { team.run(&call).await.map(|()| Outcome::default()) }))
+        }
+    }
+
+    pub fn barrier(self: &Arc<Self>) -> Result {
+        self.collective(Collective::Barrier)
+    }
+}

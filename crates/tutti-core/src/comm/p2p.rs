@@ -1,0 +1,118 @@
+//! Sends, receives and probes. Callers have checked that ranks and tags are in range.
+
+use std::sync::Arc;
+
+use tutti_datatype::Buffer;
+use tutti_engine::{Delivery, Envelope, Message, Outcome, Pattern, Pending, Ticket};
+use tutti_error::Result;
+
+use super::{Comm, Concern};
+use crate::Request;
+
+/// The messages that a receive accepts. `None` is a wildcard.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub rank: Option<u32>,
+    pub tag: Option<u32>,
+}
+
+impl Source {
+    #[inline(always)]
+    fn concern(self) -> Concern {
+        Concern::Receive { from: self.rank, tag: self.tag }
+    }
+}
+
+impl Comm {
+    #[inline(always)]
+    pub(crate) fn post_send(&self, data: &Buffer, to: u32, tag: u32, note: u32, delivery: Delivery) -> Result<Option<Ticket>> {
+        self.check(Concern::Send { to, tag })?;
+        let (team, engine) = (&*self.team, &self.team.site().engine);
+        engine.send(team.peers().process(to), Envelope::new(team.context(), team.rank(), tag), note, data, delivery)
+    }
+
+    #[inline(always)]
+    fn pattern(&self, source: Source) -> Pattern {
+        Pattern::new(self.team.context(), source.rank, source.tag)
+    }
+
+    /// Gives `None` if the send is already complete. The receiver's outcome will show `note`.
+    #[inline(always)]
+    pub fn start_send(self: &Arc<Self>, data: &Buffer, to: u32, tag: u32, note: u32, delivery: Delivery) -> Result<Option<Request>> {
+        let ticket = self.post_send(data, to, tag, note, delivery)?;
+        Ok(ticket.map(|ticket| Request::transfer(self, Concern::Send { to, tag }, ticket)))
+    }
+
+    #[inline(always)]
+    pub fn send(self: &Arc<Self>, data: &Buffer, to: u32, tag: u32, note: u32, delivery: Delivery) -> Result {
+        self.start_send(data, to, tag, note, delivery)?.and_then(|mut request| request.wait().error).map_or(Ok(()), Err)
+    }
+
+    #[inline(always)]
+    pub fn start_receive(self: &Arc<Self>, into: Buffer, source: Source) -> Request {
+        Request::transfer(self, source.concern(), self.team.site().engine.receive(self.pattern(source), into))
+    }
+
+    /// A failed receive may still have stored a part of its message.
+    #[inline(always)]
+    pub fn receive(self: &Arc<Self>, into: Buffer, source: Source) -> Outcome {
+        let (comm, concern) = (self.clone(), source.concern());
+        let engine = &comm.team.site().engine;
+        let mut pending = Pending::new(engine, Some(engine.receive(comm.pattern(source), into)));
+        let failure = || Some(Outcome { error: Some(comm.check_blocking(concern).err()?), ..Outcome::default() });
+        comm.runtime.wait(|| comm.describe(concern), || pending.test().or_else(failure))
+    }
+
+    /// One request for a send and a receive, whose outcome is the receive's or else `otherwise`.
+    pub fn start_both(self: &Arc<Self>, send: Option<(Buffer, u32, u32)>, receive: Option<(Buffer, Source)>, otherwise: Outcome) -> Result<Request> {
+        let sent = send.map(|(data, to, tag)| self.post_send(&data, to, tag, 0, Delivery::Standard)).transpose()?;
+        let concern = receive.as_ref().map_or(Concern::Nobody, |(_, source)| source.concern());
+        let (team, receive) = (self.team.clone(), receive.map(|(into, source)| (self.pattern(source), into)));
+        Ok(Request::task(self, concern, false, async move {
+            let engine = &team.site().engine;
+            let (sent, received) = (Pending::new(engine, sent.flatten()), receive.map(|it| engine.receive(it.0, it.1)));
+            let outcome = if received.is_some() { Pending::new(engine, received).await } else { otherwise };
+            sent.await.error.map_or(Ok(outcome), Err)
+        }))
+    }
+
+    #[inline]
+    pub fn try_probe(&self, source: Source) -> Result<Option<Outcome>> {
+        self.try_seek(source, |pattern| self.team.site().engine.probe(pattern))
+    }
+
+    pub fn try_take(&self, source: Source) -> Result<Option<Message>> {
+        self.try_seek(source, |pattern| self.team.site().engine.take_message(pattern))
+    }
+
+    pub fn probe(self: &Arc<Self>, source: Source) -> Result<Outcome> {
+        self.clone().seek(source, tutti_engine::Engine::probe)
+    }
+
+    /// As [`Comm::probe`], but no other receive can get the message.
+    pub fn take(self: &Arc<Self>, source: Source) -> Result<Message> {
+        self.clone().seek(source, tutti_engine::Engine::take_message)
+    }
+
+    pub fn start_receive_message(self: &Arc<Self>, message: Message, into: Buffer) -> Request {
+        let Outcome { source, tag, .. } = message.describe();
+        let concern = Concern::Receive { from: Some(source), tag: Some(tag) };
+        Request::transfer(self, concern, self.team.site().engine.receive_message(message, into))
+    }
+
+    #[inline]
+    fn try_seek<T>(&self, source: Source, look: impl Fn(Pattern) -> Option<T>) -> Result<Option<T>> {
+        let found = look(self.pattern(source));
+        if found.is_none() {
+            self.runtime.idle();
+            self.check_blocking(source.concern())?;
+        }
+        Ok(found)
+    }
+
+    fn seek<T>(&self, source: Source, look: impl Fn(&tutti_engine::Engine, Pattern) -> Option<T>) -> Result<T> {
+        let failure = || self.check_blocking(source.concern()).err().map(Err);
+        let poll = || look(&self.team.site().engine, self.pattern(source)).map(Ok).or_else(failure);
+        self.runtime.wait(|| self.describe(source.concern()), poll)
+    }
+}

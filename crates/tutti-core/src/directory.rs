@@ -1,0 +1,62 @@
+//! Where the other processes are, and which transport leads there.
+
+use std::sync::{Arc, Weak};
+
+use tutti_boot::Launch;
+use tutti_engine::{Address, Card, ContextId, Directory, Medium};
+use tutti_error::{Error, Result, error};
+use tutti_os::{Lock, ProcessId, Segment};
+
+use crate::faults::Faults;
+
+/// The cards of processes of other jobs. They are known for as long as a communicator holds this.
+pub(crate) type Contacts = Arc<Vec<Card>>;
+
+pub(crate) struct Addresses {
+    pub launch: &'static Launch,
+    pub segment: Arc<Segment>,
+    pub shares_memory: bool,
+    /// What leads to the ranks of this job that memory does not.
+    pub medium: Option<Medium>,
+    pub contacts: Lock<Vec<Weak<Vec<Card>>>>,
+    pub faults: Arc<Faults>,
+}
+
+impl Addresses {
+    pub fn learn(&self, cards: Vec<Card>) -> Contacts {
+        let (cards, mut known) = (Arc::new(cards), self.contacts.lock());
+        known.retain(|contacts| contacts.strong_count() > 0);
+        known.push(Arc::downgrade(&cards));
+        cards
+    }
+}
+
+impl Directory for Addresses {
+    fn locate(&self, process: ProcessId) -> Result<Address> {
+        let (map, me, rank) = (self.launch.map(), self.launch.rank(), process.rank());
+        if process.job() != self.launch.job() {
+            return Ok(Address::Remote(Medium::Tcp));
+        }
+        if rank == me || self.shares_memory && rank < map.size() && map.node_of(rank) == map.node_of(me) {
+            return Ok(Address::Shared(self.segment.station(map.local_index(rank))));
+        }
+        self.medium.map(Address::Remote).ok_or_else(|| error!(Other, "the setting btl allows no way to rank {rank}"))
+    }
+
+    fn card(&self, process: ProcessId) -> Result<Option<Vec<u8>>> {
+        if process.job() == self.launch.job() {
+            return self.launch.card_of(process.rank());
+        }
+        let find = |cards: Contacts| Some(cards.iter().find(|card| card.process == process)?.to_string().into_bytes());
+        let card = self.contacts.lock().iter().rev().filter_map(Weak::upgrade).find_map(find);
+        card.map(Some).ok_or_else(|| error!(Other, "rank {} of another job is no longer connected", process.rank()))
+    }
+
+    fn revoked(&self, context: ContextId) {
+        self.faults.revoke(context);
+    }
+
+    fn abort(&self, error: Error) -> ! {
+        self.launch.abort(1, error.message())
+    }
+}

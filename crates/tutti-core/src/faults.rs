@@ -1,0 +1,80 @@
+//! What this process knows of dead peers and revoked communicators.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHashSet;
+use tutti_engine::{ContextId, Engine};
+use tutti_error::{Error, error};
+use tutti_os::{Deaths, Lock, ProcessId, Shared};
+
+pub(crate) struct Faults {
+    /// Until this is set, no wait looks any further.
+    any: AtomicBool,
+    deaths: Shared<Deaths>,
+    known: Lock<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    /// In the order in which they became known.
+    failed: Vec<ProcessId>,
+    /// How many of the launcher's announcements have been read.
+    announced: usize,
+    revoked: FxHashSet<ContextId>,
+}
+
+impl Faults {
+    pub fn new(deaths: Shared<Deaths>) -> Faults {
+        Faults { any: false.into(), deaths, known: Lock::default() }
+    }
+
+    #[inline(always)]
+    pub fn any(&self) -> bool {
+        self.any.load(Relaxed)
+    }
+
+    /// Reads the launcher's announcements.
+    pub fn update(&self, engine: &Engine) {
+        while let Some(process) = self.next_announcement() {
+            self.add(process, engine);
+        }
+    }
+
+    fn next_announcement(&self) -> Option<ProcessId> {
+        self.deaths.after(0).next()?;
+        let mut known = self.known.lock();
+        self.deaths.after(known.announced).next().inspect(|_| known.announced += 1)
+    }
+
+    pub fn add(&self, process: ProcessId, engine: &Engine) {
+        let mut known = self.known.lock();
+        if !known.failed.contains(&process) {
+            known.failed.push(process);
+        }
+        drop(known);
+        self.any.store(true, Relaxed);
+        engine.bury(process, &failure(process));
+    }
+
+    pub fn failed(&self) -> Vec<ProcessId> {
+        self.known.lock().failed.clone()
+    }
+
+    pub fn has_failed(&self, process: ProcessId) -> bool {
+        self.any() && self.known.lock().failed.contains(&process)
+    }
+
+    pub fn revoke(&self, context: ContextId) {
+        self.known.lock().revoked.insert(context);
+        self.any.store(true, Relaxed);
+    }
+
+    pub fn is_revoked(&self, context: ContextId) -> bool {
+        self.any() && self.known.lock().revoked.contains(&context)
+    }
+}
+
+pub(crate) fn failure(process: ProcessId) -> Error {
+    error!(ProcFailed, "rank {} of its job has failed", process.rank())
+}

@@ -1,0 +1,30 @@
+//! Communicators, requests and the life of an MPI process. Nothing here knows a language or an ABI.
+//!
+//! Owning edges point one way: [`Comm`] → [`Runtime`] → tasks → team → engine. So nothing is freed before its user.
+#![forbid(unsafe_code)]
+
+mod comm;
+mod directory;
+mod dynamic;
+mod faults;
+pub mod group;
+mod hardware;
+mod info;
+mod partitioned;
+pub mod post;
+mod request;
+mod runtime;
+mod send_buffer;
+mod tasks;
+pub mod topology;
+mod watch;
+
+pub use comm::{Comm, Source};
+pub use dynamic::Command;
+pub use info::Info;
+pub use partitioned::{PartitionedReceive, PartitionedSend};
+pub use request::Request;
+pub use runtime::{Runtime, World};
+pub use send_buffer::SendBuffer;
+pub use tutti_coll::{Blocks, Collective, Reduction, Root, Team, until};
+pub use tutti_engine::{Delivery, Group, Message, Outcome, Statistics};

@@ -1,0 +1,145 @@
+//! Partitioned communication. Each partition is a message, whose tag is its number and whose note is their count.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use tutti_coll::{Team, until};
+use tutti_datatype::Buffer;
+use tutti_engine::{Channel, ContextId, Delivery, Envelope, Outcome, Pattern, Pending, Ticket};
+use tutti_error::{Result, ensure};
+use tutti_os::{Lock, Region};
+
+use crate::comm::Concern;
+use crate::{Comm, Request};
+
+pub struct PartitionedSend {
+    team: Arc<Team>,
+    context: ContextId,
+    to: u32,
+    tag: u32,
+    partitions: Vec<Buffer>,
+    round: Lock<Round>,
+}
+
+#[derive(Default)]
+struct Round {
+    ready: Vec<bool>,
+    missing: usize,
+    tickets: Vec<Ticket>,
+}
+
+pub struct PartitionedReceive {
+    team: Arc<Team>,
+    context: ContextId,
+    from: u32,
+    tag: u32,
+    into: Buffer,
+    /// The bytes of each partition that have not arrived.
+    missing: Lock<Vec<usize>>,
+    partitions: usize,
+}
+
+impl Comm {
+    /// The nth send with a tag matches the nth receive, so both can name the pair's context.
+    fn partition_context(&self, sending: bool, peer: u32, tag: u32) -> ContextId {
+        let mut counts = self.partitioned.lock();
+        let count = counts.entry((sending, peer, tag)).or_default();
+        *count += 1;
+        self.team().context().derive(u64::from(tag) << 32 | *count | 1 << 63).on_channel(Channel::Partitioned)
+    }
+}
+
+impl PartitionedSend {
+    pub fn new(comm: &Comm, partitions: Vec<Buffer>, to: u32, tag: u32) -> Arc<PartitionedSend> {
+        let (team, context) = (comm.team().clone(), comm.partition_context(true, to, tag));
+        Arc::new(PartitionedSend { team, context, to, tag, partitions, round: Lock::default() })
+    }
+
+    pub fn start(self: &Arc<Self>, comm: &Arc<Comm>) -> Result<Request> {
+        let (this, count) = (self.clone(), self.partitions.len());
+        let tickets = if count == 0 { Vec::from_iter(self.send(0, &Buffer::EMPTY)?) } else { Vec::new() };
+        *self.round.lock() = Round { ready: vec![false; count], missing: count, tickets };
+        Ok(Request::task(comm, Concern::Send { to: self.to, tag: self.tag }, false, async move {
+            let all_ready = || Some(this.round.lock()).filter(|it| it.missing == 0).map(|mut it| std::mem::take(&mut it.tickets));
+            let sends = until(all_ready).await.into_iter().map(|ticket| Pending::new(&this.team.site().engine, Some(ticket)));
+            for send in sends.collect::<Vec<_>>() {
+                send.await.error.map_or(Ok(()), Err)?;
+            }
+            Ok(Outcome::default())
+        }))
+    }
+
+    pub fn ready(&self, partition: usize) -> Result {
+        let (mut round, count) = (self.round.lock(), self.partitions.len());
+        ensure!(partition < count, Arg, "there is no partition {partition} among {count}");
+        ensure!(round.ready.get(partition) == Some(&false), Request, "partition {partition} is ready already, or the request is not started");
+        let ticket = self.send(partition as u32, &self.partitions[partition])?;
+        round.tickets.extend(ticket);
+        round.ready[partition] = true;
+        round.missing -= 1;
+        self.team.site().engine.note_progress(self.context.lane());
+        Ok(())
+    }
+
+    fn send(&self, partition: u32, data: &Buffer) -> Result<Option<Ticket>> {
+        let (to, envelope) = (self.team.peers().process(self.to), Envelope::new(self.context, self.team.rank(), partition));
+        self.team.site().engine.send(to, envelope, self.partitions.len() as u32, data, Delivery::Standard)
+    }
+}
+
+impl PartitionedReceive {
+    pub fn new(comm: &Comm, into: Buffer, partitions: usize, from: u32, tag: u32) -> Arc<PartitionedReceive> {
+        let (team, context) = (comm.team().clone(), comm.partition_context(false, from, tag));
+        Arc::new(PartitionedReceive { team, context, from, tag, into, missing: Lock::new(vec![0; partitions]), partitions })
+    }
+
+    pub fn start(self: &Arc<Self>, comm: &Arc<Comm>) -> Request {
+        self.missing.lock().fill(self.partition_len().max(1));
+        let (this, concern) = (self.clone(), Concern::Receive { from: Some(self.from), tag: Some(self.tag) });
+        Request::task(comm, concern, false, async move {
+            let (mut count, mut len) = (0, 0);
+            loop {
+                let outcome = this.receive_one().await?;
+                (count, len) = (count + 1, len + outcome.len);
+                if count >= outcome.note {
+                    this.missing.lock().fill(0);
+                    ensure!(len <= this.into.len(), Truncate, "rank {} sent {len} bytes, but the buffer holds {}", this.from, this.into.len());
+                    return Ok(Outcome { source: this.from, tag: this.tag, len, ..Outcome::default() });
+                }
+            }
+        })
+    }
+
+    pub fn has_arrived(&self, partition: usize) -> Result<bool> {
+        ensure!(partition < self.partitions, Arg, "there is no partition {partition} among {}", self.partitions);
+        Ok(self.missing.lock()[partition] == 0)
+    }
+
+    fn partition_len(&self) -> usize {
+        self.into.len() / self.partitions.max(1)
+    }
+
+    async fn receive_one(&self) -> Result<Outcome> {
+        let engine = &self.team.site().engine;
+        let message = until(|| engine.take_message(Pattern::new(self.context, Some(self.from), None))).await;
+        let sent = message.describe();
+        let start = self.into.len().min(sent.tag as usize * sent.len);
+        let len = sent.len.min(self.into.len() - start);
+        let landing = self.into.contiguous().map_or_else(|| Region::scratch(len), |whole| whole.slice(start, len));
+        let outcome = Pending::new(engine, Some(engine.receive_message(message, landing.clone().into()))).await;
+        outcome.error.filter(|_| len == sent.len).map_or(Ok(()), Err)?;
+        if self.into.contiguous().is_none() {
+            self.into.unpack(start, landing.view());
+        }
+        self.mark(start..start + len);
+        Ok(sent)
+    }
+
+    fn mark(&self, bytes: Range<usize>) {
+        let (mut missing, each) = (self.missing.lock(), self.partition_len().max(1));
+        for partition in bytes.start / each..bytes.end.div_ceil(each) {
+            let overlap = bytes.end.min((partition + 1) * each) - bytes.start.max(partition * each);
+            missing[partition] = missing[partition].saturating_sub(overlap);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Operations that are under way.
+
+use std::sync::Arc;
+
+use tutti_engine::{Outcome, Ticket};
+use tutti_error::{Class, Result};
+
+use crate::comm::{Comm, Concern};
+use crate::tasks::{Task, poll_once};
+
+/// Dropping an unfinished request withdraws it, and frees its buffers.
+pub struct Request(State);
+
+enum State {
+    Done(Outcome),
+    Active(Arc<Comm>, Concern, Work),
+}
+
+enum Work {
+    Transfer(Ticket),
+    Task(Arc<Task>),
+}
+
+impl Request {
+    #[inline]
+    pub fn done(outcome: Outcome) -> Request {
+        Request(State::Done(outcome))
+    }
+
+    #[inline]
+    pub(crate) fn transfer(comm: &Arc<Comm>, concern: Concern, ticket: Ticket) -> Request {
+        Request(State::Active(comm.clone(), concern, Work::Transfer(ticket)))
+    }
+
+    /// Runs a future in the background. It must not hold a communicator.
+    #[inline]
+    pub(crate) fn task(
+        comm: &Arc<Comm>,
+        concern: Concern,
+        runs_user_code: bool,
+        future: impl Future<Output = Result<Outcome>> + Send + 'static,
+    ) -> Request {
+        let mut work = Box::pin(async { future.await.unwrap_or_else(failed) });
+        match poll_once(work.as_mut()) {
+            Some(outcome) => Request::done(outcome),
+            None => {
+                let task = comm.runtime().tasks.add(work, runs_user_code);
+                comm.runtime().engine().note_progress(0);
+                Request(State::Active(comm.clone(), concern, Work::Task(task)))
+            }
+        }
+    }
+
+    /// Works on this request alone, and gives its outcome once it has one.
+    ///
+    /// A receive from any source stays active when a process fails, and until that is acknowledged it gives an outcome
+    /// with [`Class::ProcFailedPending`].
+    #[inline(always)]
+    pub fn test(&mut self) -> Option<Outcome> {
+        let (comm, concern, work) = match &self.0 {
+            State::Done(outcome) => return Some(outcome.clone()),
+            State::Active(comm, concern, work) => (comm, *concern, work),
+        };
+        let engine = comm.runtime().engine();
+        let outcome = match work {
+            Work::Transfer(ticket) => engine.poll(*ticket),
+            Work::Task(task) => task.poll(engine),
+        };
+        match outcome {
+            Some(outcome) => self.0 = State::Done(outcome),
+            None => {
+                let error = comm.check(concern).err()?;
+                if error.class() == Class::ProcFailedPending {
+                    return Some(failed(error));
+                }
+                *self = Request::done(failed(error));
+            }
+        }
+        if let State::Done(outcome) = &self.0 { Some(outcome.clone()) } else { None }
+    }
+
+    #[inline(always)]
+    pub fn wait(&mut self) -> Outcome {
+        self.test().unwrap_or_else(|| self.wait_long())
+    }
+
+    #[inline(never)]
+    fn wait_long(&mut self) -> Outcome {
+        let State::Active(comm, concern, _) = &self.0 else { return self.wait() };
+        let (comm, concern) = (comm.clone(), *concern);
+        comm.runtime().wait(|| comm.describe(concern), || self.test())
+    }
+
+    /// What it waits for, unless it is complete.
+    pub fn describe(&self) -> Option<String> {
+        if let State::Active(comm, concern, _) = &self.0 { Some(comm.describe(*concern)) } else { None }
+    }
+
+    /// Asks for a send or a receive to end soon. Its outcome says whether it was cancelled.
+    pub fn cancel(&self) {
+        if let State::Active(comm, _, Work::Transfer(ticket)) = &self.0 {
+            comm.runtime().engine().cancel(*ticket);
+        }
+    }
+
+    /// Lets the operation finish with nobody watching.
+    pub fn detach(mut self) {
+        if let State::Active(comm, _, Work::Transfer(ticket)) = std::mem::replace(&mut self.0, State::Done(Outcome::default())) {
+            comm.runtime().engine().detach(ticket);
+        }
+    }
+}
+
+impl Drop for Request {
+    #[inline]
+    fn drop(&mut self) {
+        match &self.0 {
+            State::Done(_) => {}
+            State::Active(comm, _, Work::Transfer(ticket)) => comm.runtime().engine().withdraw(*ticket),
+            State::Active(_, _, Work::Task(task)) => task.abandon(),
+        }
+    }
+}
+
+#[cold]
+fn failed(error: tutti_error::Error) -> Outcome {
+    Outcome { error: Some(error), ..Outcome::default() }
+}

@@ -1,0 +1,275 @@
+//! What a process has while MPI runs. `MPI_Init` and each session share one, and a later one can start anew.
+
+use std::pin::pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use tutti_boot::{CrashWatch, Launch};
+use tutti_coll::{Collective, Site};
+use tutti_engine::{Config, ContextId, Engine, Group, Leftovers, Medium, Waiter};
+use tutti_error::{Result, error};
+use tutti_os::{Heap, Lock, Segment};
+use tutti_settings::Settings;
+
+use crate::Comm;
+use crate::directory::Addresses;
+use crate::dynamic::Dynamic;
+use crate::faults::Faults;
+use crate::tasks::{Tasks, poll_once};
+use crate::watch::{Stalled, Watch, balance};
+
+/// The running runtime with the number of its users, and what the last one left.
+static PROCESS: Mutex<(Option<(Arc<Runtime>, usize)>, Leftovers)> = Mutex::new((None, Leftovers { messages: Vec::new(), fabric: None }));
+
+pub struct Runtime {
+    /// What ends with the last user, even if communicators are left.
+    services: Lock<Option<Services>>,
+    pub(crate) dynamic: Dynamic,
+    pub(crate) tasks: Arc<Tasks>,
+    pub(crate) faults: Arc<Faults>,
+    pub(crate) addresses: Arc<Addresses>,
+    pub(crate) watch: Watch,
+    world_has_ended: AtomicBool,
+    pub site: Arc<Site>,
+    pub launch: &'static Launch,
+}
+
+struct Services {
+    _progress_thread: Option<ProgressThread>,
+    _crash_watch: Option<CrashWatch>,
+}
+
+impl Runtime {
+    /// Starts MPI, or joins those who have. Each call needs one [`Runtime::release`].
+    pub fn acquire(settings: impl FnOnce() -> Result<Settings>, threaded: bool) -> Result<Arc<Runtime>> {
+        let (running, leftovers) = &mut *PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
+        let (runtime, users) = match running {
+            Some(running) => running,
+            None => running.insert((Runtime::start(settings()?, std::mem::take(leftovers))?, 0)),
+        };
+        *users += 1;
+        runtime.watch.threaded.fetch_or(threaded, Relaxed);
+        Ok(runtime.clone())
+    }
+
+    fn start(settings: Settings, leftovers: Leftovers) -> Result<Arc<Runtime>> {
+        let launch = Launch::get()?;
+        let (map, rank) = (launch.map(), launch.rank());
+        let local_size = map.local_size(map.node_of(rank));
+        let segment = Segment::open(launch.segment()?, local_size);
+        let segment = segment.map_err(|cause| error!(NoMem, "cannot map this host's shared memory: {cause}"))?;
+        let station = segment.station(map.local_index(rank));
+        station.identity.publish(launch.native().map(|native| native.agent_pid));
+        let shares_memory = settings.btl.allows("sm");
+        let needs_network = map.nodes() > 1 || !shares_memory && map.size() > 1;
+        let medium = needs_network.then(|| medium(&settings)).transpose()?;
+        let faults = Arc::new(Faults::new(segment.deaths()));
+        let (contacts, crowded) = (Lock::default(), local_size > launch.usable_cpus());
+        let addresses = Addresses { launch, segment: segment.clone(), shares_memory, medium, contacts, faults: faults.clone() };
+        let addresses = Arc::new(addresses);
+        // A memory checker cannot see a peer's writes, and a dead peer would never finish its share.
+        let is_checked = std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload"));
+        let shares_copies = !crowded && !is_checked && !settings.mpi_ft_enable;
+        let heap = Arc::new(Heap::new(segment.clone(), station.clone()));
+        let (me, directory) = (launch.job().process(rank), addresses.clone());
+        let engine = Engine::new(Config { me, station, heap, directory, settings, crowded, shares_copies }, leftovers.messages);
+        launch.enter();
+        match medium {
+            Some(Medium::Tcp) => launch.publish_card(engine.listen()?.to_string().as_bytes())?,
+            Some(Medium::Fabric) => launch.publish_card(&engine.open_fabric(leftovers.fabric)?)?,
+            None => {}
+        }
+        let (site, tasks) = (Arc::new(Site::new(engine, segment, map.clone())), Arc::<Tasks>::default());
+        let thread = site.settings().btl_tcp_progress_thread.then(|| ProgressThread::start(site.clone(), tasks.clone()));
+        let services = Services { _progress_thread: thread.transpose()?, _crash_watch: launch.native().map(CrashWatch::start) };
+        let (services, (dynamic, watch, world_has_ended)) = (Lock::new(Some(services)), Default::default());
+        Ok(Arc::new(Runtime { services, dynamic, tasks, faults, addresses, watch, world_has_ended, site, launch }))
+    }
+
+    /// Ends one use, and with the last one, MPI. `before_end` runs just before that, and
+    /// drops what the program has left behind.
+    pub fn release(self: Arc<Runtime>, before_end: impl FnOnce(&Runtime)) {
+        self.drain();
+        let (running, leftovers) = &mut *PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
+        running.iter_mut().for_each(|(_, users)| *users -= 1);
+        if running.take_if(|(_, users)| *users == 0).is_none() {
+            return;
+        }
+        before_end(&self);
+        self.services.lock().iter_mut().for_each(|services| services._progress_thread = None);
+        self.tasks.abandon_all();
+        self.drain();
+        if self.addresses.medium == Some(Medium::Tcp) {
+            let _ = self.launch.publish_card(&[]); // a launcher that is gone has nobody to mislead
+        }
+        // No bell rings when a peer acknowledges, so a wait here would oversleep.
+        while !self.engine().hang_up() {
+            self.engine().progress();
+            thread::sleep(std::time::Duration::from_micros(100));
+        }
+        let balance = balance(self.engine().statistics());
+        *leftovers = self.engine().take_leftovers();
+        leftovers.fabric.take_if(|_| self.world_has_ended.load(Relaxed));
+        self.dynamic.close();
+        *self.services.lock() = None;
+        self.launch.leave(balance);
+    }
+
+    /// Waits until no peer needs this process to finish a transfer.
+    pub fn drain(&self) {
+        let describe = || "until its last messages are received, which need matching receives".into();
+        self.wait(describe, || self.engine().is_quiet().then_some(()));
+    }
+
+    #[inline(always)]
+    pub fn engine(&self) -> &Engine {
+        &self.site.engine
+    }
+
+    /// Under `--check`: how often the launcher has found the job stuck, and has let standard sends go.
+    pub fn releases(&self) -> u64 {
+        self.watch.releases.load(Relaxed)
+    }
+
+    /// Receives a message into nothing, which frees its sender.
+    pub fn discard(&self, message: tutti_engine::Message) {
+        self.engine().detach(self.engine().receive_message(message, tutti_datatype::Buffer::EMPTY));
+    }
+
+    /// All processes of this job.
+    pub fn job_group(&self) -> Group {
+        Group::consecutive(self.launch.job().process(0), self.launch.size())
+    }
+
+    pub fn own_group(&self) -> Group {
+        Group::consecutive(self.site.me(), 1)
+    }
+
+    /// Advances everything once, for a call that must not wait.
+    #[inline]
+    pub fn progress(&self) {
+        self.engine().progress();
+        self.background();
+    }
+
+    /// Follows a test that found nothing.
+    #[inline]
+    pub fn idle(&self) {
+        self.progress();
+        self.engine().after_idle_test();
+    }
+
+    #[inline]
+    fn background(&self) {
+        self.tasks.advance(self.engine(), true);
+        self.faults.update(self.engine());
+    }
+
+    /// Polls until there is a result, and meanwhile advances everything else. `describe` says what the wait is for,
+    /// in words that follow the name of the call.
+    #[inline(always)]
+    pub fn wait<T>(&self, describe: impl Fn() -> String, mut poll: impl FnMut() -> Option<T>) -> T {
+        let (mut waiter, mut stalled) = (Waiter::new(self.engine()), None);
+        loop {
+            if let Some(result) = poll() {
+                return result;
+            }
+            waiter.pause(|| self.background(), &mut |stall| self.report(&mut stalled, stall, &describe()));
+        }
+    }
+
+    #[cold]
+    fn report<'a>(&'a self, stalled: &mut Option<Box<Stalled<'a>>>, stall: tutti_engine::Stall, text: &str) {
+        if let Some(launcher) = self.launch.native() {
+            let stalled = stalled.get_or_insert_with(|| Box::new(Stalled::new(&self.watch, launcher)));
+            stalled.report(stall, self.engine(), self.site.settings().btl_tcp_progress_thread.into(), text);
+        }
+    }
+
+    pub fn block_on<T>(&self, text: &str, future: impl Future<Output = T>) -> T {
+        let mut future = pin!(future);
+        self.wait(|| text.into(), || poll_once(future.as_mut()))
+    }
+}
+
+/// libfabric is chosen when it is named, or when there is hardware that only it can use.
+fn medium(settings: &Settings) -> Result<Medium> {
+    let btl = &settings.btl;
+    let wants_fabric = btl.requests("ofi") && !btl.allows("tcp") || btl.allows("ofi") && tutti_engine::has_fabric_hardware();
+    match (wants_fabric, btl.allows("tcp")) {
+        (true, _) => Ok(Medium::Fabric),
+        (false, true) => Ok(Medium::Tcp),
+        (false, false) => Err(error!(Other, "the setting btl allows no way to the other ranks; add sm, tcp or ofi")),
+    }
+}
+
+/// Advances transfers and tasks while the program computes. It runs no user code, and is joined when dropped.
+struct ProgressThread {
+    site: Arc<Site>,
+    stop: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl ProgressThread {
+    fn start(site: Arc<Site>, tasks: Arc<Tasks>) -> Result<ProgressThread> {
+        let stop = Arc::<AtomicBool>::default();
+        let (its_site, its_stop) = (site.clone(), stop.clone());
+        let thread = thread::Builder::new().name("tutti-progress".into()).spawn(move || {
+            let mut waiter = Waiter::drowsy(&its_site.engine);
+            while !its_stop.load(Relaxed) {
+                waiter.pause(|| tasks.advance(&its_site.engine, false), &mut |_| {});
+            }
+        });
+        Ok(ProgressThread { site, stop, thread: Some(thread.map_err(|cause| error!(Other, "cannot start the progress thread: {cause}"))?) })
+    }
+}
+
+impl Drop for ProgressThread {
+    fn drop(&mut self) {
+        self.stop.store(true, Relaxed);
+        self.site.engine.note_progress(0);
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// What `MPI_Init` makes.
+pub struct World {
+    pub all: Arc<Comm>,
+    pub myself: Arc<Comm>,
+    /// The way to the job that spawned this one, until somebody takes it.
+    pub parent: Option<Arc<Comm>>,
+}
+
+impl World {
+    pub fn start(runtime: &Arc<Runtime>) -> Result<World> {
+        let context = ContextId::from_seed(runtime.launch.job().to_bits());
+        let all = Comm::root(runtime, context, runtime.job_group(), None);
+        let myself = Comm::root(runtime, context.derive(!runtime.site.me().to_bits()), runtime.own_group(), None);
+        all.set_name("MPI_COMM_WORLD");
+        myself.set_name("MPI_COMM_SELF");
+        let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
+        let parent = launcher.and_then(|it| it.parent.as_ref()).map(|port| all.greet_parent(port)).transpose()?;
+        Ok(World { all, myself, parent })
+    }
+
+    /// Waits for all ranks that live, and then runs `last_look`. The runtime must still be released.
+    pub fn finish(self, last_look: impl FnOnce()) -> Result {
+        let runtime = self.all.runtime();
+        runtime.world_has_ended.store(true, Relaxed);
+        if runtime.site.settings().mpi_ft_enable {
+            runtime.drain();
+            return runtime.block_on("for the other ranks", self.all.shrink_later()).map(drop);
+        }
+        if !runtime.site.settings().mpi_check {
+            runtime.drain();
+        }
+        // A context of its own keeps a rank that has skipped a collective from taking the barrier for that.
+        let closing = self.all.team().duplicate(self.all.team().context().derive(u64::MAX));
+        runtime.block_on("for the other ranks to finalize", closing.perform(Collective::Barrier))?;
+        runtime.progress();
+        last_look();
+        self.all.team().check_for_strays()
+    }
+}

@@ -1,0 +1,147 @@
+//! Virtual topologies. Ranks keep their order.
+
+use std::sync::Arc;
+
+use tutti_coll::Collective;
+use tutti_datatype::Buffer;
+use tutti_error::{Result, ensure, error};
+use tutti_os::Region;
+
+use crate::{Comm, post};
+
+pub enum Topology {
+    Cartesian(Grid),
+    /// The neighbours of every rank.
+    Graph(Vec<Vec<u32>>),
+    Distributed(Adjacency),
+}
+
+/// The length of each dimension, and whether it is periodic. The last one varies fastest.
+#[derive(Clone)]
+pub struct Grid(pub Vec<(u32, bool)>);
+
+/// One rank's edges, each a rank and a weight.
+#[derive(Default)]
+pub struct Adjacency {
+    pub sources: Vec<(u32, u32)>,
+    pub destinations: Vec<(u32, u32)>,
+    pub weighted: bool,
+}
+
+impl Grid {
+    pub fn size(&self) -> u64 {
+        self.0.iter().fold(1, |size: u64, (len, _)| size.saturating_mul((*len).into()))
+    }
+
+    pub fn coordinates(&self, mut rank: u32) -> Vec<u32> {
+        let mut coordinates = vec![0; self.0.len()];
+        for (coordinate, (len, _)) in coordinates.iter_mut().zip(&self.0).rev() {
+            (*coordinate, rank) = (rank % len, rank / len);
+        }
+        coordinates
+    }
+
+    /// `None` past the edge of a dimension that is not periodic.
+    pub fn rank(&self, coordinates: impl IntoIterator<Item = i64>) -> Option<u32> {
+        self.0.iter().zip(coordinates).try_fold(0, |rank, (&(len, periodic), coordinate)| {
+            let wrapped = coordinate.rem_euclid(len.into());
+            (periodic || wrapped == coordinate).then_some(rank * len + wrapped as u32)
+        })
+    }
+
+    pub fn shift(&self, rank: u32, dimension: usize, by: i64) -> Option<u32> {
+        let coordinates = self.coordinates(rank).into_iter().enumerate();
+        self.rank(coordinates.map(|(index, it)| i64::from(it) + if index == dimension { by } else { 0 }))
+    }
+}
+
+/// Fills in the zeros of `dims` so that their product is `ranks`, with lengths as close as can be, longest first.
+pub fn balance(ranks: u32, dims: &mut [u32]) -> Result {
+    /// The factorisation into `count` falling factors, none above `most`, with the smallest spread.
+    fn best(product: u32, count: u32, most: u32, divisors: &[u32]) -> Option<Vec<u32>> {
+        if count == 0 || product == 1 {
+            return (product == 1).then(|| vec![1; count as usize]);
+        }
+        let fits = |it: &&u32| **it <= most && product.is_multiple_of(**it) && it.saturating_pow(count) >= product;
+        let candidates = divisors.iter().filter(fits).filter_map(|it| Some([vec![*it], best(product / it, count - 1, *it, divisors)?].concat()));
+        // The first few that work have the smallest leading factor, and no later one can make up for it.
+        candidates.take(3).min_by_key(|factors| factors[0] - factors[factors.len() - 1])
+    }
+    let fixed = dims.iter().filter(|len| **len > 0).fold(1, |product: u32, len| product.saturating_mul(*len));
+    ensure!(ranks > 0 && ranks.is_multiple_of(fixed), Dims, "the given dimensions do not divide {ranks} ranks");
+    let (rest, free) = (ranks / fixed, dims.iter().filter(|len| **len == 0).count() as u32);
+    let mut divisors: Vec<u32> = (1..=rest.isqrt()).filter(|it| rest.is_multiple_of(*it)).flat_map(|it| [it, rest / it]).collect();
+    divisors.sort_unstable();
+    divisors.dedup();
+    let factors = best(rest, free, rest, &divisors).ok_or_else(|| error!(Dims, "the dimensions hold {fixed} ranks, not {ranks}"))?;
+    dims.iter_mut().filter(|len| **len == 0).zip(factors).for_each(|(len, factor)| *len = factor);
+    Ok(())
+}
+
+impl Comm {
+    /// The first `size` ranks, with a topology.
+    pub fn arrange(&self, size: u64, topology: Topology) -> Result<Option<Arc<Comm>>> {
+        ensure!(!self.team().is_inter(), Comm, "an intercommunicator cannot have a topology");
+        ensure!(size <= self.size().into(), Arg, "the topology has {size} ranks, but the communicator only {}", self.size());
+        Ok(self.subset(self.team().group().processes().take(size as usize).collect(), Some(topology)))
+    }
+
+    pub fn grid(&self) -> Result<&Grid> {
+        let Some(Topology::Cartesian(grid)) = self.topology() else {
+            return Err(error!(Topology, "the communicator has no Cartesian topology"));
+        };
+        Ok(grid)
+    }
+
+    /// The part of the grid through this rank that spans the dimensions to `keep`.
+    pub fn subgrid(&self, keep: &[bool]) -> Result<Option<Arc<Comm>>> {
+        let (grid, group) = (self.grid()?, self.team().group());
+        let (here, part) = (grid.coordinates(self.rank()), Grid(grid.0.iter().zip(keep).filter(|it| *it.1).map(|it| *it.0).collect()));
+        let member = |rank| {
+            let mut kept = part.coordinates(rank).into_iter();
+            grid.rank(here.iter().zip(keep).map(|(fixed, keep)| if *keep { kept.next().unwrap_or(0) } else { *fixed }.into()))
+        };
+        let members = (0..part.size() as u32).filter_map(member).map(|rank| group.process(rank)).collect();
+        Ok(self.subset(members, Some(Topology::Cartesian(part))))
+    }
+
+    /// Sends each edge, given as source, destination and weight, to both of its ends.
+    pub fn distribute(&self, edges: &[[u32; 3]], weighted: bool) -> Result<Adjacency> {
+        let mut outgoing = vec![Vec::new(); self.size() as usize];
+        for [source, destination, weight] in edges.iter().map(|edge| edge.map(u64::from)) {
+            outgoing[source as usize].extend([0, destination, weight]);
+            outgoing[destination as usize].extend([1, source, weight]);
+        }
+        let outgoing = outgoing.iter().map(|words| Region::copy_of(&post::to_bytes(words)[..])).collect();
+        let mut adjacency = Adjacency { weighted, ..Adjacency::default() };
+        for bytes in self.block_on(post::alltoall(self.team(), outgoing))? {
+            for &[inward, rank, weight] in post::to_words(&bytes.view().to_vec()).as_chunks().0 {
+                if inward == 1 { &mut adjacency.sources } else { &mut adjacency.destinations }.push((rank as u32, weight as u32));
+            }
+        }
+        Ok(adjacency)
+    }
+
+    /// Whom this rank receives from and sends to in a neighbourhood collective.
+    pub fn neighbors(&self) -> Result<[Vec<Option<u32>>; 2]> {
+        let both = |list: Vec<_>| [list.clone(), list];
+        Ok(match self.topology().ok_or_else(|| error!(Topology, "the communicator has no topology"))? {
+            Topology::Cartesian(grid) => both((0..grid.0.len()).flat_map(|it| [-1, 1].map(|by| grid.shift(self.rank(), it, by))).collect()),
+            Topology::Graph(lists) => both(lists[self.rank() as usize].iter().copied().map(Some).collect()),
+            Topology::Distributed(it) => [&it.sources, &it.destinations].map(|edges| edges.iter().map(|edge| Some(edge.0)).collect()),
+        })
+    }
+
+    /// An exchange with a block for each of the [`Comm::neighbors`].
+    pub fn neighbor_exchange(&self, send: Vec<Buffer>, receive: Vec<Buffer>) -> Result<Collective> {
+        let [sources, destinations] = self.neighbors()?;
+        let mut receives: Vec<_> = sources.into_iter().zip(receive).collect();
+        if self.grid().is_ok() {
+            // What a neighbour sends downwards arrives from above, which matters if both neighbours are one rank.
+            receives.chunks_mut(2).for_each(<[_]>::reverse);
+        }
+        let real = |(rank, block): (Option<u32>, Buffer)| Some((rank?, block));
+        let sends = destinations.into_iter().zip(send).filter_map(real).collect();
+        Ok(Collective::Neighbors { sends, receives: receives.into_iter().filter_map(real).collect() })
+    }
+}

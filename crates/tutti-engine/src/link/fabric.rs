@@ -1,0 +1,180 @@
+//! The libfabric link: the stream to each peer is cut into numbered datagrams.
+//!
+//! Each starts with three little-endian words: the key from the receiver's card, the sender, and its number.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+use tutti_error::{Error, Result, error};
+use tutti_os::{Endpoint, ProcessId, Region, View, random_bytes};
+
+use super::Network;
+use super::stream::{Decoder, Outbox};
+use crate::Config;
+use crate::operation::Operations;
+use crate::protocol::Protocol;
+
+const PREFIX: usize = 24;
+
+/// Whether the host has an InfiniBand, EFA or Slingshot adapter, and the library to drive it.
+pub fn has_fabric_hardware() -> bool {
+    let has_devices = |class| std::fs::read_dir(format!("/sys/class/{class}")).is_ok_and(|mut it| it.next().is_some());
+    ["infiniband", "cxi"].into_iter().any(has_devices) && tutti_os::Library::open("libfabric.so.1").is_ok()
+}
+
+pub(crate) struct Fabric {
+    pub(crate) config: Arc<Config>,
+    pub(crate) state: FabricState,
+}
+
+/// It passes from one start of MPI to the next, since peers cannot tell when an endpoint has closed.
+pub struct FabricState {
+    endpoint: Endpoint,
+    key: [u8; 8],
+    peers: FxHashMap<ProcessId, Peer>,
+    backlogged: Vec<ProcessId>,
+    traffic: [u64; 2],
+}
+
+#[derive(Default)]
+struct Peer {
+    outbox: Outbox,
+    /// Its key and its address.
+    card: Option<([u8; 8], u64)>,
+    asked: Option<Instant>,
+    sent: u64,
+    received: u64,
+    /// Datagrams that have overtaken others.
+    early: BTreeMap<u64, Region>,
+    decoder: Decoder,
+}
+
+fn failure(cause: impl std::fmt::Display) -> Error {
+    error!(Other, "libfabric: {cause}; `--mca btl ^ofi` avoids it")
+}
+
+impl FabricState {
+    pub(crate) fn open() -> Result<FabricState> {
+        let (peers, backlogged, traffic) = Default::default();
+        Ok(FabricState { endpoint: Endpoint::open().map_err(failure)?, key: random_bytes(), peers, backlogged, traffic })
+    }
+
+    pub(crate) fn card(&mut self) -> Result<Vec<u8>> {
+        Ok([&self.key[..], &self.endpoint.name().map_err(failure)?].concat())
+    }
+}
+
+impl Fabric {
+    fn flush(&mut self, process: ProcessId, operations: &mut Operations) -> Result<usize> {
+        let FabricState { endpoint, peers, .. } = &mut self.state;
+        let peer = peers.entry(process).or_default();
+        if peer.card.is_none() && peer.asked.is_none_or(|time| time.elapsed() > Duration::from_millis(2)) {
+            peer.asked = Some(Instant::now());
+            if let Some((key, name)) = self.config.directory.card(process)?.as_deref().and_then(<[u8]>::split_first_chunk) {
+                peer.card = Some((*key, endpoint.learn(name).map_err(failure)?));
+            }
+        }
+        let Some((key, address)) = peer.card else { return Ok(0) };
+        let write = |parts: [View; 2]| {
+            let mut end = PREFIX;
+            let sent = endpoint.send(address, |into| {
+                into.write(0, [key, self.config.me.to_bits().to_le_bytes(), peer.sent.to_le_bytes()].as_flattened());
+                for part in parts {
+                    let len = part.len().min(into.len() - end);
+                    into.slice(end, len).copy_from(part.slice(0, len));
+                    end += len;
+                }
+                end
+            });
+            sent.map_err(io::Error::other)?.then(|| peer.sent += 1).map(|()| end - PREFIX).ok_or(io::ErrorKind::WouldBlock.into())
+        };
+        peer.outbox.flush(operations, write).map_err(failure)
+    }
+
+    /// Says whether anything moved.
+    fn push(&mut self, process: ProcessId, operations: &mut Operations) -> bool {
+        let flushed = self.flush(process, operations).inspect_err(|error| {
+            self.state.peers.remove(&process);
+            operations.fail_sends(process, error);
+        });
+        self.state.traffic[0] += *flushed.as_ref().unwrap_or(&0) as u64;
+        if !self.outbox(process).is_idle() && !self.state.backlogged.contains(&process) {
+            self.state.backlogged.push(process);
+        }
+        flushed != Ok(0)
+    }
+}
+
+impl Network for Fabric {
+    fn outbox(&mut self, peer: ProcessId) -> &mut Outbox {
+        &mut self.state.peers.entry(peer).or_default().outbox
+    }
+
+    fn peers(&self) -> Vec<ProcessId> {
+        self.state.peers.keys().copied().collect()
+    }
+
+    fn post(&mut self, peer: ProcessId, operations: &mut Operations) {
+        self.push(peer, operations);
+    }
+
+    fn poll(&mut self, protocol: &mut Protocol) -> bool {
+        let backlogged = std::mem::take(&mut self.state.backlogged);
+        let sent = backlogged.into_iter().fold(false, |moved, peer| self.push(peer, &mut protocol.operations) | moved);
+        let FabricState { endpoint, key, peers, traffic, .. } = &mut self.state;
+        let polled = endpoint.poll(|datagram| {
+            let (mut prefix, Some(len)) = ([[0; 8]; 3], datagram.len().checked_sub(PREFIX)) else { return };
+            datagram.read(0, prefix.as_flattened_mut());
+            if prefix[0] != *key {
+                return;
+            }
+            let peer = peers.entry(ProcessId::from_bits(u64::from_le_bytes(prefix[1]))).or_default();
+            peer.take(u64::from_le_bytes(prefix[2]), datagram.slice(PREFIX, len), protocol);
+            traffic[1] += len as u64;
+        });
+        polled.unwrap_or_else(|cause| self.config.directory.abort(failure(cause))) | sent
+    }
+
+    fn is_backlogged(&self) -> bool {
+        !self.state.backlogged.is_empty() || self.state.endpoint.is_sending()
+    }
+
+    fn forget(&mut self, peer: ProcessId) {
+        self.state.peers.remove(&peer);
+    }
+
+    fn traffic(&self) -> [u64; 2] {
+        self.state.traffic
+    }
+
+    fn hang_up(&mut self) -> bool {
+        !self.state.endpoint.is_sending()
+    }
+
+    fn into_fabric(self: Box<Self>) -> Option<FabricState> {
+        Some(self.state)
+    }
+}
+
+impl Peer {
+    fn take(&mut self, number: u64, bytes: View, protocol: &mut Protocol) {
+        if number != self.received {
+            self.early.insert(number, Region::copy_of(bytes));
+            return;
+        }
+        let mut next = None::<Region>;
+        loop {
+            // A peer that knows the key and sends nonsense only stalls itself.
+            let _ = self.decoder.feed(next.as_ref().map_or(bytes, Region::view), protocol);
+            self.received += 1;
+            next = self.early.remove(&self.received);
+            if next.is_none() {
+                break;
+            }
+        }
+        self.outbox.peer_is_congested = self.decoder.congested.unwrap_or_default();
+    }
+}

@@ -1,0 +1,181 @@
+//! Windows: their memory, and the way to each rank's.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use tutti_core::{Comm, Outcome, Request, post};
+use tutti_datatype::{Buffer, Datatype};
+use tutti_error::{Result, ensure, error};
+use tutti_os::{Lock, Region};
+
+use crate::direct::{self, Direct};
+use crate::epochs::Epochs;
+use crate::served::Served;
+use crate::{Access, Target};
+
+pub struct Window {
+    pub(crate) route: Route,
+    pub(crate) epochs: Epochs,
+    pub(crate) ticks: AtomicU32,
+    parts: Vec<Part>,
+    own: Arc<Exposed>,
+    pub(crate) comm: Arc<Comm>,
+}
+
+pub(crate) enum Route {
+    Direct(Direct),
+    Served(Served),
+}
+
+/// Where a window's memory comes from.
+pub enum Memory {
+    Given(Region),
+    Allocated { len: usize },
+    /// All ranks can address all of it.
+    Shared { len: usize, contiguous: bool },
+    Dynamic,
+}
+
+/// One rank's share of a window.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub len: usize,
+    pub unit: usize,
+    /// In its owner's address space.
+    pub(crate) address: u64,
+}
+
+/// This process's memory in a window.
+pub(crate) enum Exposed {
+    Fixed(Region),
+    Attached(Lock<Vec<Region>>),
+}
+
+fn address(region: &Region) -> usize {
+    region.view().as_ptr().addr()
+}
+
+impl Exposed {
+    /// `offset` is in bytes, or an address in a dynamic window.
+    pub(crate) fn resolve(&self, offset: isize, count: usize, datatype: &Datatype) -> Result<Buffer> {
+        let found = match self {
+            Exposed::Fixed(region) => Buffer::within(region, offset, count, datatype).ok(),
+            Exposed::Attached(regions) => Buffer::across(&regions.lock(), offset, count, datatype),
+        };
+        found.ok_or_else(|| error!(RmaRange, "the access at {offset:#x} is outside the target's memory"))
+    }
+}
+
+impl Window {
+    pub fn new(comm: &Comm, memory: Memory, unit: usize) -> Result<Window> {
+        ensure!(!comm.team().is_inter(), Comm, "a window needs an intracommunicator");
+        let (comm, is_shared) = (comm.duplicate()?, matches!(memory, Memory::Shared { .. }));
+        comm.set_name("a window");
+        let (team, site) = (comm.team(), &comm.runtime().site);
+        ensure!(!is_shared || team.is_on_one_host(), RmaShared, "the ranks are not all of one job on one host");
+        let is_local = is_shared || team.is_on_one_host() && (site.settings().btl.allows("sm") || comm.size() == 1);
+        // The second word is the alignment of a part that may lie in shared memory.
+        let (len, alignment) = match &memory {
+            Memory::Given(region) => (region.len(), 0),
+            Memory::Allocated { len } => (*len, if is_local { direct::SPACING } else { 0 }),
+            Memory::Shared { len, contiguous } => (*len, if *contiguous { 1 } else { direct::SPACING }),
+            Memory::Dynamic => (0, 0),
+        };
+        let all = comm.block_on(post::allgather(team, [len, alignment, unit].map(|word| word as u64)))?;
+        let mut parts: Vec<Part> = all.iter().map(|it| Part { len: it[0] as usize, unit: it[2] as usize, address: 0 }).collect();
+        let alignment = all.iter().map(|it| it[1] as usize).min().filter(|alignment| *alignment > 0);
+        let (own, direct) = match (alignment, memory) {
+            (Some(alignment), _) => Direct::mapped(&comm, &parts, alignment).map(|(own, it)| (Exposed::Fixed(own), Some(it)))?,
+            (None, memory) => {
+                let own = match memory {
+                    Memory::Given(region) => Ok(Exposed::Fixed(region)),
+                    Memory::Dynamic => Ok(Exposed::Attached(Lock::default())),
+                    _ => Region::try_scratch(len).map(Exposed::Fixed).ok_or_else(|| error!(NoMem, "no memory for {len} bytes")),
+                };
+                let own = comm.block_on(post::all_succeed(team, own))?;
+                let direct = if is_local { Direct::by_peer_copy(&comm, &own, &mut parts)? } else { None };
+                (own, direct)
+            }
+        };
+        let own = Arc::new(own);
+        let route = direct.map_or_else(|| Route::Served(Served::start(&comm, own.clone())), Route::Direct);
+        Ok(Window { route, epochs: Epochs::default(), ticks: 0.into(), parts, own, comm })
+    }
+
+    pub fn comm(&self) -> &Arc<Comm> {
+        &self.comm
+    }
+
+    pub fn part(&self, rank: u32) -> Part {
+        self.parts[rank as usize]
+    }
+
+    /// A rank's memory, if this process can address it.
+    pub fn memory_of(&self, rank: u32) -> Option<Region> {
+        match (&self.route, &*self.own) {
+            (_, Exposed::Fixed(own)) if rank == self.comm.rank() => Some(own.clone()),
+            (Route::Direct(direct), _) => direct.mapping(rank).cloned(),
+            (Route::Served(_), _) => None,
+        }
+    }
+
+    fn attachments(&self) -> Result<&Lock<Vec<Region>>> {
+        let Exposed::Attached(regions) = &*self.own else { return Err(error!(RmaFlavor, "the window is not dynamic")) };
+        Ok(regions)
+    }
+
+    pub fn attach(&self, region: Region) -> Result {
+        let mut regions = self.attachments()?.lock();
+        let overlaps = |it: &Region| address(it) < address(&region) + region.len() && address(&region) < address(it) + it.len();
+        ensure!(!regions.iter().any(overlaps), RmaAttach, "the memory overlaps some that is attached already");
+        regions.push(region);
+        Ok(())
+    }
+
+    pub fn detach(&self, start: usize) -> Result {
+        let found = self.attachments()?.lock().extract_if(.., |region| address(region) == start).next();
+        found.map(drop).ok_or_else(|| error!(Base, "no memory is attached at {start:#x}"))
+    }
+
+    /// Starts an operation. If `wants_request`, this gives one that is complete once the origin's buffers are free.
+    #[inline(always)]
+    pub fn access(&self, access: &Access, target: Target, wants_request: bool) -> Result<Option<Request>> {
+        let (Target { rank, displacement, count, datatype }, part) = (target, self.part(target.rank));
+        self.epochs.check_access(rank)?;
+        let len = datatype.size_of(count)?;
+        let reducer = access.check(len, datatype)?;
+        let offset = match *self.own {
+            Exposed::Fixed(_) => part.locate(displacement, count, datatype)?,
+            Exposed::Attached(_) => displacement,
+        };
+        let request = match &self.route {
+            _ if len == 0 => None,
+            Route::Direct(direct) => direct.access(self, access, reducer.as_ref(), Target { displacement: offset, ..target }).map(|()| None)?,
+            Route::Served(served) => served.access(&self.comm, access, Target { displacement: offset, ..target }, wants_request)?,
+        };
+        Ok(wants_request.then(|| request.unwrap_or_else(|| Request::done(Outcome::default()))))
+    }
+
+    pub(crate) fn own(&self) -> &Exposed {
+        &self.own
+    }
+
+    /// Waits until no rank uses the window, which may then be dropped.
+    pub fn close(&self) -> Result {
+        self.epochs.check_closed()?;
+        self.flush_targets(0..self.comm.size())?;
+        self.comm.barrier()
+    }
+}
+
+impl Part {
+    /// The offset in bytes of an access, which must lie inside.
+    #[inline(always)]
+    fn locate(self, displacement: isize, count: usize, datatype: &Datatype) -> Result<isize> {
+        ensure!(displacement >= 0, Disp, "target_disp is {displacement}, but cannot be negative");
+        let (offset, footprint, len) = (displacement.saturating_mul(self.unit as isize), datatype.footprint(count)?, self.len);
+        let (low, high) = (offset.saturating_add(footprint.start), offset.saturating_add(footprint.end));
+        ensure!(footprint.is_empty() || low >= 0 && high as usize <= len, RmaRange, "the access takes bytes {low} to {high}, but the target has {len}");
+        Ok(offset)
+    }
+}
