@@ -64,7 +64,8 @@ impl Resource {
             Resource::L2Cache => "cache/index2/shared_cpu_list".into(),
             Resource::L1Cache => "cache/index0/shared_cpu_list".into(),
             Resource::NumaNode => {
-                let mut names = fs::read_dir(&folder).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+                let mut names =
+                    fs::read_dir(&folder).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
                 names.find(|name| name.starts_with("node"))? + "/cpulist"
             }
         };
@@ -72,7 +73,15 @@ impl Resource {
             let (first, last) = text.split_once('-').unwrap_or((text, text));
             Some(first.parse::<usize>().ok()?..=last.parse().ok()?)
         };
-        Some(fs::read_to_string(format!("{folder}/{file}")).ok()?.trim().split(',').filter_map(range).flatten().collect())
+        Some(
+            fs::read_to_string(format!("{folder}/{file}"))
+                .ok()?
+                .trim()
+                .split(',')
+                .filter_map(range)
+                .flatten()
+                .collect(),
+        )
     }
 
     /// A number for the instance that this process is bound within, if there is one.

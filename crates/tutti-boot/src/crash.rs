@@ -41,7 +41,11 @@ fn replace_handlers(old: usize, new: usize) {
             let mut action: libc::sigaction = mem::zeroed();
             if libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction == old {
                 let sa_flags = if new == libc::SIG_DFL { 0 } else { libc::SA_ONSTACK };
-                libc::sigaction(signal, &libc::sigaction { sa_sigaction: new, sa_flags, ..mem::zeroed() }, ptr::null_mut());
+                libc::sigaction(
+                    signal,
+                    &libc::sigaction { sa_sigaction: new, sa_flags, ..mem::zeroed() },
+                    ptr::null_mut(),
+                );
             }
         }
     }
@@ -49,10 +53,11 @@ fn replace_handlers(old: usize, new: usize) {
 
 extern "C" fn report(signal: c_int) {
     let (mut line, socket) = (std::io::Cursor::new([0; 32 + 17 * MAX_FRAMES]), SOCKET.load(Relaxed));
-    let _ = line.write_all(b"\ncmd=crash frames=");
+    let _ = write!(line, "\ncmd=crash frames={}:", RANK_PID.load(Relaxed));
+    let start = line.position();
     walk(&mut |address, interrupted| {
         if interrupted {
-            line.set_position(18); // the frames so far are this handler's
+            line.set_position(start); // the frames so far are this handler's
         }
         // The launcher looks just before each address, which is mostly one to return to.
         let _ = write!(line, "{:x},", address + usize::from(interrupted));
@@ -86,7 +91,8 @@ fn walk(visit: &mut dyn FnMut(usize, bool)) {
     extern "C" fn step(context: usize, state: *mut ()) -> c_int {
         let mut interrupted = 0;
         // SAFETY: the unwinder passes its own context, and the state that `walk` gave it.
-        let (address, (visit, count)) = unsafe { (_Unwind_GetIPInfo(context, &mut interrupted), &mut *state.cast::<State>()) };
+        let (address, (visit, count)) =
+            unsafe { (_Unwind_GetIPInfo(context, &mut interrupted), &mut *state.cast::<State>()) };
         visit(address, interrupted != 0);
         *count += 1;
         c_int::from(*count == MAX_FRAMES)

@@ -47,27 +47,33 @@ fn number(variable: &str) -> Option<u32> {
 
 impl Foreign {
     pub fn join() -> Result<Option<Launch>> {
-        let socket = number("PMI_FD").and_then(|number| sys::adopt(number as i32, |file| file.st_mode & libc::S_IFMT == libc::S_IFSOCK));
+        let socket = number("PMI_FD")
+            .and_then(|number| sys::adopt(number as i32, |file| file.st_mode & libc::S_IFMT == libc::S_IFSOCK));
         let (store, Place { rank, map, appnum, universe_size }): (Box<dyn Store>, _) = match socket {
             Some(socket) => Pmi::connect(Connection::new(socket)).map(|(it, place)| (Box::new(it) as _, place))?,
-            None if env::var_os("PMIX_NAMESPACE").is_some() => Pmix::connect().map(|(it, place)| (Box::new(it) as _, place))?,
+            None if env::var_os("PMIX_NAMESPACE").is_some() => {
+                Pmix::connect().map(|(it, place)| (Box::new(it) as _, place))?
+            }
             None => return refuse_copies().map(|()| None),
         };
         // The first rank of each host lends its memory file to the others, through procfs.
         let shortage = |cause| error!(Other, "cannot open this host's shared memory: {cause}");
         let own = memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(|cause| shortage(std::io::Error::from(cause)))?;
-        let offer = format!("job={} file=/proc/{}/fd/{}", JobId::random().to_bits(), std::process::id(), own.as_raw_fd());
+        let offer =
+            format!("job={} file=/proc/{}/fd/{}", JobId::random().to_bits(), std::process::id(), own.as_raw_fd());
         store.exchange("tutti-host", offer.as_bytes())?;
         let first = map.ranks_on(map.node_of(rank)).next().unwrap_or(rank);
         let (of_job, of_host) = (Line::new(&store.get(0, "tutti-host")?), Line::new(&store.get(first, "tutti-host")?));
         let segment = File::options().read(true).write(true).open(of_host.text("file").unwrap_or_default());
-        let (job, segment) = (JobId::from_bits(of_job.number("job").unwrap_or_default()), segment.map_err(shortage)?.into());
+        let (job, segment) =
+            (JobId::from_bits(of_job.number("job").unwrap_or_default()), segment.map_err(shortage)?.into());
         store.exchange("tutti-ready", b"1")?;
         // A launcher that has bound its ranks has given each a share of its own.
         let (allowed, online) = (crate::usable_cpus(), sys::online_cpus());
         let usable_cpus = online.min(allowed.saturating_mul(map.local_size(map.node_of(rank))));
         sys::at_exit(finalize);
-        let launcher = Launcher::Foreign(Foreign { store, segment, usable_cpus, cards: 0.into(), inside: false.into() });
+        let launcher =
+            Launcher::Foreign(Foreign { store, segment, usable_cpus, cards: 0.into(), inside: false.into() });
         Ok(Some(Launch { job, rank, map, appnum, universe_size, launcher }))
     }
 
@@ -107,7 +113,8 @@ fn refuse_copies() -> Result {
         ("OMPI_COMM_WORLD_SIZE", "use Tutti's mpiexec"),
         ("PMI_SIZE", "use Tutti's mpiexec, or Hydra without -pmi-port"),
     ];
-    match launchers.iter().find_map(|(variable, advice)| Some((variable, number(variable).filter(|n| *n > 1)?, advice))) {
+    match launchers.iter().find_map(|(variable, advice)| Some((variable, number(variable).filter(|n| *n > 1)?, advice)))
+    {
         Some((variable, size, advice)) => Err(error!(
             Other,
             "this process is one of {size} ({variable}), but its launcher offers neither PMI nor PMIx to find the \

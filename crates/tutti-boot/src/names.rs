@@ -51,7 +51,8 @@ fn search_host(name: &str) -> Option<String> {
     let (user, link) = (rustix::process::geteuid().as_raw(), format!("/memfd:{FILE_NAME} (deleted)"));
     let processes = fs::read_dir("/proc").ok()?.flatten().filter(|it| it.metadata().is_ok_and(|it| it.uid() == user));
     let files = processes.flat_map(|process| fs::read_dir(process.path().join("fd")).into_iter().flatten().flatten());
-    let mut files = files.map(|file| file.path()).filter(|file| fs::read_link(file).is_ok_and(|it| it.as_os_str() == &*link));
+    let mut files =
+        files.map(|file| file.path()).filter(|file| fs::read_link(file).is_ok_and(|it| it.as_os_str() == &*link));
     files.find_map(|file| {
         Some(fs::read_to_string(file).ok()?.strip_prefix(name)?.strip_prefix('\0')?.strip_suffix('\0')?.to_owned())
     })

@@ -39,7 +39,8 @@ impl Native {
     pub(crate) fn join(ticket: Ticket) -> Result<Option<Launch>> {
         let adopt = |descriptor: Descriptor| sys::adopt(descriptor.number, |file| file.st_ino == descriptor.inode);
         let (Some(socket), Some(segment)) = (adopt(ticket.socket), adopt(ticket.segment)) else {
-            let advice = "let it pass them on (in Python, close_fds=False), or set TUTTI_ALONE=1 to run as a job of one";
+            let advice =
+                "let it pass them on (in Python, close_fds=False), or set TUTTI_ALONE=1 to run as a job of one";
             let is_alone = ticket.map.size() == 1 || has_rank_above(&ticket);
             ensure!(is_alone, Other, "a wrapper has closed the descriptors that mpiexec gave this rank; {advice}");
             return Ok(None);
@@ -79,7 +80,11 @@ impl Native {
     /// Gives the present round of the search for a deadlock, and how often the launcher has let standard sends go.
     pub fn report_blocked(&self, Blocked { stamp, round, balance, text: what, frames: stack }: Blocked) -> (u64, u64) {
         let round = round.map(|round| format!(" round={round}")).unwrap_or_default();
-        let line = format!("cmd=blocked stamp={stamp} balance={balance}{round} message={} frames={}", text(what), frames(stack));
+        let line = format!(
+            "cmd=blocked stamp={stamp} balance={balance}{round} message={} frames={}",
+            text(what),
+            frames(stack)
+        );
         self.connection.ask(&line).ok().and_then(|it| it.number("round").zip(it.number("releases"))).unwrap_or_default()
     }
 
@@ -116,7 +121,7 @@ fn text(text: &str) -> String {
 }
 
 fn frames(addresses: &[usize]) -> String {
-    addresses.iter().map(|address| format!("{address:x},")).collect()
+    addresses.iter().fold(format!("{}:", std::process::id()), |list, address| list + &format!("{address:x},"))
 }
 
 /// Whether an ancestor has taken the ticket, which shows in that its socket closes on exec.
@@ -131,6 +136,7 @@ fn has_rank_above(ticket: &Ticket) -> bool {
     };
     let mut ancestors = std::iter::successors(parent(&std::process::id()), parent).peekable();
     // A rank's orphan belongs to the agent, and one that has left the job's tree to somebody else.
-    let is_orphan = ancestors.peek() == Some(&ticket.agent_pid) || !ancestors.clone().any(|pid| pid == ticket.agent_pid);
+    let is_orphan =
+        ancestors.peek() == Some(&ticket.agent_pid) || !ancestors.clone().any(|pid| pid == ticket.agent_pid);
     is_orphan || ancestors.take_while(|pid| *pid != ticket.agent_pid).any(has_taken)
 }

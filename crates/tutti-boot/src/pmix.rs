@@ -63,14 +63,17 @@ impl Pmix {
     pub fn connect() -> Result<(Pmix, Place)> {
         let advice = "install it (Debian: libpmix2), or use `srun --mpi=pmi2` or Tutti's mpiexec";
         let functions = Library::open("libpmix.so.2").and_then(Functions::load);
-        let functions = functions.map_err(|cause| error!(Other, "the launcher speaks PMIx, which needs libpmix: {cause}; {advice}"))?;
+        let functions = functions
+            .map_err(|cause| error!(Other, "the launcher speaks PMIx, which needs libpmix: {cause}; {advice}"))?;
         let mut me = Process { namespace: [0; 256], rank: 0 };
         // SAFETY: it fills in `me`.
         check("PMIx_Init", unsafe { (functions.PMIx_Init)(&mut me, ptr::null(), 0) })?;
         let pmix = Pmix { functions, me };
-        let number = |rank, key| pmix.get(rank, key).and_then(|bytes| {
-            bytes.try_into().map(u32::from_ne_bytes).map_err(|_| error!(Other, "PMIx's {key} is not a number"))
-        });
+        let number = |rank, key| {
+            pmix.get(rank, key).and_then(|bytes| {
+                bytes.try_into().map(u32::from_ne_bytes).map_err(|_| error!(Other, "PMIx's {key} is not a number"))
+            })
+        };
         let nodes = (0..number(ANY_RANK, "pmix.job.size")?).map(|rank| number(rank, "pmix.nodeid"));
         let mut nodes = nodes.collect::<Result<Vec<_>>>()?;
         let mut distinct = nodes.clone();
@@ -85,7 +88,10 @@ impl Pmix {
 
 impl Store for Pmix {
     fn exchange(&self, key: &str, value: &[u8]) -> Result {
-        let (key, value) = (CString::new(key).unwrap_or_default(), Value { kind: BYTES, data: [value.as_ptr() as usize, value.len(), 0] });
+        let (key, value) = (
+            CString::new(key).unwrap_or_default(),
+            Value { kind: BYTES, data: [value.as_ptr() as usize, value.len(), 0] },
+        );
         let mut collect = Info { key: [0; 512], flags: 0, value: Value { kind: BOOL, data: [1, 0, 0] } };
         collect.key[..12].copy_from_slice(b"pmix.collect");
         // SAFETY: the library copies what it is given.
@@ -100,7 +106,8 @@ impl Store for Pmix {
         let (name, mut value) = (CString::new(key).unwrap_or_default(), ptr::null_mut());
         // SAFETY: on success the library hands over a value from `malloc`, whose kind says what it holds.
         unsafe {
-            let status = (self.functions.PMIx_Get)(&Process { rank, ..self.me }, name.as_ptr(), ptr::null(), 0, &mut value);
+            let status =
+                (self.functions.PMIx_Get)(&Process { rank, ..self.me }, name.as_ptr(), ptr::null(), 0, &mut value);
             check(&format!("PMIx_Get of {key}"), status)?;
             let Value { kind, data: [first, len, _] } = value.read();
             libc::free(value.cast());

@@ -117,11 +117,6 @@ impl<K: Kind> Handle<K> {
         Self::named().find(|named| named.id == self.0).map(|named| named.name)
     }
 
-    /// The predefined handle that has a name.
-    pub fn from_name(name: &str) -> Option<Handle<K>> {
-        Self::named().find(|named| named.name == name).map(|named| Handle::new(named.id))
-    }
-
     #[inline(always)]
     pub fn object<'a, T: Object<Kind = K>>(self) -> Result<&'a T> {
         T::table().get(self.0).map_or_else(|| self.first_use(), Ok)

@@ -5,11 +5,28 @@ use tutti_datatype::{Buffer, Reducer};
 /// One process's arguments. A buffer of `None` is `MPI_IN_PLACE`, and one that the process does not use is empty.
 pub enum Collective {
     Barrier,
-    Bcast { data: Buffer, root: Root },
-    Gather { mine: Option<Buffer>, all: Blocks, root: Root },
-    Scatter { all: Blocks, mine: Option<Buffer>, root: Root },
-    Allgather { mine: Option<Buffer>, all: Blocks },
-    Alltoall { send: Option<Blocks>, receive: Blocks },
+    Bcast {
+        data: Buffer,
+        root: Root,
+    },
+    Gather {
+        mine: Option<Buffer>,
+        all: Blocks,
+        root: Root,
+    },
+    Scatter {
+        all: Blocks,
+        mine: Option<Buffer>,
+        root: Root,
+    },
+    Allgather {
+        mine: Option<Buffer>,
+        all: Blocks,
+    },
+    Alltoall {
+        send: Option<Blocks>,
+        receive: Blocks,
+    },
     Reduce(Reduction, Root),
     Allreduce(Reduction),
     Scan(Reduction),
@@ -17,7 +34,10 @@ pub enum Collective {
     /// With the bytes that each rank gets.
     ReduceScatter(Reduction, Vec<usize>),
     /// Messages to and from given ranks. Those between one pair match in order.
-    Neighbors { sends: Vec<(u32, Buffer)>, receives: Vec<(u32, Buffer)> },
+    Neighbors {
+        sends: Vec<(u32, Buffer)>,
+        receives: Vec<(u32, Buffer)>,
+    },
 }
 
 pub struct Reduction {

@@ -49,7 +49,9 @@ impl<'a> Planner<'a> {
                 let data = if rank(root) == me { self.input(data) } else { self.output(data) };
                 self.run(None, Operands::bcast(data, rank(root)));
             }
-            Collective::Gather { mine, all: Blocks::Even(all), root } => self.gather(Kind::Gather, mine, all, rank(root)),
+            Collective::Gather { mine, all: Blocks::Even(all), root } => {
+                self.gather(Kind::Gather, mine, all, rank(root))
+            }
             Collective::Allgather { mine, all: Blocks::Even(all) } => self.gather(Kind::Allgather, mine, all, 0),
             Collective::Scatter { all: Blocks::Even(all), mine, root } => {
                 let parts = Parts::Even(if rank(root) == me { all.len() / size as usize } else { length(&mine) });
@@ -174,7 +176,8 @@ impl<'a> Planner<'a> {
     /// Moves one rank's data to another.
     pub(crate) fn forward(&mut self, part: Option<&Arc<Team>>, from: (u32, Region), to: (u32, Region)) {
         let me = part.map_or(self.team, |part| part).rank();
-        let (sends, receives) = ((me == from.0).then(|| (to.0, from.1.into())), (me == to.0).then(|| (from.0, to.1.into())));
+        let (sends, receives) =
+            ((me == from.0).then(|| (to.0, from.1.into())), (me == to.0).then(|| (from.0, to.1.into())));
         self.exchange(part, Vec::from_iter(sends), Vec::from_iter(receives));
     }
 

@@ -95,7 +95,11 @@ fn tuned(operands: &Operands, size: u32) -> Algorithm {
         Kind::Bcast => Algorithm::Binomial,
         Kind::Gather | Kind::Scatter if size > FEW && total < LONG * ranks => Algorithm::Binomial,
         Kind::Allgather | Kind::Allgatherv if size > FEW => {
-            if total < LONG * ranks { Algorithm::Bruck } else { Algorithm::Ring }
+            if total < LONG * ranks {
+                Algorithm::Bruck
+            } else {
+                Algorithm::Ring
+            }
         }
         Kind::Alltoall if size > 2 * FEW && total <= 256 * ranks => Algorithm::Bruck,
         Kind::Reduce if size > 2 && splits() && operands.reducer().commutative() => Algorithm::Ring,

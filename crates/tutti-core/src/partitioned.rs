@@ -60,8 +60,10 @@ impl PartitionedSend {
         let tickets = if count == 0 { Vec::from_iter(self.send(0, &Buffer::EMPTY)?) } else { Vec::new() };
         *self.round.lock() = Round { ready: vec![false; count], missing: count, tickets };
         Ok(Request::task(comm, Concern::Send { to: self.to, tag: self.tag }, false, async move {
-            let all_ready = || Some(this.round.lock()).filter(|it| it.missing == 0).map(|mut it| std::mem::take(&mut it.tickets));
-            let sends = until(all_ready).await.into_iter().map(|ticket| Pending::new(&this.team.site().engine, Some(ticket)));
+            let all_ready =
+                || Some(this.round.lock()).filter(|it| it.missing == 0).map(|mut it| std::mem::take(&mut it.tickets));
+            let sends =
+                until(all_ready).await.into_iter().map(|ticket| Pending::new(&this.team.site().engine, Some(ticket)));
             for send in sends.collect::<Vec<_>>() {
                 send.await.error.map_or(Ok(()), Err)?;
             }
@@ -72,7 +74,11 @@ impl PartitionedSend {
     pub fn ready(&self, partition: usize) -> Result {
         let (mut round, count) = (self.round.lock(), self.partitions.len());
         ensure!(partition < count, Arg, "there is no partition {partition} among {count}");
-        ensure!(round.ready.get(partition) == Some(&false), Request, "partition {partition} is ready already, or the request is not started");
+        ensure!(
+            round.ready.get(partition) == Some(&false),
+            Request,
+            "partition {partition} is ready already, or the request is not started"
+        );
         let ticket = self.send(partition as u32, &self.partitions[partition])?;
         round.tickets.extend(ticket);
         round.ready[partition] = true;
@@ -82,7 +88,8 @@ impl PartitionedSend {
     }
 
     fn send(&self, partition: u32, data: &Buffer) -> Result<Option<Ticket>> {
-        let (to, envelope) = (self.team.peers().process(self.to), Envelope::new(self.context, self.team.rank(), partition));
+        let (to, envelope) =
+            (self.team.peers().process(self.to), Envelope::new(self.context, self.team.rank(), partition));
         self.team.site().engine.send(to, envelope, self.partitions.len() as u32, data, Delivery::Standard)
     }
 }
@@ -90,7 +97,15 @@ impl PartitionedSend {
 impl PartitionedReceive {
     pub fn new(comm: &Comm, into: Buffer, partitions: usize, from: u32, tag: u32) -> Arc<PartitionedReceive> {
         let (team, context) = (comm.team().clone(), comm.partition_context(false, from, tag));
-        Arc::new(PartitionedReceive { team, context, from, tag, into, missing: Lock::new(vec![0; partitions]), partitions })
+        Arc::new(PartitionedReceive {
+            team,
+            context,
+            from,
+            tag,
+            into,
+            missing: Lock::new(vec![0; partitions]),
+            partitions,
+        })
     }
 
     pub fn start(self: &Arc<Self>, comm: &Arc<Comm>) -> Request {
@@ -103,7 +118,13 @@ impl PartitionedReceive {
                 (count, len) = (count + 1, len + outcome.len);
                 if count >= outcome.note {
                     this.missing.lock().fill(0);
-                    ensure!(len <= this.into.len(), Truncate, "rank {} sent {len} bytes, but the buffer holds {}", this.from, this.into.len());
+                    ensure!(
+                        len <= this.into.len(),
+                        Truncate,
+                        "rank {} sent {len} bytes, but the buffer holds {}",
+                        this.from,
+                        this.into.len()
+                    );
                     return Ok(Outcome { source: this.from, tag: this.tag, len, ..Outcome::default() });
                 }
             }

@@ -23,7 +23,8 @@ pub async fn send(engine: &Engine, to: ProcessId, envelope: Envelope, bytes: &[u
 pub async fn receive(engine: &Engine, pattern: Pattern) -> Result<(u32, Region)> {
     let message = until(|| engine.take_message(pattern)).await;
     let len = message.describe().len;
-    let bytes = Region::try_scratch(len).ok_or_else(|| tutti_error::error!(NoMem, "no memory for a message of {len} bytes"))?;
+    let bytes =
+        Region::try_scratch(len).ok_or_else(|| tutti_error::error!(NoMem, "no memory for a message of {len} bytes"))?;
     let outcome = Pending::new(engine, Some(engine.receive_message(message, bytes.clone().into()))).await;
     outcome.error.map_or(Ok((outcome.source, bytes)), Err)
 }
@@ -46,7 +47,8 @@ pub async fn allreduce<const N: usize>(team: &Team, op: Op, mine: [u64; N]) -> R
 pub async fn alltoall(team: &Team, outgoing: Vec<Region>) -> Result<Vec<Region>> {
     let lens = Region::copy_of(&to_bytes(&Vec::from_iter(outgoing.iter().map(|bytes| bytes.len() as u64)))[..]);
     team.perform(Collective::Alltoall { send: None, receive: Blocks::Even(lens.clone().into()) }).await?;
-    let incoming: Vec<Region> = to_words(&lens.view().to_vec()).into_iter().map(|len| Region::scratch(len as usize)).collect();
+    let incoming: Vec<Region> =
+        to_words(&lens.view().to_vec()).into_iter().map(|len| Region::scratch(len as usize)).collect();
     let listed = |regions: Vec<Region>| Blocks::Listed(regions.into_iter().map(Into::into).collect());
     team.perform(Collective::Alltoall { send: Some(listed(outgoing)), receive: listed(incoming.clone()) }).await?;
     Ok(incoming)
@@ -54,7 +56,8 @@ pub async fn alltoall(team: &Team, outgoing: Vec<Region>) -> Result<Vec<Region>>
 
 /// All ranks' bytes, joined in rank order, on every rank.
 pub async fn concatenate(team: &Team, mine: &[u8]) -> Result<Vec<u8>> {
-    let all: Vec<Region> = allgather(team, [mine.len() as u64]).await?.iter().map(|[len]| Region::scratch(*len as usize)).collect();
+    let all: Vec<Region> =
+        allgather(team, [mine.len() as u64]).await?.iter().map(|[len]| Region::scratch(*len as usize)).collect();
     let blocks = Blocks::Listed(all.iter().cloned().map(Into::into).collect());
     team.perform(Collective::Allgather { mine: Some(Region::copy_of(mine).into()), all: blocks }).await?;
     Ok(all.iter().flat_map(|bytes| bytes.view().to_vec()).collect())
@@ -70,7 +73,8 @@ pub async fn share(team: &Team, root: u32, result: Result<Vec<u8>>) -> Result<Ve
     let body = if team.rank() == root { Region::copy_of(&bytes[..]) } else { Region::scratch(header[1] as usize) };
     bcast(&body).await?;
     let bytes = body.view().to_vec();
-    Class::from_number(header[0] as i32).map_or(Ok(bytes.clone()), |class| Err(Error::new(class, String::from_utf8_lossy(&bytes))))
+    Class::from_number(header[0] as i32)
+        .map_or(Ok(bytes.clone()), |class| Err(Error::new(class, String::from_utf8_lossy(&bytes))))
 }
 
 /// Fails on all ranks if it has on any, with the rank's own error or else that of the lowest rank.
@@ -80,5 +84,7 @@ pub async fn all_succeed<T>(team: &Team, result: Result<T>) -> Result<T> {
         return result;
     }
     let shared = share(team, first as u32, result.as_ref().map(|_| Vec::new()).map_err(Clone::clone)).await;
-    result.and_then(|value| shared.map(|_| value).map_err(|it| Error::new(it.class(), format!("on rank {first}: {}", it.message()))))
+    result.and_then(|value| {
+        shared.map(|_| value).map_err(|it| Error::new(it.class(), format!("on rank {first}: {}", it.message())))
+    })
 }

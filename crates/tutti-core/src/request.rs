@@ -105,7 +105,9 @@ impl Request {
 
     /// Lets the operation finish with nobody watching.
     pub fn detach(mut self) {
-        if let State::Active(comm, _, Work::Transfer(ticket)) = std::mem::replace(&mut self.0, State::Done(Outcome::default())) {
+        if let State::Active(comm, _, Work::Transfer(ticket)) =
+            std::mem::replace(&mut self.0, State::Done(Outcome::default()))
+        {
             comm.runtime().engine().detach(ticket);
         }
     }

@@ -21,7 +21,8 @@ use crate::tasks::{Tasks, poll_once};
 use crate::watch::{Stalled, Watch, balance};
 
 /// The running runtime with the number of its users, and what the last one left.
-static PROCESS: Mutex<(Option<(Arc<Runtime>, usize)>, Leftovers)> = Mutex::new((None, Leftovers { messages: Vec::new(), fabric: None }));
+static PROCESS: Mutex<(Option<(Arc<Runtime>, usize)>, Leftovers)> =
+    Mutex::new((None, Leftovers { messages: Vec::new(), fabric: None }));
 
 pub struct Runtime {
     /// What ends with the last user, even if communicators are left.
@@ -67,14 +68,16 @@ impl Runtime {
         let medium = needs_network.then(|| medium(&settings)).transpose()?;
         let faults = Arc::new(Faults::new(segment.deaths()));
         let (contacts, crowded) = (Lock::default(), local_size > launch.usable_cpus());
-        let addresses = Addresses { launch, segment: segment.clone(), shares_memory, medium, contacts, faults: faults.clone() };
+        let addresses =
+            Addresses { launch, segment: segment.clone(), shares_memory, medium, contacts, faults: faults.clone() };
         let addresses = Arc::new(addresses);
         // A memory checker cannot see a peer's writes, and a dead peer would never finish its share.
         let is_checked = std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload"));
         let shares_copies = !crowded && !is_checked && !settings.mpi_ft_enable;
         let heap = Arc::new(Heap::new(segment.clone(), station.clone()));
         let (me, directory) = (launch.job().process(rank), addresses.clone());
-        let engine = Engine::new(Config { me, station, heap, directory, settings, crowded, shares_copies }, leftovers.messages);
+        let engine =
+            Engine::new(Config { me, station, heap, directory, settings, crowded, shares_copies }, leftovers.messages);
         launch.enter();
         match medium {
             Some(Medium::Tcp) => launch.publish_card(engine.listen()?.to_string().as_bytes())?,
@@ -82,8 +85,10 @@ impl Runtime {
             None => {}
         }
         let (site, tasks) = (Arc::new(Site::new(engine, segment, map.clone())), Arc::<Tasks>::default());
-        let thread = site.settings().btl_tcp_progress_thread.then(|| ProgressThread::start(site.clone(), tasks.clone()));
-        let services = Services { _progress_thread: thread.transpose()?, _crash_watch: launch.native().map(CrashWatch::start) };
+        let thread =
+            site.settings().btl_tcp_progress_thread.then(|| ProgressThread::start(site.clone(), tasks.clone()));
+        let services =
+            Services { _progress_thread: thread.transpose()?, _crash_watch: launch.native().map(CrashWatch::start) };
         let (services, (dynamic, watch, world_has_ended)) = (Lock::new(Some(services)), Default::default());
         Ok(Arc::new(Runtime { services, dynamic, tasks, faults, addresses, watch, world_has_ended, site, launch }))
     }
@@ -197,7 +202,8 @@ impl Runtime {
 /// libfabric is chosen when it is named, or when there is hardware that only it can use.
 fn medium(settings: &Settings) -> Result<Medium> {
     let btl = &settings.btl;
-    let wants_fabric = btl.requests("ofi") && !btl.allows("tcp") || btl.allows("ofi") && tutti_engine::has_fabric_hardware();
+    let wants_fabric =
+        btl.requests("ofi") && !btl.allows("tcp") || btl.allows("ofi") && tutti_engine::has_fabric_hardware();
     match (wants_fabric, btl.allows("tcp")) {
         (true, _) => Ok(Medium::Fabric),
         (false, true) => Ok(Medium::Tcp),
@@ -222,7 +228,11 @@ impl ProgressThread {
                 waiter.pause(|| tasks.advance(&its_site.engine, false), &mut |_| {});
             }
         });
-        Ok(ProgressThread { site, stop, thread: Some(thread.map_err(|cause| error!(Other, "cannot start the progress thread: {cause}"))?) })
+        Ok(ProgressThread {
+            site,
+            stop,
+            thread: Some(thread.map_err(|cause| error!(Other, "cannot start the progress thread: {cause}"))?),
+        })
     }
 }
 

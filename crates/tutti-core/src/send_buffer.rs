@@ -29,7 +29,8 @@ struct Sends {
 impl Sends {
     /// Forgets the sends that are complete: all of them if `thorough`, and otherwise those at the front.
     fn reclaim(&mut self, engine: &Engine, thorough: bool) {
-        let mut is_over = |(_, len, ticket): &(u64, usize, Ticket)| engine.poll(*ticket).inspect(|_| self.used -= len).is_some();
+        let mut is_over =
+            |(_, len, ticket): &(u64, usize, Ticket)| engine.poll(*ticket).inspect(|_| self.used -= len).is_some();
         while self.pending.front().is_some_and(&mut is_over) {
             self.pending.pop_front();
         }
@@ -45,7 +46,8 @@ impl SendBuffer {
     }
 
     pub fn send(&self, comm: &Comm, data: &Buffer, to: u32, tag: u32, note: u32) -> Result {
-        let (engine, mut sends, capacity) = (comm.runtime().engine(), self.sends.lock(), self.capacity.unwrap_or(usize::MAX));
+        let (engine, mut sends, capacity) =
+            (comm.runtime().engine(), self.sends.lock(), self.capacity.unwrap_or(usize::MAX));
         let is_full = sends.used + data.len() > capacity;
         sends.reclaim(engine, is_full);
         let (len, free) = (data.len(), capacity - sends.used);

@@ -63,17 +63,22 @@ pub fn balance(ranks: u32, dims: &mut [u32]) -> Result {
             return (product == 1).then(|| vec![1; count as usize]);
         }
         let fits = |it: &&u32| **it <= most && product.is_multiple_of(**it) && it.saturating_pow(count) >= product;
-        let candidates = divisors.iter().filter(fits).filter_map(|it| Some([vec![*it], best(product / it, count - 1, *it, divisors)?].concat()));
+        let candidates = divisors
+            .iter()
+            .filter(fits)
+            .filter_map(|it| Some([vec![*it], best(product / it, count - 1, *it, divisors)?].concat()));
         // The first few that work have the smallest leading factor, and no later one can make up for it.
         candidates.take(3).min_by_key(|factors| factors[0] - factors[factors.len() - 1])
     }
     let fixed = dims.iter().filter(|len| **len > 0).fold(1, |product: u32, len| product.saturating_mul(*len));
     ensure!(ranks > 0 && ranks.is_multiple_of(fixed), Dims, "the given dimensions do not divide {ranks} ranks");
     let (rest, free) = (ranks / fixed, dims.iter().filter(|len| **len == 0).count() as u32);
-    let mut divisors: Vec<u32> = (1..=rest.isqrt()).filter(|it| rest.is_multiple_of(*it)).flat_map(|it| [it, rest / it]).collect();
+    let mut divisors: Vec<u32> =
+        (1..=rest.isqrt()).filter(|it| rest.is_multiple_of(*it)).flat_map(|it| [it, rest / it]).collect();
     divisors.sort_unstable();
     divisors.dedup();
-    let factors = best(rest, free, rest, &divisors).ok_or_else(|| error!(Dims, "the dimensions hold {fixed} ranks, not {ranks}"))?;
+    let factors = best(rest, free, rest, &divisors)
+        .ok_or_else(|| error!(Dims, "the dimensions hold {fixed} ranks, not {ranks}"))?;
     dims.iter_mut().filter(|len| **len == 0).zip(factors).for_each(|(len, factor)| *len = factor);
     Ok(())
 }
@@ -82,7 +87,12 @@ impl Comm {
     /// The first `size` ranks, with a topology.
     pub fn arrange(&self, size: u64, topology: Topology) -> Result<Option<Arc<Comm>>> {
         ensure!(!self.team().is_inter(), Comm, "an intercommunicator cannot have a topology");
-        ensure!(size <= self.size().into(), Arg, "the topology has {size} ranks, but the communicator only {}", self.size());
+        ensure!(
+            size <= self.size().into(),
+            Arg,
+            "the topology has {size} ranks, but the communicator only {}",
+            self.size()
+        );
         Ok(self.subset(self.team().group().processes().take(size as usize).collect(), Some(topology)))
     }
 
@@ -96,10 +106,13 @@ impl Comm {
     /// The part of the grid through this rank that spans the dimensions to `keep`.
     pub fn subgrid(&self, keep: &[bool]) -> Result<Option<Arc<Comm>>> {
         let (grid, group) = (self.grid()?, self.team().group());
-        let (here, part) = (grid.coordinates(self.rank()), Grid(grid.0.iter().zip(keep).filter(|it| *it.1).map(|it| *it.0).collect()));
+        let (here, part) =
+            (grid.coordinates(self.rank()), Grid(grid.0.iter().zip(keep).filter(|it| *it.1).map(|it| *it.0).collect()));
         let member = |rank| {
             let mut kept = part.coordinates(rank).into_iter();
-            grid.rank(here.iter().zip(keep).map(|(fixed, keep)| if *keep { kept.next().unwrap_or(0) } else { *fixed }.into()))
+            grid.rank(
+                here.iter().zip(keep).map(|(fixed, keep)| if *keep { kept.next().unwrap_or(0) } else { *fixed }.into()),
+            )
         };
         let members = (0..part.size() as u32).filter_map(member).map(|rank| group.process(rank)).collect();
         Ok(self.subset(members, Some(Topology::Cartesian(part))))
@@ -116,7 +129,8 @@ impl Comm {
         let mut adjacency = Adjacency { weighted, ..Adjacency::default() };
         for bytes in self.block_on(post::alltoall(self.team(), outgoing))? {
             for &[inward, rank, weight] in post::to_words(&bytes.view().to_vec()).as_chunks().0 {
-                if inward == 1 { &mut adjacency.sources } else { &mut adjacency.destinations }.push((rank as u32, weight as u32));
+                if inward == 1 { &mut adjacency.sources } else { &mut adjacency.destinations }
+                    .push((rank as u32, weight as u32));
             }
         }
         Ok(adjacency)
@@ -126,9 +140,13 @@ impl Comm {
     pub fn neighbors(&self) -> Result<[Vec<Option<u32>>; 2]> {
         let both = |list: Vec<_>| [list.clone(), list];
         Ok(match self.topology().ok_or_else(|| error!(Topology, "the communicator has no topology"))? {
-            Topology::Cartesian(grid) => both((0..grid.0.len()).flat_map(|it| [-1, 1].map(|by| grid.shift(self.rank(), it, by))).collect()),
+            Topology::Cartesian(grid) => {
+                both((0..grid.0.len()).flat_map(|it| [-1, 1].map(|by| grid.shift(self.rank(), it, by))).collect())
+            }
             Topology::Graph(lists) => both(lists[self.rank() as usize].iter().copied().map(Some).collect()),
-            Topology::Distributed(it) => [&it.sources, &it.destinations].map(|edges| edges.iter().map(|edge| Some(edge.0)).collect()),
+            Topology::Distributed(it) => {
+                [&it.sources, &it.destinations].map(|edges| edges.iter().map(|edge| Some(edge.0)).collect())
+            }
         })
     }
 

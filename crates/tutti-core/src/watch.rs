@@ -1,7 +1,7 @@
 //! Tells the launcher about waits in which nothing moves, so that it can show them and prove a deadlock.
 
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tutti_boot::{Blocked, Native, backtrace};
 use tutti_engine::{Engine, Stall, Statistics};
@@ -56,7 +56,13 @@ impl<'a> Stalled<'a> {
         let is_stuck = all_wait && !statistics.backlogged && !self.watch.open_to_outsiders.load(Relaxed);
         let round = rounds.into_iter().min().filter(|_| is_stuck && engine.moves() == stall.moves);
         let releases;
-        (self.round, releases) = self.launcher.report_blocked(Blocked { stamp, round, balance: balance(statistics), text, frames: &self.frames });
+        (self.round, releases) = self.launcher.report_blocked(Blocked {
+            stamp,
+            round,
+            balance: balance(statistics),
+            text,
+            frames: &self.frames,
+        });
         if self.watch.releases.fetch_max(releases, Relaxed) < releases {
             engine.config().station.bell.ring();
         }
@@ -74,5 +80,8 @@ impl Drop for Stalled<'_> {
 }
 
 pub(crate) fn balance(statistics: Statistics) -> i64 {
-    [statistics.tcp_bytes, statistics.fabric_bytes].iter().map(|[written, read]| written.wrapping_sub(*read) as i64).sum()
+    [statistics.tcp_bytes, statistics.fabric_bytes]
+        .iter()
+        .map(|[written, read]| written.wrapping_sub(*read) as i64)
+        .sum()
 }

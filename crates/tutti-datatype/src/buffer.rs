@@ -84,15 +84,21 @@ impl Buffer {
     pub fn across(regions: &[Region], address: isize, count: usize, datatype: &Datatype) -> Option<Buffer> {
         let start = |region: &Region| region.view().as_ptr().expose_provenance() as isize;
         let holds = |it: &Region, at: isize, len| (at.wrapping_sub(start(it)) as usize).saturating_add(len) <= it.len();
-        regions.iter().find_map(|it| Buffer::within(it, address.wrapping_sub(start(it)), count, datatype).ok()).or_else(|| {
-            let mut runs = datatype.cursor(0, datatype.size_of(count).ok()?).ok()?;
-            runs.all(|(at, len)| regions.iter().any(|it| holds(it, address.wrapping_add(at), len))).then_some(())?;
-            // SAFETY: every run is inside one of the regions, which the buffer keeps. The empty one is never accessed.
-            unsafe {
-                let memory = Region::owned_by(Arc::new(regions.to_vec()), std::ptr::dangling_mut(), 0);
-                Some(Buffer::scattered(std::ptr::with_exposed_provenance_mut(address as usize), datatype.layout_of(count).ok()?, memory))
-            }
-        })
+        regions.iter().find_map(|it| Buffer::within(it, address.wrapping_sub(start(it)), count, datatype).ok()).or_else(
+            || {
+                let mut runs = datatype.cursor(0, datatype.size_of(count).ok()?).ok()?;
+                runs.all(|(at, len)| regions.iter().any(|it| holds(it, address.wrapping_add(at), len))).then_some(())?;
+                // SAFETY: every run is inside one of the regions, which the buffer keeps. The empty one is never accessed.
+                unsafe {
+                    let memory = Region::owned_by(Arc::new(regions.to_vec()), std::ptr::dangling_mut(), 0);
+                    Some(Buffer::scattered(
+                        std::ptr::with_exposed_provenance_mut(address as usize),
+                        datatype.layout_of(count).ok()?,
+                        memory,
+                    ))
+                }
+            },
+        )
     }
 
     /// The bytes of `layout` at `origin` must be valid for as long as the buffer, which keeps `memory`, lives.

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use tutti_datatype::Buffer;
 use tutti_os::{Header, ProcessId, Span, View};
 
-use crate::{ContextId, Envelope};
 use crate::operation::OperationId;
+use crate::{ContextId, Envelope};
 
 /// A whole message. The words are its envelope.
 pub(crate) const EAGER: u8 = 0;
@@ -144,7 +144,9 @@ impl Body {
 
 /// Makes a queued send let go of the user's memory, by taking a copy of it.
 pub(crate) fn release(backlog: &mut VecDeque<Frame>, send: OperationId) {
-    if let Some(Frame { body: Body::Data { buffer, .. }, .. }) = backlog.iter_mut().find(|it| it.body.send() == Some(send)) {
+    if let Some(Frame { body: Body::Data { buffer, .. }, .. }) =
+        backlog.iter_mut().find(|it| it.body.send() == Some(send))
+    {
         *buffer = buffer.snapshot().into();
     }
 }

@@ -41,7 +41,13 @@ impl Patience {
     pub(crate) fn new(config: &Config) -> Patience {
         let spins = !config.crowded && !config.settings.mpi_yield_when_idle;
         let spin_time = Duration::from_micros(if spins { config.settings.mpi_spin_time } else { 0 });
-        Patience { spin_time, origin: Instant::now(), yields_banned_until: 0.into(), idle_tests: 0.into(), must_poll: false.into() }
+        Patience {
+            spin_time,
+            origin: Instant::now(),
+            yields_banned_until: 0.into(),
+            idle_tests: 0.into(),
+            must_poll: false.into(),
+        }
     }
 
     /// Returns false, without yielding, if that has lately been costly.
@@ -95,7 +101,15 @@ impl<'a> Waiter<'a> {
     pub fn new(engine: &'a Engine) -> Waiter<'a> {
         let spin_time = engine.patience.spin_time;
         let spins_left = if spin_time.is_zero() { 0 } else { POLLS_PER_SWEEP };
-        Waiter { engine, spin_time, yield_time: YIELD_TIME, next_report: LONGEST_SLEEP, spins_left, idle: None, armed: None }
+        Waiter {
+            engine,
+            spin_time,
+            yield_time: YIELD_TIME,
+            next_report: LONGEST_SLEEP,
+            spins_left,
+            idle: None,
+            armed: None,
+        }
     }
 
     /// A wait that never spins, for a thread that should leave the cores to others.
@@ -127,7 +141,7 @@ impl<'a> Waiter<'a> {
         if let (Some(armed), Some(_)) = (self.armed.take(), since) {
             // Everything has been polled since the bell was armed, and nothing moved.
             if waited >= self.next_report {
-                self.next_report = waited + LONGEST_SLEEP / 2;
+                self.next_report = waited + (waited / 8).clamp(LONGEST_SLEEP / 2, 4 * LONGEST_SLEEP);
                 stalled(Stall { moves, waited });
             }
             let must_poll = engine.is_backlogged() || engine.patience.must_poll.load(Relaxed);

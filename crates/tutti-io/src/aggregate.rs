@@ -16,7 +16,12 @@ const STRETCH: u64 = 1 << 20;
 const LONG_RUN: usize = 16 << 10;
 const SERIES_BYTES: usize = 16;
 
-pub(crate) async fn write_together(team: &Team, disk: &Disk, runs: impl Iterator<Item = (u64, usize)> + Clone, data: &Region) -> Result {
+pub(crate) async fn write_together(
+    team: &Team,
+    disk: &Disk,
+    runs: impl Iterator<Item = (u64, usize)> + Clone,
+    data: &Region,
+) -> Result {
     let sample: Vec<_> = runs.clone().take(16).collect();
     let is_fine = sample.len() > 1 && sample.iter().map(|run| run.1).sum::<usize>() < sample.len() * LONG_RUN;
     let mut source = Source { runs, rest: None, data, done: 0 };
@@ -69,8 +74,12 @@ impl<Runs: Iterator<Item = (u64, usize)>> Source<'_, Runs> {
         {
             let (at, len) = ((offset - start) as u32, whole.min((start + STRETCH - offset) as usize));
             match series.last_mut() {
-                Some([from, each, stride, count @ 1]) if *each == len as u32 && at > *from => (*stride, *count) = (at - *from, 2),
-                Some([from, each, stride, count]) if *each == len as u32 && at == *from + *stride * *count => *count += 1,
+                Some([from, each, stride, count @ 1]) if *each == len as u32 && at > *from => {
+                    (*stride, *count) = (at - *from, 2)
+                }
+                Some([from, each, stride, count]) if *each == len as u32 && at == *from + *stride * *count => {
+                    *count += 1
+                }
                 _ => series.push([at, len as u32, 0, 1]),
             }
             (self.rest, self.done) = ((len < whole).then(|| (offset + len as u64, whole - len)), self.done + len);
@@ -86,7 +95,8 @@ impl<Runs: Iterator<Item = (u64, usize)>> Source<'_, Runs> {
 
 /// Puts a parcel's data in its places, and gives the end of the last.
 fn unpack(parcel: &[u8], stretch: &mut [u8], covered: &mut [u8]) -> usize {
-    let series = |index: usize| std::array::from_fn(|word| u32::from_le_bytes(parcel.as_chunks().0[4 * index + word]) as usize);
+    let series =
+        |index: usize| std::array::from_fn(|word| u32::from_le_bytes(parcel.as_chunks().0[4 * index + word]) as usize);
     let ([count, ..], mut end): ([usize; 4], _) = (series(0), 0);
     let mut data = &parcel[(1 + count) * SERIES_BYTES..];
     for [first, len, stride, count] in (1..=count).map(series) {

@@ -42,7 +42,11 @@ impl Disk {
         for (offset, len) in runs {
             let (start, end) = (done, done + len);
             while done < end {
-                let write = |file: &fs::File| match tutti_os::write_at(file.as_fd(), data.slice(done, end - done), offset + (done - start) as u64) {
+                let write = |file: &fs::File| match tutti_os::write_at(
+                    file.as_fd(),
+                    data.slice(done, end - done),
+                    offset + (done - start) as u64,
+                ) {
                     Ok(0) => Err(ErrorKind::WriteZero.into()),
                     result => result,
                 };
@@ -59,7 +63,9 @@ impl Disk {
             let mut end = start + len as u64;
             close_runs.clear();
             close_runs.push((start, len));
-            while let Some(run) = runs.next_if(|(at, len)| (start..end + SIEVE_GAP).contains(at) && at + *len as u64 - start <= SIEVE_BYTES) {
+            while let Some(run) = runs
+                .next_if(|(at, len)| (start..end + SIEVE_GAP).contains(at) && at + *len as u64 - start <= SIEVE_BYTES)
+            {
                 end = end.max(run.0 + run.1 as u64);
                 close_runs.push(run);
             }
@@ -80,7 +86,9 @@ impl Disk {
     fn read_run(&self, offset: u64, into: Span) -> Result<usize> {
         let mut done = 0;
         while done < into.len() {
-            match self.attempt("read", |file| tutti_os::read_at(file.as_fd(), into.slice(done, into.len() - done), offset + done as u64))? {
+            match self.attempt("read", |file| {
+                tutti_os::read_at(file.as_fd(), into.slice(done, into.len() - done), offset + done as u64)
+            })? {
                 0 => break,
                 len => done += len,
             }

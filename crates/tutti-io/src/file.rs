@@ -47,7 +47,9 @@ pub struct File {
 /// The name without a prefix such as `ufs:`, by which other libraries choose a driver.
 fn path_of(name: &Path) -> &Path {
     let parts = name.to_str().and_then(|name| name.split_once(':'));
-    parts.filter(|(prefix, _)| ["ufs", "nfs", "lustre", "gpfs", "xfs", "panfs"].contains(prefix)).map_or(name, |(_, rest)| rest.as_ref())
+    parts
+        .filter(|(prefix, _)| ["ufs", "nfs", "lustre", "gpfs", "xfs", "panfs"].contains(prefix))
+        .map_or(name, |(_, rest)| rest.as_ref())
 }
 
 pub fn delete(name: &Path) -> Result {
@@ -58,25 +60,36 @@ impl File {
     pub fn open(comm: &Comm, name: &Path, mode: Mode) -> Result<File> {
         ensure!(!comm.team().is_inter(), Comm, "a file needs an intracommunicator");
         ensure!(mode.write || !mode.create && !mode.exclusive, Amode, "a file cannot be created to be only read");
-        ensure!(!(mode.read && mode.write && mode.sequential), Amode, "a sequential file cannot be both read and written");
+        ensure!(
+            !(mode.read && mode.write && mode.sequential),
+            Amode,
+            "a sequential file cannot be both read and written"
+        );
         let (comm, path) = (comm.duplicate()?, path_of(name));
         comm.set_name(&format!("the file {}", path.display()));
-        let flags = [mode.read, mode.write, mode.create, mode.exclusive, mode.delete_on_close, mode.append, mode.sequential];
+        let flags =
+            [mode.read, mode.write, mode.create, mode.exclusive, mode.delete_on_close, mode.append, mode.sequential];
         check_same(&comm, flags.iter().fold(0, |bits, flag| bits << 1 | u64::from(*flag)), "access mode")?;
         let open = |first: bool| {
             let mut options = OpenOptions::new();
-            options.read(mode.read).write(mode.write).create(mode.create).create_new(first && mode.create && mode.exclusive);
+            options
+                .read(mode.read)
+                .write(mode.write)
+                .create(mode.create)
+                .create_new(first && mode.create && mode.exclusive);
             let file = options.open(path).and_then(|file| match file.metadata()?.is_dir() {
                 true => Err(std::io::ErrorKind::IsADirectory.into()),
                 false => Ok(file),
             });
             file.map_err(|cause| failure("open", path, cause))
         };
-        let first = comm.block_on(post::all_succeed(comm.team(), (comm.rank() == 0).then(|| open(true)).transpose()))?;
+        let first =
+            comm.block_on(post::all_succeed(comm.team(), (comm.rank() == 0).then(|| open(true)).transpose()))?;
         let file = comm.block_on(post::all_succeed(comm.team(), first.map_or_else(|| open(false), Ok)))?;
         let disk = Arc::new(Disk { file, path: std::path::absolute(path).unwrap_or_else(|_| path.into()) });
         let view = Lock::new(Arc::new(View::new(0, Basic::Byte.into(), Basic::Byte.into(), Representation::Native)?));
-        let shared = Mutex::new(Window::new(&comm, Memory::Allocated { len: if comm.rank() == 0 { 8 } else { 0 } }, 8)?);
+        let shared =
+            Mutex::new(Window::new(&comm, Memory::Allocated { len: if comm.rank() == 0 { 8 } else { 0 } }, 8)?);
         let file = File { disk, mode, view, pointer: 0.into(), atomic: false.into(), shared, comm };
         file.reset_pointers(if mode.append { file.size()? } else { 0 })?;
         Ok(file)
@@ -119,7 +132,8 @@ impl File {
 
     pub fn preallocate(&self, size: u64) -> Result {
         self.check_resize(size)?;
-        let allocate = |file: &fs::File| match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, size) {
+        let allocate = |file: &fs::File| match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, size)
+        {
             Err(rustix::io::Errno::OPNOTSUPP) => file.set_len(size.max(file.metadata()?.len())),
             result => Ok(result?),
         };
@@ -143,8 +157,18 @@ impl File {
     }
 
     /// With no displacement, the view starts at the shared pointer.
-    pub fn set_view(&self, displacement: Option<u64>, etype: Datatype, filetype: Datatype, representation: Representation) -> Result {
-        ensure!(displacement.is_some() || self.mode.sequential, Arg, "MPI_DISPLACEMENT_CURRENT needs MPI_MODE_SEQUENTIAL");
+    pub fn set_view(
+        &self,
+        displacement: Option<u64>,
+        etype: Datatype,
+        filetype: Datatype,
+        representation: Representation,
+    ) -> Result {
+        ensure!(
+            displacement.is_some() || self.mode.sequential,
+            Arg,
+            "MPI_DISPLACEMENT_CURRENT needs MPI_MODE_SEQUENTIAL"
+        );
         let current = || self.comm.barrier().and_then(|()| self.view().byte_offset(self.shared_position()?));
         let view = View::new(displacement.map_or_else(current, Ok)?, etype, filetype, representation);
         *self.view.lock() = Arc::new(self.comm.block_on(post::all_succeed(self.comm.team(), view))?);
@@ -191,7 +215,9 @@ impl File {
 
     pub fn seek_shared(&self, by: i64, whence: Whence) -> Result {
         self.check_random_access()?;
-        self.on_first_rank(|| self.update_shared(Op::Replace, self.destination(by, whence, || self.shared_position())?).map(drop))
+        self.on_first_rank(|| {
+            self.update_shared(Op::Replace, self.destination(by, whence, || self.shared_position())?).map(drop)
+        })
     }
 
     /// Runs `work` while no other rank can.
@@ -207,7 +233,9 @@ impl File {
         let (before, datatype) = (Region::scratch(8), Basic::Uint64.into());
         let origin = Buffer::from(Region::copy_of(&post::to_bytes(&[operand])[..]));
         let access = Access { action: Action::Accumulate(op), origin, result: before.clone().into() };
-        self.exclusively(|window| window.access(&access, Target { rank: 0, displacement: 0, count: 1, datatype: &datatype }, false))?;
+        self.exclusively(|window| {
+            window.access(&access, Target { rank: 0, displacement: 0, count: 1, datatype: &datatype }, false)
+        })?;
         Ok(post::to_words(&before.view().to_vec())[0])
     }
 }

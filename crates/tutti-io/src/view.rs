@@ -40,8 +40,11 @@ impl Representation {
         let bytes = |len| Datatype::from(Basic::Byte).contiguous(len);
         match self {
             Representation::Native => Ok(datatype.clone()),
-            Representation::External32 => datatype.substitute(&mut |leaf| if leaf.size() == 0 { Ok(leaf.clone()) } else { bytes(leaf.external32_size()) }),
-            Representation::User(user) => datatype.substitute(&mut |leaf| if leaf.size() == 0 { Ok(leaf.clone()) } else { bytes(user.extent(leaf)?) }),
+            Representation::External32 => datatype.substitute(&mut |leaf| {
+                if leaf.size() == 0 { Ok(leaf.clone()) } else { bytes(leaf.external32_size()) }
+            }),
+            Representation::User(user) => datatype
+                .substitute(&mut |leaf| if leaf.size() == 0 { Ok(leaf.clone()) } else { bytes(user.extent(leaf)?) }),
         }
     }
 
@@ -54,7 +57,9 @@ impl Representation {
         let scratch = || self.len_of(data).map(Region::scratch);
         Ok(match self {
             Representation::Native => data.buffer.packed(),
-            Representation::External32 => scratch().inspect(|it| data.datatype.pack_external32(&data.buffer, it.span()))?,
+            Representation::External32 => {
+                scratch().inspect(|it| data.datatype.pack_external32(&data.buffer, it.span()))?
+            }
             Representation::User(user) => {
                 let (bytes, elements) = (scratch()?, data.datatype.elements_in(data.buffer.len()).unwrap_or(0));
                 if user.convert(data, elements, bytes.span(), true)? { bytes } else { data.buffer.packed() }
@@ -79,7 +84,11 @@ impl Representation {
             Representation::External32 => data.datatype.unpack_external32(bytes.view(), &data.buffer),
             Representation::User(user) => {
                 let len = bytes.len() / self.in_file(&data.datatype)?.size().max(1) * data.datatype.size();
-                if user.convert(data, data.datatype.elements_in(len).unwrap_or(0), bytes, false)? { len } else { unpack(&data.buffer) }
+                if user.convert(data, data.datatype.elements_in(len).unwrap_or(0), bytes, false)? {
+                    len
+                } else {
+                    unpack(&data.buffer)
+                }
             }
         })
     }
@@ -91,14 +100,19 @@ impl View {
         ensure!(unit > 0, Type, "the etype is empty");
         ensure!(tiling.size().is_multiple_of(unit), Type, "the filetype does not consist of etypes");
         let starts = tiling.cursor(0, tiling.size())?.map(|run| run.0);
-        ensure!(tiling.size() == 0 || [0].into_iter().chain(starts).is_sorted(), Io, "the displacements in a filetype must not be negative, and must not fall");
+        ensure!(
+            tiling.size() == 0 || [0].into_iter().chain(starts).is_sorted(),
+            Io,
+            "the displacements in a filetype must not be negative, and must not fall"
+        );
         Ok(View { displacement, etype, filetype, representation, unit, tiling })
     }
 
     /// The runs of the file that hold `len` bytes from an offset in etypes on.
     pub(crate) fn runs(&self, offset: u64, len: usize) -> Result<impl Iterator<Item = (u64, usize)> + Clone + use<>> {
         ensure!(len == 0 || self.tiling.size() > 0, Io, "the view of this rank is empty");
-        let start = (offset as usize).checked_mul(self.unit).ok_or_else(|| error!(Arg, "offset {offset} is past any file"))?;
+        let start =
+            (offset as usize).checked_mul(self.unit).ok_or_else(|| error!(Arg, "offset {offset} is past any file"))?;
         let displacement = self.displacement;
         Ok(self.tiling.cursor(start, len)?.map(move |(at, len)| (displacement.wrapping_add_signed(at as i64), len)))
     }
@@ -112,7 +126,11 @@ impl View {
         let (mut low, mut high) = (0, if self.tiling.size() == 0 { 0 } else { byte });
         while low < high {
             let middle = low.midpoint(high);
-            (low, high) = if self.byte_offset(middle).is_ok_and(|start| start < byte) { (middle + 1, high) } else { (low, middle) };
+            (low, high) = if self.byte_offset(middle).is_ok_and(|start| start < byte) {
+                (middle + 1, high)
+            } else {
+                (low, middle)
+            };
         }
         low
     }

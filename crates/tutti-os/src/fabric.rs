@@ -84,10 +84,17 @@ impl Endpoint {
     pub fn open() -> Result<Endpoint, String> {
         let functions = Functions::load(crate::library::keeping_signals(|| Library::open("libfabric.so.1"))?)?;
         let (idle_receives, idle_sends) = ((0..SLOTS / 2).collect(), (SLOTS / 2..SLOTS).collect());
-        let mut this = Endpoint { functions, objects: Vec::new(), slots: Region::scratch(SLOTS * SLOT_BYTES), idle_sends, idle_receives };
+        let mut this = Endpoint {
+            functions,
+            objects: Vec::new(),
+            slots: Region::scratch(SLOTS * SLOT_BYTES),
+            idle_sends,
+            idle_receives,
+        };
         // SAFETY: the hints come from the library with all their parts, and it makes the list that follows.
         crate::library::keeping_signals(|| unsafe {
-            let (hints, mut info) = ((this.functions.fi_dupinfo)(null()).as_mut().ok_or("it is out of memory")?, null_mut());
+            let (hints, mut info) =
+                ((this.functions.fi_dupinfo)(null()).as_mut().ok_or("it is out of memory")?, null_mut());
             (hints.caps, hints.mode, *hints.endpoint_type) = (MESSAGES, CONTEXT_MODES, RELIABLE_DATAGRAM);
             // One thread at a time, no overrun queues, and any registration mode that asks nothing of plain messages.
             (*hints.domain).modes = [3, 0, 0, 2, 0, 0x270];
@@ -107,7 +114,9 @@ impl Endpoint {
         let mut made = null_mut();
         // SAFETY: each call has the arguments that libfabric's header gives it, on objects that are open.
         unsafe {
-            let keep = |this: &mut Endpoint, name, status: c_int, made| this.check(name, status as isize).map(|_| this.objects.push(made));
+            let keep = |this: &mut Endpoint, name, status: c_int, made| {
+                this.check(name, status as isize).map(|_| this.objects.push(made))
+            };
             let status = (self.functions.fi_fabric)((*info).fabric, &mut made, 0);
             keep(self, "fi_fabric", status, made)?;
             let status = call!(made, 1 . 1 -> c_int, info, &raw mut made, 0);
@@ -135,7 +144,8 @@ impl Endpoint {
     pub fn name(&mut self) -> Result<Vec<u8>, String> {
         let (mut name, mut len) = ([0u8; 256], 256usize);
         // SAFETY: it stores at most `len` bytes.
-        self.check("fi_getname", unsafe { call!(self.objects[4], 2 . 2 -> c_int, &raw mut name, &raw mut len) } as isize)?;
+        self.check("fi_getname", unsafe { call!(self.objects[4], 2 . 2 -> c_int, &raw mut name, &raw mut len) }
+            as isize)?;
         Ok(name[..len].into())
     }
 
@@ -144,7 +154,11 @@ impl Endpoint {
         let (padded, mut address) = ([name, &[0; 256]].concat(), 0u64);
         // SAFETY: no provider's names are longer than the padding.
         let count = unsafe { call!(self.objects[3], 1 . 1 -> c_int, padded.as_ptr(), 1, &raw mut address, 0, 0) };
-        if self.check("fi_av_insert", count as isize)? == 1 { Ok(address) } else { Err("a peer's address is not of this provider".into()) }
+        if self.check("fi_av_insert", count as isize)? == 1 {
+            Ok(address)
+        } else {
+            Err("a peer's address is not of this provider".into())
+        }
     }
 
     fn slot(&self, index: usize) -> (*mut u8, Span<'_>) {

@@ -94,7 +94,9 @@ impl PeerHeap {
     pub fn find(&self, address: u64, len: usize) -> Option<Region> {
         let place = &self.station.identity.heap;
         let offset = Some(place[0].load(Acquire)).filter(|offset| *offset != 0)?;
-        let start = usize::try_from(address.checked_sub(place[1].load(Relaxed))?).ok().filter(|it| it.saturating_add(len) <= HEAP_BYTES)?;
+        let start = usize::try_from(address.checked_sub(place[1].load(Relaxed))?)
+            .ok()
+            .filter(|it| it.saturating_add(len) <= HEAP_BYTES)?;
         let mut mapped = self.mapped.lock();
         if mapped.as_ref().is_none_or(|(known, _)| *known != offset) {
             *mapped = Some((offset, self.segment.borrow(offset, HEAP_BYTES).ok()?));

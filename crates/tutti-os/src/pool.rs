@@ -33,11 +33,18 @@ impl<F: Fn() + Send + Sync> Drop for Release<F> {
 impl Region {
     /// Reserved huge pages, or else ordinary ones that the kernel is asked to merge.
     pub fn on_huge_pages(len: usize) -> Option<Region> {
-        let (size, access) = (len.max(1).checked_next_multiple_of(HUGE_PAGE)?.checked_add(HUGE_PAGE)?, ProtFlags::READ | ProtFlags::WRITE);
+        let (size, access) = (
+            len.max(1).checked_next_multiple_of(HUGE_PAGE)?.checked_add(HUGE_PAGE)?,
+            ProtFlags::READ | ProtFlags::WRITE,
+        );
         // SAFETY: the kernel chooses an unused address, and the mapping lasts until the last region is dropped.
         unsafe {
-            let map = |flags, size| mmap_anonymous(null_mut(), size, access, MapFlags::PRIVATE | flags).map(|it| (it.expose_provenance(), size));
-            let (base, size) = map(MapFlags::HUGETLB, size - HUGE_PAGE).or_else(|_| map(MapFlags::empty(), size)).ok()?;
+            let map = |flags, size| {
+                mmap_anonymous(null_mut(), size, access, MapFlags::PRIVATE | flags)
+                    .map(|it| (it.expose_provenance(), size))
+            };
+            let (base, size) =
+                map(MapFlags::HUGETLB, size - HUGE_PAGE).or_else(|_| map(MapFlags::empty(), size)).ok()?;
             let _ = madvise(base as *mut _, size, Advice::LinuxHugepage);
             let release = Release(move || _ = munmap(base as *mut _, size));
             Some(Region::owned_by(Arc::new(release), base.next_multiple_of(HUGE_PAGE) as *mut u8, len))
@@ -48,7 +55,8 @@ impl Region {
     pub fn from_memkind(kind: &str, len: usize, alignment: usize) -> Option<Region> {
         const KINDS: &str = "DEFAULT HUGETLB HBW HBW_ALL HBW_PREFERRED HBW_HUGETLB HBW_INTERLEAVE REGULAR INTERLEAVE DAX_KMEM \
             DAX_KMEM_ALL DAX_KMEM_PREFERRED HIGHEST_CAPACITY HIGHEST_CAPACITY_LOCAL LOWEST_LATENCY_LOCAL HIGHEST_BANDWIDTH_LOCAL";
-        let ((library, memkind), mut start) = (MEMKIND.as_ref().filter(|_| KINDS.split(' ').any(|it| it == kind))?, null_mut());
+        let ((library, memkind), mut start) =
+            (MEMKIND.as_ref().filter(|_| KINDS.split(' ').any(|it| it == kind))?, null_mut());
         // SAFETY: each of those names is a variable that holds a kind, and the block is freed once, with its kind.
         unsafe {
             let kind = library.symbol::<*const usize>(&format!("MEMKIND_{kind}")).ok()?.read();

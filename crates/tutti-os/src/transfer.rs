@@ -23,7 +23,10 @@ pub fn send(socket: BorrowedFd, parts: [View; 2]) -> io::Result<usize> {
     // SAFETY: all zeroes is a valid header, and the kernel only reads the views. The raw call is no cancellation point.
     unsafe {
         if parts[1].is_empty() {
-            return retry(|| libc::syscall(libc::SYS_sendto, socket, parts[0].as_ptr(), parts[0].len(), flags, 0usize, 0usize) as isize);
+            return retry(|| {
+                libc::syscall(libc::SYS_sendto, socket, parts[0].as_ptr(), parts[0].len(), flags, 0usize, 0usize)
+                    as isize
+            });
         }
         let header = libc::msghdr { msg_iov: vectors.as_mut_ptr(), msg_iovlen: 2, ..std::mem::zeroed() };
         retry(|| libc::syscall(libc::SYS_sendmsg, socket, &header, flags) as isize)
@@ -33,7 +36,9 @@ pub fn send(socket: BorrowedFd, parts: [View; 2]) -> io::Result<usize> {
 pub fn receive(socket: BorrowedFd, into: Span) -> io::Result<usize> {
     let (socket, flags) = (socket.as_raw_fd(), libc::MSG_DONTWAIT);
     // SAFETY: the span is writable.
-    retry(|| unsafe { libc::syscall(libc::SYS_recvfrom, socket, into.as_ptr(), into.len(), flags, 0usize, 0usize) as isize })
+    retry(|| unsafe {
+        libc::syscall(libc::SYS_recvfrom, socket, into.as_ptr(), into.len(), flags, 0usize, 0usize) as isize
+    })
 }
 
 /// The bytes that a socket has taken and its peer has not yet acknowledged.

@@ -42,7 +42,8 @@ fn shared_block(comm: &Comm, len: usize) -> Result<Region> {
     let (segment, team) = (&comm.runtime().site.segment, comm.team());
     let shortage = |cause| error!(NoMem, "cannot get {len} bytes of shared memory: {cause}");
     let made = (comm.rank() == 0).then(|| segment.allocate(len, comm.size()).map_err(shortage)).transpose();
-    let offset = made.as_ref().map(|it| post::to_bytes(&[it.as_ref().map_or(0, |block| block.offset())])).map_err(Clone::clone);
+    let offset =
+        made.as_ref().map(|it| post::to_bytes(&[it.as_ref().map_or(0, |block| block.offset())])).map_err(Clone::clone);
     let offset = post::to_words(&comm.block_on(post::share(team, 0, offset))?)[0];
     let block = made?.map_or_else(|| segment.block(offset, len).map_err(shortage), Ok);
     Ok(comm.block_on(post::all_succeed(team, block))?.into_region())
@@ -53,14 +54,18 @@ impl Direct {
     pub(crate) fn mapped(comm: &Comm, parts: &[Part], alignment: usize) -> Result<(Region, Direct)> {
         let mut end = (parts.len() * SPACING).next_multiple_of(4096);
         let mut place = |part: &Part| {
-            let start = end.min(1 << 60).next_multiple_of(if part.len >= 4096 && alignment > 1 { 4096 } else { alignment });
+            let start =
+                end.min(1 << 60).next_multiple_of(if part.len >= 4096 && alignment > 1 { 4096 } else { alignment });
             end = start.saturating_add(part.len);
             start
         };
         let starts: Vec<usize> = parts.iter().map(&mut place).collect();
         let block = shared_block(comm, end)?;
         let memory = |rank: usize| block.slice(starts[rank], parts[rank].len);
-        Ok((memory(comm.rank() as usize), Direct { ways: (0..parts.len()).map(|rank| Way::Mapped(memory(rank))).collect(), words: block }))
+        Ok((
+            memory(comm.rank() as usize),
+            Direct { ways: (0..parts.len()).map(|rank| Way::Mapped(memory(rank))).collect(), words: block },
+        ))
     }
 
     /// `None` unless every rank may copy from and to every other.
@@ -74,7 +79,10 @@ impl Direct {
             if rank == comm.rank() {
                 return Some(Way::Own);
             }
-            let (memory, part) = (allowed.then(|| comm.runtime().engine().config().heap.reach(station(comm, rank)))??, parts[rank as usize]);
+            let (memory, part) = (
+                allowed.then(|| comm.runtime().engine().config().heap.reach(station(comm, rank)))??,
+                parts[rank as usize],
+            );
             Some(memory.map(part.address, part.len).map_or(Way::Peer(memory), Way::Mapped))
         };
         let ways: Option<Vec<Way>> = (0..comm.size()).map(way).collect();
@@ -126,7 +134,9 @@ impl Direct {
         }
         let Target { rank, displacement, count, datatype } = target;
         let result = match &self.ways[rank as usize] {
-            Way::Mapped(region) => Buffer::within(region, displacement, count, datatype).map(|it| access.apply(&it, reducer)),
+            Way::Mapped(region) => {
+                Buffer::within(region, displacement, count, datatype).map(|it| access.apply(&it, reducer))
+            }
             Way::Own => window.own().resolve(displacement, count, datatype).map(|it| access.apply(&it, reducer)),
             Way::Peer(memory) => by_copies(memory, window.part(rank).address, access, reducer, target),
         };
@@ -145,7 +155,11 @@ fn wait_for_turn(comm: &Comm, enter: impl FnMut() -> Option<Result>) -> Result {
 #[inline(never)]
 fn by_copies(memory: &PeerMemory, base: u64, access: &Access, reducer: Option<&Reducer>, target: Target) -> Result {
     let (start, len) = (base.wrapping_add_signed(target.displacement as i64), target.datatype.size_of(target.count)?);
-    let runs = |len| Ok::<_, tutti_error::Error>(target.datatype.cursor(0, len)?.map(|(at, len)| (start.wrapping_add_signed(at as i64), len)));
+    let runs = |len| {
+        Ok::<_, tutti_error::Error>(
+            target.datatype.cursor(0, len)?.map(|(at, len)| (start.wrapping_add_signed(at as i64), len)),
+        )
+    };
     let outside = |cause| error!(RmaRange, "cannot reach the memory of rank {} at {start:#x}: {cause}", target.rank);
     let read = |into: &Region| memory.gather(runs(len)?, into.span().slice(0, len)).map_err(outside);
     let write = |from: &Region, len| memory.scatter(runs(len)?, from.view()).map_err(outside);

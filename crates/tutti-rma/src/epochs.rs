@@ -58,7 +58,8 @@ impl Epochs {
     #[inline(always)]
     pub(crate) fn check_access(&self, rank: u32) -> Result {
         let state = self.state.lock();
-        if !state.is_locked(rank) && !state.started.as_ref().is_some_and(|targets| targets.binary_search(&rank).is_ok()) {
+        if !state.is_locked(rank) && !state.started.as_ref().is_some_and(|targets| targets.binary_search(&rank).is_ok())
+        {
             let is_fenced = state.fenced && !state.has_locks() && state.started.is_none();
             ensure!(is_fenced, RmaSync, "no epoch is open for rank {rank}; call MPI_Win_fence, _start or _lock first");
             self.fence_is_used.store(true, Relaxed);
@@ -69,7 +70,11 @@ impl Epochs {
     pub(crate) fn check_closed(&self) -> Result {
         let state = self.state.lock();
         ensure!(!state.has_locks(), RmaSync, "the window is still locked");
-        ensure!(state.started.is_none() && state.posted.is_none(), RmaSync, "an epoch of MPI_Win_start or _post is still open");
+        ensure!(
+            state.started.is_none() && state.posted.is_none(),
+            RmaSync,
+            "an epoch of MPI_Win_start or _post is still open"
+        );
         Ok(())
     }
 
@@ -158,11 +163,15 @@ impl Window {
 
     pub fn unlock_all(&self) -> Result {
         let kind = self.epochs.state.lock().lock_of_all.take();
-        self.release_locks(0..self.comm.size(), kind.ok_or_else(|| error!(RmaSync, "MPI_Win_lock_all has not been called"))?)
+        self.release_locks(
+            0..self.comm.size(),
+            kind.ok_or_else(|| error!(RmaSync, "MPI_Win_lock_all has not been called"))?,
+        )
     }
 
     fn ranks_of(&self, group: &Group) -> Result<Vec<u32>> {
-        let ranks = group.processes().map(|process| self.comm.team().group().rank_of(process)).collect::<Option<Vec<_>>>();
+        let ranks =
+            group.processes().map(|process| self.comm.team().group().rank_of(process)).collect::<Option<Vec<_>>>();
         let mut ranks = ranks.ok_or_else(|| error!(Group, "the group has processes that the window lacks"))?;
         ranks.sort_unstable();
         Ok(ranks)
@@ -173,7 +182,10 @@ impl Window {
     }
 
     fn expect(&self, ranks: &[u32], tag: u32) -> Vec<Request> {
-        ranks.iter().map(|rank| self.comm.start_receive(Buffer::EMPTY, Source { rank: Some(*rank), tag: Some(tag) })).collect()
+        ranks
+            .iter()
+            .map(|rank| self.comm.start_receive(Buffer::EMPTY, Source { rank: Some(*rank), tag: Some(tag) }))
+            .collect()
     }
 
     /// `is_known` is the program's promise that the origins know of this call.

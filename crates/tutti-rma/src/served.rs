@@ -47,7 +47,14 @@ impl Served {
     }
 
     /// Sends a request whose header lacks only its tag, and gives the receive of the answer if there is to be one.
-    fn request(&self, comm: &Arc<Comm>, rank: u32, mut header: [u64; 6], body: (&[u8], &Buffer), answer: Option<Buffer>) -> Result<Option<Request>> {
+    fn request(
+        &self,
+        comm: &Arc<Comm>,
+        rank: u32,
+        mut header: [u64; 6],
+        body: (&[u8], &Buffer),
+        answer: Option<Buffer>,
+    ) -> Result<Option<Request>> {
         let mut origin = self.origin.lock();
         origin.last_tag = origin.last_tag.max(REQUEST_TAG) % (MAX_TAG - 1) + 1;
         let tag = origin.last_tag.max(REQUEST_TAG + 1);
@@ -64,7 +71,13 @@ impl Served {
         Ok(answer)
     }
 
-    pub(crate) fn access(&self, comm: &Arc<Comm>, access: &Access, target: Target, wants_request: bool) -> Result<Option<Request>> {
+    pub(crate) fn access(
+        &self,
+        comm: &Arc<Comm>,
+        access: &Access,
+        target: Target,
+        wants_request: bool,
+    ) -> Result<Option<Request>> {
         let code = match access.action {
             Action::Put => PUT,
             Action::Get => GET,
@@ -73,7 +86,14 @@ impl Served {
         };
         let (mut datatype, answer) = (Vec::new(), Some(access.result.clone()).filter(|it| !it.is_empty()));
         target.datatype.encode(&mut datatype);
-        let header = [code, 0, target.displacement as u64, target.count as u64, access.result.len() as u64, datatype.len() as u64];
+        let header = [
+            code,
+            0,
+            target.displacement as u64,
+            target.count as u64,
+            access.result.len() as u64,
+            datatype.len() as u64,
+        ];
         let mut answer = self.request(comm, target.rank, header, (&datatype, &access.origin), answer)?;
         self.origin.lock().counts.entry(target.rank).or_default().0 += 1;
         answer.take_if(|_| !wants_request).into_iter().for_each(Request::detach);
@@ -84,20 +104,27 @@ impl Served {
     fn ask(&self, comm: &Arc<Comm>, code: u64, ranks: impl Iterator<Item = u32>) -> Result {
         let ask = |rank| {
             let (text, sent) = (Region::scratch(200), self.origin.lock().counts.get(&rank).map(|counts| counts.0));
-            let answer = self.request(comm, rank, [code, 0, 0, 0, 0, 0], (&[], &Buffer::EMPTY), Some(text.clone().into()))?;
+            let answer =
+                self.request(comm, rank, [code, 0, 0, 0, 0, 0], (&[], &Buffer::EMPTY), Some(text.clone().into()))?;
             Ok((rank, sent, text, answer))
         };
         for (rank, sent, text, answer) in ranks.map(ask).collect::<Result<Vec<_>>>()? {
             let Outcome { len, error, .. } = answer.map(|mut it| it.wait()).unwrap_or_default();
             self.origin.lock().counts.entry(rank).and_modify(|counts| counts.1 = counts.1.max(sent.unwrap_or(0)));
-            ensure!(len == 0, RmaRange, "on rank {rank}: {}", String::from_utf8_lossy(&text.view().slice(0, len).to_vec()));
+            ensure!(
+                len == 0,
+                RmaRange,
+                "on rank {rank}: {}",
+                String::from_utf8_lossy(&text.view().slice(0, len).to_vec())
+            );
             error.map_or(Ok(()), Err)?;
         }
         Ok(())
     }
 
     pub(crate) fn flush(&self, comm: &Arc<Comm>, ranks: std::ops::Range<u32>) -> Result {
-        let is_due = |(rank, counts): (&u32, &(u64, u64))| (ranks.contains(rank) && counts.0 > counts.1).then_some(*rank);
+        let is_due =
+            |(rank, counts): (&u32, &(u64, u64))| (ranks.contains(rank) && counts.0 > counts.1).then_some(*rank);
         let due: Vec<u32> = self.origin.lock().counts.iter().filter_map(is_due).collect();
         self.ask(comm, FLUSH, due.into_iter())
     }
@@ -143,7 +170,9 @@ async fn serve(team: Arc<Team>, exposed: Arc<Exposed>) -> Result<Outcome> {
                 }
             }
         }
-        while let Some(&(rank, tag, exclusive)) = waiting.front().filter(|next| holders == 0 || !is_exclusive && !next.2) {
+        while let Some(&(rank, tag, exclusive)) =
+            waiting.front().filter(|next| holders == 0 || !is_exclusive && !next.2)
+        {
             (holders, is_exclusive) = (holders + 1, exclusive);
             waiting.pop_front();
             answer(rank, tag, Buffer::EMPTY).await;
@@ -152,7 +181,11 @@ async fn serve(team: Arc<Team>, exposed: Arc<Exposed>) -> Result<Outcome> {
 }
 
 /// Gives what goes back to the origin.
-fn perform([code, _, offset, count, wanted, type_len]: [u64; 6], message: &Region, exposed: &Exposed) -> Result<Buffer> {
+fn perform(
+    [code, _, offset, count, wanted, type_len]: [u64; 6],
+    message: &Region,
+    exposed: &Exposed,
+) -> Result<Buffer> {
     let malformed = || error!(Intern, "a malformed one-sided request has arrived");
     let data_len = (message.len() - HEADER_BYTES).checked_sub(type_len as usize).ok_or_else(malformed)?;
     let datatype = Datatype::decode(&message.view().slice(HEADER_BYTES, type_len as usize).to_vec())?;

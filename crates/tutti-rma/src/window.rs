@@ -30,9 +30,14 @@ pub(crate) enum Route {
 /// Where a window's memory comes from.
 pub enum Memory {
     Given(Region),
-    Allocated { len: usize },
+    Allocated {
+        len: usize,
+    },
     /// All ranks can address all of it.
-    Shared { len: usize, contiguous: bool },
+    Shared {
+        len: usize,
+        contiguous: bool,
+    },
     Dynamic,
 }
 
@@ -82,15 +87,20 @@ impl Window {
             Memory::Dynamic => (0, 0),
         };
         let all = comm.block_on(post::allgather(team, [len, alignment, unit].map(|word| word as u64)))?;
-        let mut parts: Vec<Part> = all.iter().map(|it| Part { len: it[0] as usize, unit: it[2] as usize, address: 0 }).collect();
+        let mut parts: Vec<Part> =
+            all.iter().map(|it| Part { len: it[0] as usize, unit: it[2] as usize, address: 0 }).collect();
         let alignment = all.iter().map(|it| it[1] as usize).min().filter(|alignment| *alignment > 0);
         let (own, direct) = match (alignment, memory) {
-            (Some(alignment), _) => Direct::mapped(&comm, &parts, alignment).map(|(own, it)| (Exposed::Fixed(own), Some(it)))?,
+            (Some(alignment), _) => {
+                Direct::mapped(&comm, &parts, alignment).map(|(own, it)| (Exposed::Fixed(own), Some(it)))?
+            }
             (None, memory) => {
                 let own = match memory {
                     Memory::Given(region) => Ok(Exposed::Fixed(region)),
                     Memory::Dynamic => Ok(Exposed::Attached(Lock::default())),
-                    _ => Region::try_scratch(len).map(Exposed::Fixed).ok_or_else(|| error!(NoMem, "no memory for {len} bytes")),
+                    _ => Region::try_scratch(len)
+                        .map(Exposed::Fixed)
+                        .ok_or_else(|| error!(NoMem, "no memory for {len} bytes")),
                 };
                 let own = comm.block_on(post::all_succeed(team, own))?;
                 let direct = if is_local { Direct::by_peer_copy(&comm, &own, &mut parts)? } else { None };
@@ -126,7 +136,8 @@ impl Window {
 
     pub fn attach(&self, region: Region) -> Result {
         let mut regions = self.attachments()?.lock();
-        let overlaps = |it: &Region| address(it) < address(&region) + region.len() && address(&region) < address(it) + it.len();
+        let overlaps =
+            |it: &Region| address(it) < address(&region) + region.len() && address(&region) < address(it) + it.len();
         ensure!(!regions.iter().any(overlaps), RmaAttach, "the memory overlaps some that is attached already");
         regions.push(region);
         Ok(())
@@ -150,8 +161,12 @@ impl Window {
         };
         let request = match &self.route {
             _ if len == 0 => None,
-            Route::Direct(direct) => direct.access(self, access, reducer.as_ref(), Target { displacement: offset, ..target }).map(|()| None)?,
-            Route::Served(served) => served.access(&self.comm, access, Target { displacement: offset, ..target }, wants_request)?,
+            Route::Direct(direct) => direct
+                .access(self, access, reducer.as_ref(), Target { displacement: offset, ..target })
+                .map(|()| None)?,
+            Route::Served(served) => {
+                served.access(&self.comm, access, Target { displacement: offset, ..target }, wants_request)?
+            }
         };
         Ok(wants_request.then(|| request.unwrap_or_else(|| Request::done(Outcome::default()))))
     }
@@ -173,9 +188,14 @@ impl Part {
     #[inline(always)]
     fn locate(self, displacement: isize, count: usize, datatype: &Datatype) -> Result<isize> {
         ensure!(displacement >= 0, Disp, "target_disp is {displacement}, but cannot be negative");
-        let (offset, footprint, len) = (displacement.saturating_mul(self.unit as isize), datatype.footprint(count)?, self.len);
+        let (offset, footprint, len) =
+            (displacement.saturating_mul(self.unit as isize), datatype.footprint(count)?, self.len);
         let (low, high) = (offset.saturating_add(footprint.start), offset.saturating_add(footprint.end));
-        ensure!(footprint.is_empty() || low >= 0 && high as usize <= len, RmaRange, "the access takes bytes {low} to {high}, but the target has {len}");
+        ensure!(
+            footprint.is_empty() || low >= 0 && high as usize <= len,
+            RmaRange,
+            "the access takes bytes {low} to {high}, but the target has {len}"
+        );
         Ok(offset)
     }
 }

@@ -1,6 +1,7 @@
 //! Where values come from, and which wins.
 
 use std::env;
+use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -54,6 +55,13 @@ impl Assignment {
         Assignment { name: name.to_ascii_lowercase(), value: value.into(), origin: origin.into() }
     }
 
+    /// What a variable says, if it has one of the prefixes, and how strong that is.
+    pub fn of_variable(variable: &OsStr, value: &OsStr) -> Option<(usize, Assignment)> {
+        let variable = variable.to_str()?;
+        let strength = PREFIXES.iter().rposition(|prefix| variable.starts_with(prefix))?;
+        Some((strength, Assignment::new(&variable[PREFIXES[strength].len()..], &value.to_string_lossy(), variable)))
+    }
+
     /// The parameter that this sets, and to what.
     pub fn meaning(&self) -> Option<(&'static Parameter, &str)> {
         let (name, value) = open_mpi::translate(&self.name, &self.value).unwrap_or((&self.name, &self.value));
@@ -92,13 +100,8 @@ pub fn assignments() -> Result<Vec<Assignment>> {
             Err(cause) => return Err(unreadable(&path, cause)),
         }
     }
-    let mut variables: Vec<_> = env::vars_os()
-        .filter_map(|(variable, value)| {
-            let variable = variable.to_str()?;
-            let strength = PREFIXES.iter().rposition(|prefix| variable.starts_with(prefix))?;
-            Some((strength, Assignment::new(&variable[PREFIXES[strength].len()..], &value.to_string_lossy(), variable)))
-        })
-        .collect();
+    let mut variables: Vec<_> =
+        env::vars_os().filter_map(|(variable, value)| Assignment::of_variable(&variable, &value)).collect();
     variables.sort_by(|(a, first), (b, second)| (a, &first.origin).cmp(&(b, &second.origin)));
     found.extend(variables.into_iter().map(|(_, assignment)| assignment));
     Ok(found)

@@ -191,7 +191,10 @@ pub(crate) use choices;
 impl Count {
     #[inline(always)]
     pub fn times(self, factor: usize) -> Result<Count> {
-        self.0.checked_mul(factor).map(Count).ok_or_else(|| error!(Count, "{factor} blocks of {} items are too many", self.0))
+        self.0
+            .checked_mul(factor)
+            .map(Count)
+            .ok_or_else(|| error!(Count, "{factor} blocks of {} items are too many", self.0))
     }
 }
 

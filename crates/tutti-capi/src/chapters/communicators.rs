@@ -66,12 +66,21 @@ pub fn comm_dup_with_info(comm: Live<CommObject>, info: Info, new: Out<Handle<ki
     Ok(new.set(comm.duplicate(copy)?)?)
 }
 
-pub fn comm_idup(comm: Live<CommObject>, new: Out<Handle<kind::Comm>>, request: Out<RequestObject>) -> Result<(), Failure> {
+pub fn comm_idup(
+    comm: Live<CommObject>,
+    new: Out<Handle<kind::Comm>>,
+    request: Out<RequestObject>,
+) -> Result<(), Failure> {
     comm_idup_with_info(comm, Info::default(), new, request)
 }
 
 /// Duplicating needs no other process, so it is complete at once.
-pub fn comm_idup_with_info(comm: Live<CommObject>, info: Info, new: Out<Handle<kind::Comm>>, request: Out<RequestObject>) -> Result<(), Failure> {
+pub fn comm_idup_with_info(
+    comm: Live<CommObject>,
+    info: Info,
+    new: Out<Handle<kind::Comm>>,
+    request: Out<RequestObject>,
+) -> Result<(), Failure> {
     comm_dup_with_info(comm, info, new)?;
     Ok(request.set(RequestObject::new(Request::done(Outcome::default()), comm.handle).collective())?)
 }
@@ -92,7 +101,8 @@ pub fn comm_split(comm: &CommObject, colour: i32, key: i64, new: NewComm) -> Res
 pub fn comm_split_type(comm: &CommObject, kind: i32, key: i64, info: Option<&InfoObject>, new: NewComm) -> Result {
     const RESOURCE: &str = "mpi_hw_resource_type";
     let hint = |key| info.and_then(|info| info.0.lock().get(key).map(String::from));
-    let guided = [constant::COMM_TYPE_HW_GUIDED, constant::COMM_TYPE_RESOURCE_GUIDED].map(|it| it.get()).contains(&kind);
+    let guided =
+        [constant::COMM_TYPE_HW_GUIDED, constant::COMM_TYPE_RESOURCE_GUIDED].map(|it| it.get()).contains(&kind);
     give(comm, new, || match (hint("mpi_pset_name"), hint(RESOURCE)) {
         // A rank that passes MPI_UNDEFINED cannot know the kind, so all kinds take the same steps.
         _ if kind == constant::UNDEFINED.get() => comm.split_by(None, key),
@@ -101,9 +111,10 @@ pub fn comm_split_type(comm: &CommObject, kind: i32, key: i64, info: Option<&Inf
             info.inspect(|info| info.0.lock().set(RESOURCE, format!("hwloc://{}", resource.names()[0])));
             part
         })),
-        (Some(set), _) if kind == constant::COMM_TYPE_RESOURCE_GUIDED.get() => {
-            comm.split_by_set(super::lifecycle::process_set(comm.runtime(), &set).ok().filter(|_| !comm.session.is_null()), key)
-        }
+        (Some(set), _) if kind == constant::COMM_TYPE_RESOURCE_GUIDED.get() => comm.split_by_set(
+            super::lifecycle::process_set(comm.runtime(), &set).ok().filter(|_| !comm.session.is_null()),
+            key,
+        ),
         (_, resource) if guided => comm.split_by(resource.as_deref().and_then(Resource::parse), key),
         _ => Err(error!(Arg, "split_type is {kind}, which is no MPI_COMM_TYPE_ constant")),
     })
@@ -111,7 +122,9 @@ pub fn comm_split_type(comm: &CommObject, kind: i32, key: i64, info: Option<&Inf
 
 pub fn get_hw_resource_info(info: Out<Info>) -> Result {
     let mut resources = Info::default();
-    Resource::ALL.into_iter().for_each(|it| resources.set(&format!("hwloc://{}", it.names()[0]), it.own_instance().is_some()));
+    Resource::ALL
+        .into_iter()
+        .for_each(|it| resources.set(&format!("hwloc://{}", it.names()[0]), it.own_instance().is_some()));
     info.set(resources)
 }
 
@@ -120,7 +133,13 @@ fn adopt(comm: Option<Arc<Comm>>, group: &GroupObject, info: &Info, handler: Liv
     new.set(comm.map(|comm| CommObject::new(comm, handler, group.session)).inspect(|comm| comm.set_hints(info)))
 }
 
-pub fn comm_create_from_group(group: &GroupObject, tag: &str, info: Info, handler: Live<Errhandler>, new: NewComm) -> Result {
+pub fn comm_create_from_group(
+    group: &GroupObject,
+    tag: &str,
+    info: Info,
+    handler: Live<Errhandler>,
+    new: NewComm,
+) -> Result {
     adopt(Comm::from_group(&runtime()?, &group.group, tag)?, group, &info, handler, new)
 }
 
@@ -128,13 +147,27 @@ fn leader_of(group: &Group, rank: i32) -> Result<u32> {
     peer_of(group.size(), rank)?.ok_or_else(|| error!(Rank, "a leader cannot be MPI_PROC_NULL"))
 }
 
-pub fn intercomm_create(comm: &CommObject, leader: i32, peer: Lazy<&CommObject>, other: i32, tag: Tag, new: NewComm) -> Result {
+pub fn intercomm_create(
+    comm: &CommObject,
+    leader: i32,
+    peer: Lazy<&CommObject>,
+    other: i32,
+    tag: Tag,
+    new: NewComm,
+) -> Result {
     let peer = peer.get().and_then(|peer| Ok((&***peer, leader_of(peer.team().peers(), other)?)));
     give(comm, new, || comm.intra()?.intercomm(leader_of(comm.team().group(), leader)?, peer, tag.0).map(Some))
 }
 
 pub fn intercomm_create_from_groups(
-    local: &GroupObject, leader: i32, remote: &Group, other: i32, tag: &str, info: Info, handler: Live<Errhandler>, new: NewComm,
+    local: &GroupObject,
+    leader: i32,
+    remote: &Group,
+    other: i32,
+    tag: &str,
+    info: Info,
+    handler: Live<Errhandler>,
+    new: NewComm,
 ) -> Result {
     if local.group.size() == 0 || remote.size() == 0 {
         return new.set(None);

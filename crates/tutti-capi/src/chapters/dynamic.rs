@@ -24,25 +24,44 @@ fn launch(commands: Result<Vec<Command>>, root: i32, comm: &CommObject, new: New
     let root = comm.leader(root)?;
     let wanted = commands.iter().flatten().map(|command| command.count).sum::<u32>() * u32::from(comm.rank() == root);
     let made = new.set(None).and_then(|()| comm.spawn(commands, root));
-    let (count, code) = made.as_ref().map_or((wanted, crate::codes::of(Class::Spawn)), |made| (made.team().peers().size(), 0));
+    let (count, code) =
+        made.as_ref().map_or((wanted, crate::codes::of(Class::Spawn)), |made| (made.team().peers().size(), 0));
     codes.write((0..count).filter(|_| codes.address() != 0).map(|_| code))?;
     new.set(Some(comm.child(made?)))
 }
 
 pub fn comm_spawn(
-    program: Lazy<&str>, arguments: Words, count: Lazy<usize>, info: Lazy<Info>, root: i32, comm: &CommObject, new: NewComm, codes: OutArray<i32>,
+    program: Lazy<&str>,
+    arguments: Words,
+    count: Lazy<usize>,
+    info: Lazy<Info>,
+    root: i32,
+    comm: &CommObject,
+    new: NewComm,
+    codes: OutArray<i32>,
 ) -> Result {
     let read = || Ok(vec![command(program.get()?, arguments.read_terminated()?, count.get()?, info.get()?)]);
     launch(if comm.rank() as i32 == root { read() } else { Ok(Vec::new()) }, root, comm, new, codes)
 }
 
 pub fn comm_spawn_multiple(
-    len: Lazy<usize>, programs: Array<&str>, arguments: Array<Words>, counts: Array<usize>, infos: Array<Info>,
-    root: i32, comm: &CommObject, new: NewComm, codes: OutArray<i32>,
+    len: Lazy<usize>,
+    programs: Array<&str>,
+    arguments: Array<Words>,
+    counts: Array<usize>,
+    infos: Array<Info>,
+    root: i32,
+    comm: &CommObject,
+    new: NewComm,
+    codes: OutArray<i32>,
 ) -> Result {
     let words = |index| if arguments.address() == 0 { Ok(Vec::new()) } else { arguments.get(index)?.read_terminated() };
     let read = |index| Ok(command(programs.get(index)?, words(index)?, counts.get(index)?, infos.get(index)?));
-    let commands = if comm.rank() as i32 == root { len.get().and_then(|len| (0..len).map(read).collect()) } else { Ok(Vec::new()) };
+    let commands = if comm.rank() as i32 == root {
+        len.get().and_then(|len| (0..len).map(read).collect())
+    } else {
+        Ok(Vec::new())
+    };
     launch(commands, root, comm, new, codes)
 }
 

@@ -22,10 +22,17 @@ pub fn group_rank(group: &Group, rank: Out<Option<u32>>) -> Result {
     rank.set(group.rank_of(launch.job().process(launch.rank())))
 }
 
-pub fn group_translate_ranks(from: &Group, count: usize, ranks: Array<i32>, to: &Group, translated: OutArray<Option<i32>>) -> Result {
+pub fn group_translate_ranks(
+    from: &Group,
+    count: usize,
+    ranks: Array<i32>,
+    to: &Group,
+    translated: OutArray<Option<i32>>,
+) -> Result {
     (0..count).try_for_each(|index| {
         let translate = |rank| to.rank_of(from.process(rank)).map(|rank| rank as i32);
-        translated.set(index, peer_of(from.size(), ranks.get(index)?)?.map_or(Some(constant::PROC_NULL.get()), translate))
+        translated
+            .set(index, peer_of(from.size(), ranks.get(index)?)?.map_or(Some(constant::PROC_NULL.get()), translate))
     })
 }
 
@@ -34,7 +41,10 @@ pub fn group_compare(left: &Group, right: &Group, likeness: Out<Likeness>) -> Re
 }
 
 fn combine(left: &GroupObject, right: &GroupObject, new: Out<NewGroup>, rule: fn(&Group, &Group) -> Group) -> Result {
-    new.set(NewGroup(rule(&left.group, &right.group), if left.session.is_null() { right.session } else { left.session }))
+    new.set(NewGroup(
+        rule(&left.group, &right.group),
+        if left.session.is_null() { right.session } else { left.session },
+    ))
 }
 
 pub fn group_union(left: &GroupObject, right: &GroupObject, new: Out<NewGroup>) -> Result {
@@ -65,7 +75,11 @@ pub fn group_excl(old: &GroupObject, count: usize, ranks: Array<i64>, new: Out<N
 fn expand(ranges: Vec<[i32; 3]>) -> Result<impl Iterator<Item = i64>> {
     let ranges = ranges.into_iter().map(|range| range.map(i64::from));
     for [first, last, stride] in ranges.clone() {
-        ensure!(stride != 0 && (last - first) * stride >= 0, Arg, "steps of {stride} do not lead from {first} to {last}");
+        ensure!(
+            stride != 0 && (last - first) * stride >= 0,
+            Arg,
+            "steps of {stride} do not lead from {first} to {last}"
+        );
     }
     Ok(ranges.flat_map(|[first, last, stride]| (0..=(last - first) / stride).map(move |step| first + step * stride)))
 }

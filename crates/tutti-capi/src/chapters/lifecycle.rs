@@ -63,7 +63,11 @@ pub fn finalize() -> Result<(), Failure> {
     }
     super::datatypes::delete_predefined_attributes()?;
     for comm in CommObject::table().handles() {
-        comm.object::<CommObject>().ok().filter(|comm| comm.session.is_null()).map(|it| it.buffer.detach()).transpose()?;
+        comm.object::<CommObject>()
+            .ok()
+            .filter(|comm| comm.session.is_null())
+            .map(|it| it.buffer.detach())
+            .transpose()?;
     }
     BufferSlot::of_process().detach()?;
     let Some(world) = WORLD.lock().take() else { return Ok(()) };
@@ -106,7 +110,8 @@ pub fn session_init(info: Info, handler: Live<Errhandler>, session: Out<SessionO
     let level = info.get("thread_level").unwrap_or("MPI_THREAD_MULTIPLE");
     let known = ["SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"].map(Some).contains(&level.strip_prefix("MPI_THREAD_"));
     ensure!(known, Arg, "thread_level is {level:?}, which is no level of thread support");
-    let (handler, hints) = (HandlerSlot::with::<kind::Session>(handler)?, Info::from_iter([("thread_level", level), MEMORY_KINDS]));
+    let (handler, hints) =
+        (HandlerSlot::with::<kind::Session>(handler)?, Info::from_iter([("thread_level", level), MEMORY_KINDS]));
     let runtime = acquire_runtime(level == "MPI_THREAD_MULTIPLE")?;
     session.set(SessionObject { runtime, handler, buffer: BufferSlot::default(), hints })
 }
@@ -128,7 +133,9 @@ pub(crate) fn process_set(runtime: &tutti_core::Runtime, name: &str) -> Result<t
     match PROCESS_SETS.iter().position(|known| known.eq_ignore_ascii_case(name)) {
         Some(0) => Ok(runtime.job_group()),
         Some(1) => Ok(runtime.own_group()),
-        Some(_) => Ok(site.map.ranks_on(site.map.node_of(site.me().rank())).map(|it| site.me().job().process(it)).collect()),
+        Some(_) => {
+            Ok(site.map.ranks_on(site.map.node_of(site.me().rank())).map(|it| site.me().job().process(it)).collect())
+        }
         None => Err(error!(Arg, "there is no process set {name:?}, only {}", PROCESS_SETS.join(", "))),
     }
 }

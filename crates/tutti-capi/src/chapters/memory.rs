@@ -15,11 +15,18 @@ const SHARED_FROM: usize = 16 << 10;
 fn alignment(info: &Info) -> Result<usize> {
     let Some(text) = info.get("mpi_minimum_memory_alignment") else { return Ok(64) };
     let alignment = text.parse::<usize>().ok().filter(|it| it.is_power_of_two());
-    alignment.map(|it| it.max(64)).ok_or_else(|| error!(InfoValue, "mpi_minimum_memory_alignment is {text:?}, which is no power of two"))
+    alignment
+        .map(|it| it.max(64))
+        .ok_or_else(|| error!(InfoValue, "mpi_minimum_memory_alignment is {text:?}, which is no power of two"))
 }
 
 /// `len` aligned bytes of what `allocate` gives, whose own alignment is `natural`.
-fn aligned(len: usize, alignment: usize, natural: usize, allocate: impl FnOnce(usize) -> Option<Region>) -> Option<Region> {
+fn aligned(
+    len: usize,
+    alignment: usize,
+    natural: usize,
+    allocate: impl FnOnce(usize) -> Option<Region>,
+) -> Option<Region> {
     let block = allocate(len.max(1).checked_add(alignment.saturating_sub(natural))?)?;
     Some(block.slice(block.view().as_ptr().align_offset(alignment), len))
 }
@@ -27,10 +34,13 @@ fn aligned(len: usize, alignment: usize, natural: usize, allocate: impl FnOnce(u
 /// Memory from the pool that the hints or the settings ask for. `None` if they ask for none, or it has nothing.
 fn from_special_pool(len: usize, info: &Info) -> Result<Option<Region>> {
     let (runtime, alignment) = (runtime()?, alignment(info)?);
-    let (pools, hints) = (&runtime.site.settings().mpool, info.get("mpool_hints").unwrap_or_default().to_ascii_uppercase());
+    let (pools, hints) =
+        (&runtime.site.settings().mpool, info.get("mpool_hints").unwrap_or_default().to_ascii_uppercase());
     let hint = |key: &str| hints.split(',').find_map(|it| it.trim().strip_prefix(key)?.strip_prefix('='));
     let is_wanted = |name: &str| hint("MPOOL").map_or(pools.requests(name), |pool| pool.eq_ignore_ascii_case(name));
-    let kind = hint("KIND").map(|kind| kind.trim_start_matches("MEMKIND_")).or(hint("MEMTYPE").filter(|it| it.ends_with("HIGH_BANDWIDTH")).map(|_| "HBW"));
+    let kind = hint("KIND")
+        .map(|kind| kind.trim_start_matches("MEMKIND_"))
+        .or(hint("MEMTYPE").filter(|it| it.ends_with("HIGH_BANDWIDTH")).map(|_| "HBW"));
     let kind = kind.or(is_wanted("memkind").then_some("DEFAULT")).filter(|_| pools.allows("memkind"));
     let is_huge = (is_wanted("hugepage") || hint("PAGE_SIZE").is_some()) && pools.allows("hugepage");
     let huge = || is_huge.then(|| aligned(len, alignment, 2 << 20, Region::on_huge_pages)).flatten();
@@ -40,8 +50,11 @@ fn from_special_pool(len: usize, info: &Info) -> Result<Option<Region>> {
 fn from_default_pool(len: usize, alignment: usize) -> Result<Region> {
     let site = runtime()?.site.clone();
     let is_shared = len >= SHARED_FROM && site.settings().mpool.allows("shared");
-    let shared = is_shared.then(|| aligned(len, alignment, 4096, |len| site.engine.config().heap.allocate(len))).flatten();
-    shared.or_else(|| aligned(len, alignment, 16, Region::try_scratch)).ok_or_else(|| error!(NoMem, "no memory for {len} bytes"))
+    let shared =
+        is_shared.then(|| aligned(len, alignment, 4096, |len| site.engine.config().heap.allocate(len))).flatten();
+    shared
+        .or_else(|| aligned(len, alignment, 16, Region::try_scratch))
+        .ok_or_else(|| error!(NoMem, "no memory for {len} bytes"))
 }
 
 /// The memory of a window, unless the window can choose that itself.

@@ -25,46 +25,104 @@ fn blocking(comm: &Arc<Comm>, into: Buffer, datatype: &Datatype, source: Option<
     }
 }
 
-pub fn recv(buf: Buf, count: Count, datatype: &Datatype, from: i32, tag: i32, comm: &CommObject, status: Option<Status>) -> Result {
+pub fn recv(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    from: i32,
+    tag: i32,
+    comm: &CommObject,
+    status: Option<Status>,
+) -> Result {
     report(blocking(comm, buf.typed(count, datatype)?, datatype, comm.source(from, tag)?), status)
 }
 
 #[inline(always)]
-pub fn irecv(buf: Buf, count: Count, datatype: &Datatype, from: i32, tag: i32, comm: Live<CommObject>, request: Out<RequestObject>) -> Result {
-    request.set(RequestObject::new(start(&comm, buf.typed(count, datatype)?, datatype, comm.source(from, tag)?), comm.handle))
+pub fn irecv(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    from: i32,
+    tag: i32,
+    comm: Live<CommObject>,
+    request: Out<RequestObject>,
+) -> Result {
+    request.set(RequestObject::new(
+        start(&comm, buf.typed(count, datatype)?, datatype, comm.source(from, tag)?),
+        comm.handle,
+    ))
 }
 
-pub fn recv_init(buf: Buf, count: Count, datatype: &Datatype, from: i32, tag: i32, comm: Live<CommObject>, request: Out<RequestObject>) -> Result {
-    let (into, source, own, datatype) = (buf.typed(count, datatype)?, comm.source(from, tag)?, Arc::clone(&comm), datatype.clone());
+pub fn recv_init(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    from: i32,
+    tag: i32,
+    comm: Live<CommObject>,
+    request: Out<RequestObject>,
+) -> Result {
+    let (into, source, own, datatype) =
+        (buf.typed(count, datatype)?, comm.source(from, tag)?, Arc::clone(&comm), datatype.clone());
     let start = move || Ok(start(&own, into.clone(), &datatype, source));
     request.set(RequestObject::inactive(Nature::Persistent(Box::new(start)), comm.handle))
 }
 
 #[inline(always)]
-fn both(comm: &CommObject, send: Outgoing, into: Buffer, datatype: &Datatype, source: Option<Source>) -> Result<Outcome> {
+fn both(
+    comm: &CommObject,
+    send: Outgoing,
+    into: Buffer,
+    datatype: &Datatype,
+    source: Option<Source>,
+) -> Result<Outcome> {
     let sent = send.start(comm, Delivery::Standard)?;
     let outcome = blocking(comm, into, datatype, source);
     sent.and_then(|sent| wait_for(sent, comm).error).map_or(Ok(outcome), Err)
 }
 
-fn start_both(comm: Live<CommObject>, send: Outgoing, into: Buffer, source: Option<Source>, request: Out<RequestObject>) -> Result {
+fn start_both(
+    comm: Live<CommObject>,
+    send: Outgoing,
+    into: Buffer,
+    source: Option<Source>,
+    request: Out<RequestObject>,
+) -> Result {
     let (send, receive) = (send.to.map(|to| (send.data, to, send.tag)), source.map(|source| (into, source)));
     request.set(RequestObject::new(comm.start_both(send, receive, nothing_received())?, comm.handle))
 }
 
 pub fn sendrecv(
-    data: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag,
-    into: Buf, room: Count, wanted: &Datatype, from: i32, wanted_tag: i32,
-    comm: &CommObject, status: Option<Status>,
+    data: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    into: Buf,
+    room: Count,
+    wanted: &Datatype,
+    from: i32,
+    wanted_tag: i32,
+    comm: &CommObject,
+    status: Option<Status>,
 ) -> Result {
     let send = Outgoing::new(data, count, datatype, to, tag, comm)?;
     report(both(comm, send, into.typed(room, wanted)?, wanted, comm.source(from, wanted_tag)?)?, status)
 }
 
 pub fn isendrecv(
-    data: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag,
-    into: Buf, room: Count, wanted: &Datatype, from: i32, wanted_tag: i32,
-    comm: Live<CommObject>, request: Out<RequestObject>,
+    data: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    into: Buf,
+    room: Count,
+    wanted: &Datatype,
+    from: i32,
+    wanted_tag: i32,
+    comm: Live<CommObject>,
+    request: Out<RequestObject>,
 ) -> Result {
     let send = Outgoing::new(data, count, datatype, to, tag, &comm)?;
     start_both(comm, send, into.typed(room, wanted)?, comm.source(from, wanted_tag)?, request)
@@ -76,16 +134,30 @@ fn replacing(send: Outgoing) -> (Outgoing, Buffer) {
 }
 
 pub fn sendrecv_replace(
-    buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, from: i32, wanted_tag: i32,
-    comm: &CommObject, status: Option<Status>,
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    from: i32,
+    wanted_tag: i32,
+    comm: &CommObject,
+    status: Option<Status>,
 ) -> Result {
     let (send, into) = replacing(Outgoing::new(buf, count, datatype, to, tag, comm)?);
     report(both(comm, send, into, datatype, comm.source(from, wanted_tag)?)?, status)
 }
 
 pub fn isendrecv_replace(
-    buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, from: i32, wanted_tag: i32,
-    comm: Live<CommObject>, request: Out<RequestObject>,
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    from: i32,
+    wanted_tag: i32,
+    comm: Live<CommObject>,
+    request: Out<RequestObject>,
 ) -> Result {
     let (send, into) = replacing(Outgoing::new(buf, count, datatype, to, tag, &comm)?);
     start_both(comm, send, into, comm.source(from, wanted_tag)?, request)
@@ -102,17 +174,36 @@ pub fn iprobe(from: i32, tag: i32, comm: &CommObject, found: Out<bool>, status: 
 }
 
 /// With no message, the source was `MPI_PROC_NULL`.
-fn matched(message: Option<Message>, comm: Live<CommObject>, handle: Out<Handle<kind::Message>>, status: Option<Status>) -> Result {
+fn matched(
+    message: Option<Message>,
+    comm: Live<CommObject>,
+    handle: Out<Handle<kind::Message>>,
+    status: Option<Status>,
+) -> Result {
     report(message.as_ref().map_or_else(nothing_received, Message::describe), status)?;
-    let insert = |message| MessageObject::table().insert(MessageObject { message, comm: Arc::clone(&comm), owner: comm.handle });
+    let insert =
+        |message| MessageObject::table().insert(MessageObject { message, comm: Arc::clone(&comm), owner: comm.handle });
     handle.set(message.map_or(Ok(constant::MESSAGE_NO_PROC), insert)?)
 }
 
-pub fn mprobe(from: i32, tag: i32, comm: Live<CommObject>, handle: Out<Handle<kind::Message>>, status: Option<Status>) -> Result {
+pub fn mprobe(
+    from: i32,
+    tag: i32,
+    comm: Live<CommObject>,
+    handle: Out<Handle<kind::Message>>,
+    status: Option<Status>,
+) -> Result {
     matched(comm.source(from, tag)?.map(|source| comm.take(source)).transpose()?, comm, handle, status)
 }
 
-pub fn improbe(from: i32, tag: i32, comm: Live<CommObject>, found: Out<bool>, handle: Out<Handle<kind::Message>>, status: Option<Status>) -> Result {
+pub fn improbe(
+    from: i32,
+    tag: i32,
+    comm: Live<CommObject>,
+    found: Out<bool>,
+    handle: Out<Handle<kind::Message>>,
+    status: Option<Status>,
+) -> Result {
     match comm.source(from, tag)?.map(|source| comm.try_take(source)).transpose()? {
         Some(None) => found.set(false).and(handle.set(Handle::NULL)),
         message => found.set(true).and(matched(message.flatten(), comm, handle, status)),
@@ -127,12 +218,24 @@ fn start_matched(into: Buffer, variable: InOut<Handle<kind::Message>>) -> Result
     Ok((comm.start_receive_message(message, into), owner.into()))
 }
 
-pub fn mrecv(buf: Buf, count: Count, datatype: &Datatype, message: InOut<Handle<kind::Message>>, status: Option<Status>) -> Result<(), Failure> {
+pub fn mrecv(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    message: InOut<Handle<kind::Message>>,
+    status: Option<Status>,
+) -> Result<(), Failure> {
     let (mut request, owner) = start_matched(buf.typed(count, datatype)?, message)?;
     report(request.wait(), status).map_err(|error| Failure::from(error).with_owner(owner))
 }
 
-pub fn imrecv(buf: Buf, count: Count, datatype: &Datatype, message: InOut<Handle<kind::Message>>, request: Out<RequestObject>) -> Result {
+pub fn imrecv(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    message: InOut<Handle<kind::Message>>,
+    request: Out<RequestObject>,
+) -> Result {
     let (started, owner) = start_matched(buf.typed(count, datatype)?, message)?;
     request.set(RequestObject::new(started, owner))
 }

@@ -65,7 +65,8 @@ impl List {
 
     #[cold]
     fn describe(&self) -> String {
-        let describe = |index| self.handles.get(index).ok()?.object::<RequestObject>().ok()?.active.lock().as_ref()?.0.describe();
+        let describe =
+            |index| self.handles.get(index).ok()?.object::<RequestObject>().ok()?.active.lock().as_ref()?.0.describe();
         let waits: Vec<String> = (0..self.count).filter_map(describe).take(3).collect();
         if waits.is_empty() { "for a generalized request".into() } else { waits.join(", and ") }
     }
@@ -85,9 +86,12 @@ impl List {
             return Ok(clear()?);
         }
         let request: &RequestObject = handle.object()?;
-        let (owner, stays) = (request.owner, outcome.error.as_ref().is_some_and(|it| it.class() == Class::ProcFailedPending));
+        let (owner, stays) =
+            (request.owner, outcome.error.as_ref().is_some_and(|it| it.class() == Class::ProcFailedPending));
         match request.nature.as_deref() {
-            Some(Nature::Generalized(it)) => return finish_generalized(it, handle, status, self.variables.is_some().then_some(clear)),
+            Some(Nature::Generalized(it)) => {
+                return finish_generalized(it, handle, status, self.variables.is_some().then_some(clear));
+            }
             _ if stays || self.variables.is_none() => {}
             Some(_) => *request.active.lock() = None,
             None => handle.remove::<RequestObject>().and_then(|_| clear())?,
@@ -96,12 +100,19 @@ impl List {
     }
 
     fn one(&self, blocks: bool, status: Option<Status>) -> Result<bool, Failure> {
-        let settled = self.poll(blocks, || Ok(Some(self.progress(0)?).filter(|it| !matches!(it, Progress::Pending))))?;
+        let settled =
+            self.poll(blocks, || Ok(Some(self.progress(0)?).filter(|it| !matches!(it, Progress::Pending))))?;
         settled.map_or(Ok(false), |progress| self.finish(0, progress, status).map(|()| true))
     }
 
     /// Gives whether the call has its answer, and which request has completed if any was active.
-    fn any(&self, blocks: bool, flag: Option<Out<bool>>, found: Out<Option<usize>>, status: Option<Status>) -> Result<(), Failure> {
+    fn any(
+        &self,
+        blocks: bool,
+        flag: Option<Out<bool>>,
+        found: Out<Option<usize>>,
+        status: Option<Status>,
+    ) -> Result<(), Failure> {
         let settled = self.poll(blocks, || {
             let mut idle = true;
             for index in 0..self.count {
@@ -118,7 +129,13 @@ impl List {
         settled.map_or(Ok(()), |(index, progress)| self.finish(index.unwrap_or(0), progress, status))
     }
 
-    fn some(&self, blocks: bool, count: Out<Option<usize>>, indices: OutArray<usize>, statuses: Statuses) -> Result<(), Failure> {
+    fn some(
+        &self,
+        blocks: bool,
+        count: Out<Option<usize>>,
+        indices: OutArray<usize>,
+        statuses: Statuses,
+    ) -> Result<(), Failure> {
         let settled = self.poll(blocks, || {
             let (mut idle, mut complete) = (true, Vec::new());
             for index in 0..self.count {
@@ -143,17 +160,21 @@ impl List {
     fn all(&self, blocks: bool, flag: Option<Out<bool>>, statuses: Statuses) -> Result<(), Failure> {
         let (mut next, mut errors) = (0, Errors::new(statuses));
         // A wait finishes each request as it completes. A test must leave all alone unless all are complete.
-        let settled = self.poll(blocks, #[inline(always)] || {
-            while next < self.count {
-                match self.progress(next)? {
-                    Progress::Pending => return Ok(None),
-                    progress if blocks => errors.note(next, self.finish(next, progress, statuses.at(next))),
-                    _ => {}
+        let settled = self.poll(
+            blocks,
+            #[inline(always)]
+            || {
+                while next < self.count {
+                    match self.progress(next)? {
+                        Progress::Pending => return Ok(None),
+                        progress if blocks => errors.note(next, self.finish(next, progress, statuses.at(next))),
+                        _ => {}
+                    }
+                    next += 1;
                 }
-                next += 1;
-            }
-            Ok(Some(()))
-        })?;
+                Ok(Some(()))
+            },
+        )?;
         flag.map_or(Ok(()), |flag| flag.set(settled.is_some()))?;
         for index in (0..self.count).filter(|_| !blocks && settled.is_some()) {
             errors.note(index, self.finish(index, self.progress(index)?, statuses.at(index)));
@@ -189,7 +210,12 @@ impl Errors {
 }
 
 #[cold]
-fn finish_generalized(it: &Generalized, handle: RequestHandle, status: Option<Status>, clear: Option<impl FnOnce() -> Result>) -> Result<(), Failure> {
+fn finish_generalized(
+    it: &Generalized,
+    handle: RequestHandle,
+    status: Option<Status>,
+    clear: Option<impl FnOnce() -> Result>,
+) -> Result<(), Failure> {
     let code = Status::or_scratch(status, |status| {
         status.clear();
         it.query.map_or(0, |query| query.call(it.state, status))
@@ -223,35 +249,80 @@ pub fn waitall(count: Count, requests: InOutArray<RequestHandle>, statuses: Stat
     List::new(count, requests).all(true, None, statuses)
 }
 
-pub fn testall(count: Count, requests: InOutArray<RequestHandle>, flag: Out<bool>, statuses: Statuses) -> Result<(), Failure> {
+pub fn testall(
+    count: Count,
+    requests: InOutArray<RequestHandle>,
+    flag: Out<bool>,
+    statuses: Statuses,
+) -> Result<(), Failure> {
     List::new(count, requests).all(false, Some(flag), statuses)
 }
 
-pub fn request_get_status_all(count: Count, requests: Array<RequestHandle>, flag: Out<bool>, statuses: Statuses) -> Result<(), Failure> {
+pub fn request_get_status_all(
+    count: Count,
+    requests: Array<RequestHandle>,
+    flag: Out<bool>,
+    statuses: Statuses,
+) -> Result<(), Failure> {
     List::asking(count, requests).all(false, Some(flag), statuses)
 }
 
-pub fn waitany(count: Count, requests: InOutArray<RequestHandle>, index: Out<Option<usize>>, status: Option<Status>) -> Result<(), Failure> {
+pub fn waitany(
+    count: Count,
+    requests: InOutArray<RequestHandle>,
+    index: Out<Option<usize>>,
+    status: Option<Status>,
+) -> Result<(), Failure> {
     List::new(count, requests).any(true, None, index, status)
 }
 
-pub fn testany(count: Count, requests: InOutArray<RequestHandle>, index: Out<Option<usize>>, flag: Out<bool>, status: Option<Status>) -> Result<(), Failure> {
+pub fn testany(
+    count: Count,
+    requests: InOutArray<RequestHandle>,
+    index: Out<Option<usize>>,
+    flag: Out<bool>,
+    status: Option<Status>,
+) -> Result<(), Failure> {
     List::new(count, requests).any(false, Some(flag), index, status)
 }
 
-pub fn request_get_status_any(count: Count, requests: Array<RequestHandle>, index: Out<Option<usize>>, flag: Out<bool>, status: Option<Status>) -> Result<(), Failure> {
+pub fn request_get_status_any(
+    count: Count,
+    requests: Array<RequestHandle>,
+    index: Out<Option<usize>>,
+    flag: Out<bool>,
+    status: Option<Status>,
+) -> Result<(), Failure> {
     List::asking(count, requests).any(false, Some(flag), index, status)
 }
 
-pub fn waitsome(count: Count, requests: InOutArray<RequestHandle>, found: Out<Option<usize>>, indices: OutArray<usize>, statuses: Statuses) -> Result<(), Failure> {
+pub fn waitsome(
+    count: Count,
+    requests: InOutArray<RequestHandle>,
+    found: Out<Option<usize>>,
+    indices: OutArray<usize>,
+    statuses: Statuses,
+) -> Result<(), Failure> {
     List::new(count, requests).some(true, found, indices, statuses)
 }
 
-pub fn testsome(count: Count, requests: InOutArray<RequestHandle>, found: Out<Option<usize>>, indices: OutArray<usize>, statuses: Statuses) -> Result<(), Failure> {
+pub fn testsome(
+    count: Count,
+    requests: InOutArray<RequestHandle>,
+    found: Out<Option<usize>>,
+    indices: OutArray<usize>,
+    statuses: Statuses,
+) -> Result<(), Failure> {
     List::new(count, requests).some(false, found, indices, statuses)
 }
 
-pub fn request_get_status_some(count: Count, requests: Array<RequestHandle>, found: Out<Option<usize>>, indices: OutArray<usize>, statuses: Statuses) -> Result<(), Failure> {
+pub fn request_get_status_some(
+    count: Count,
+    requests: Array<RequestHandle>,
+    found: Out<Option<usize>>,
+    indices: OutArray<usize>,
+    statuses: Statuses,
+) -> Result<(), Failure> {
     List::asking(count, requests).some(false, found, indices, statuses)
 }
 
@@ -274,14 +345,20 @@ pub fn startall(Count(count): Count, requests: InOutArray<RequestHandle>) -> Res
 }
 
 pub fn cancel(request: Array<RequestHandle>) -> Result<(), Failure> {
-    let Some(request) = Some(request.get(0)?).filter(|it| *it != DONE).map(Handle::object::<RequestObject>).transpose()? else {
+    let Some(request) =
+        Some(request.get(0)?).filter(|it| *it != DONE).map(Handle::object::<RequestObject>).transpose()?
+    else {
         return Ok(());
     };
     if let Some(it) = request.generalized() {
-        return Failure::check_callback(it.cancel.map_or(0, |cancel| cancel.call(it.state, it.complete.load(SeqCst).into())), "cancel");
+        return Failure::check_callback(
+            it.cancel.map_or(0, |cancel| cancel.call(it.state, it.complete.load(SeqCst).into())),
+            "cancel",
+        );
     }
     if request.is_collective {
-        return Err(Failure::from(error!(Request, "a collective or one-sided request cannot be cancelled")).with_owner(request.owner));
+        return Err(Failure::from(error!(Request, "a collective or one-sided request cannot be cancelled"))
+            .with_owner(request.owner));
     }
     request.active.lock().iter().for_each(|active| active.0.cancel());
     Ok(())
@@ -300,7 +377,13 @@ pub fn request_free(variable: InOut<RequestHandle>) -> Result<(), Failure> {
     Ok(variable.set(Handle::NULL)?)
 }
 
-pub fn grequest_start(query: Option<QueryRequest>, free: Option<FreeRequest>, cancel: Option<CancelRequest>, state: Pointer, request: Out<RequestObject>) -> Result {
+pub fn grequest_start(
+    query: Option<QueryRequest>,
+    free: Option<FreeRequest>,
+    cancel: Option<CancelRequest>,
+    state: Pointer,
+    request: Out<RequestObject>,
+) -> Result {
     let it = Generalized { query, free, cancel, state, complete: false.into(), abandoned: false.into() };
     request.set(RequestObject::inactive(Nature::Generalized(it), Owner::Process))
 }

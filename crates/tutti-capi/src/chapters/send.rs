@@ -22,7 +22,14 @@ pub(crate) struct Outgoing {
 
 impl Outgoing {
     #[inline(always)]
-    pub(crate) fn new(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: &CommObject) -> Result<Outgoing> {
+    pub(crate) fn new(
+        buf: Buf,
+        count: Count,
+        datatype: &Datatype,
+        to: i32,
+        tag: Tag,
+        comm: &CommObject,
+    ) -> Result<Outgoing> {
         let (data, to) = (buf.typed(count, datatype)?, comm.peer(to)?);
         let note = if is_checking() { check::signature(datatype, data.len()) } else { 0 };
         Ok(Outgoing { data, to, tag: tag.0, note })
@@ -83,29 +90,80 @@ pub fn bsend(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, com
 }
 
 #[inline(always)]
-pub fn isend(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: Live<CommObject>, request: Out<Handle<kind::Request>>) -> Result {
+pub fn isend(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    comm: Live<CommObject>,
+    request: Out<Handle<kind::Request>>,
+) -> Result {
     Outgoing::new(buf, count, datatype, to, tag, &comm)?.immediate(comm, Delivery::Standard, request)
 }
 
-pub fn issend(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: Live<CommObject>, request: Out<Handle<kind::Request>>) -> Result {
+pub fn issend(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    comm: Live<CommObject>,
+    request: Out<Handle<kind::Request>>,
+) -> Result {
     Outgoing::new(buf, count, datatype, to, tag, &comm)?.immediate(comm, Delivery::Synchronous, request)
 }
 
-pub fn ibsend(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: Live<CommObject>, request: Out<Handle<kind::Request>>) -> Result {
+pub fn ibsend(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    comm: Live<CommObject>,
+    request: Out<Handle<kind::Request>>,
+) -> Result {
     bsend(buf, count, datatype, to, tag, comm).and_then(|()| request.set(DONE))
 }
 
-pub fn send_init(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: Live<CommObject>, request: Out<RequestObject>) -> Result {
+pub fn send_init(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    comm: Live<CommObject>,
+    request: Out<RequestObject>,
+) -> Result {
     Outgoing::new(buf, count, datatype, to, tag, &comm)?.persistent(comm, Delivery::Standard, request)
 }
 
-pub fn ssend_init(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: Live<CommObject>, request: Out<RequestObject>) -> Result {
+pub fn ssend_init(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    comm: Live<CommObject>,
+    request: Out<RequestObject>,
+) -> Result {
     Outgoing::new(buf, count, datatype, to, tag, &comm)?.persistent(comm, Delivery::Synchronous, request)
 }
 
-pub fn bsend_init(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: Live<CommObject>, request: Out<RequestObject>) -> Result {
+pub fn bsend_init(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    to: i32,
+    tag: Tag,
+    comm: Live<CommObject>,
+    request: Out<RequestObject>,
+) -> Result {
     let (send, own, handle) = (Outgoing::new(buf, count, datatype, to, tag, &comm)?, Arc::clone(&comm), comm.handle);
-    request.set(RequestObject::inactive(Nature::Persistent(Box::new(move || send.buffered(&own, handle).map(|()| done()))), handle))
+    request.set(RequestObject::inactive(
+        Nature::Persistent(Box::new(move || send.buffered(&own, handle).map(|()| done()))),
+        handle,
+    ))
 }
 
 fn detach(slot: &BufferSlot, address: Out<Pointer>, size: Out<Size>) -> Result {

@@ -12,7 +12,12 @@ fn arrange(comm: &CommObject, size: u64, topology: Topology, new: NewComm) -> Re
 }
 
 fn place(comm: &CommObject, size: u64, rank: Out<Option<u32>>) -> Result {
-    ensure!(size <= comm.intra()?.size().into(), Arg, "the topology has {size} ranks, but the communicator only {}", comm.size());
+    ensure!(
+        size <= comm.intra()?.size().into(),
+        Arg,
+        "the topology has {size} ranks, but the communicator only {}",
+        comm.size()
+    );
     rank.set(Some(comm.rank()).filter(|rank| u64::from(*rank) < size))
 }
 
@@ -45,12 +50,25 @@ fn read_grid(count: i32, dims: Array<i32>, periodic: Array<bool>) -> Result<Grid
     Ok(Grid(lengths(count, &dims, 1)?.into_iter().zip(periodic.read(count as usize)?).collect()))
 }
 
-pub fn cart_create(comm: &CommObject, count: i32, dims: Array<i32>, periodic: Array<bool>, _reorder: bool, new: NewComm) -> Result {
+pub fn cart_create(
+    comm: &CommObject,
+    count: i32,
+    dims: Array<i32>,
+    periodic: Array<bool>,
+    _reorder: bool,
+    new: NewComm,
+) -> Result {
     let grid = read_grid(count, dims, periodic)?;
     arrange(comm, grid.size(), Topology::Cartesian(grid), new)
 }
 
-pub fn cart_map(comm: &CommObject, count: i32, dims: Array<i32>, periodic: Array<bool>, rank: Out<Option<u32>>) -> Result {
+pub fn cart_map(
+    comm: &CommObject,
+    count: i32,
+    dims: Array<i32>,
+    periodic: Array<bool>,
+    rank: Out<Option<u32>>,
+) -> Result {
     place(comm, read_grid(count, dims, periodic)?.size(), rank)
 }
 
@@ -62,7 +80,13 @@ pub fn cartdim_get(comm: &CommObject, count: Out<usize>) -> Result {
     count.set(comm.grid()?.0.len())
 }
 
-pub fn cart_get(comm: &CommObject, room: usize, dims: OutArray<u32>, periodic: OutArray<bool>, coordinates: OutArray<u32>) -> Result {
+pub fn cart_get(
+    comm: &CommObject,
+    room: usize,
+    dims: OutArray<u32>,
+    periodic: OutArray<bool>,
+    coordinates: OutArray<u32>,
+) -> Result {
     cart_coords(comm, comm.rank() as i32, room, coordinates)?;
     dims.write(comm.grid()?.0.iter().map(|dimension| dimension.0))?;
     periodic.write(comm.grid()?.0.iter().map(|dimension| dimension.1))
@@ -92,16 +116,31 @@ fn read_graph(size: usize, ends: Array<usize>, edges: Array<i32>) -> Result<Vec<
     ends.windows(2).map(|pair| (pair[0]..pair[1]).map(|edge| rank_in(size, edges.get(edge)?)).collect()).collect()
 }
 
-pub fn graph_create(comm: &CommObject, size: usize, ends: Array<usize>, edges: Array<i32>, _reorder: bool, new: NewComm) -> Result {
+pub fn graph_create(
+    comm: &CommObject,
+    size: usize,
+    ends: Array<usize>,
+    edges: Array<i32>,
+    _reorder: bool,
+    new: NewComm,
+) -> Result {
     arrange(comm, size as u64, Topology::Graph(read_graph(size, ends, edges)?), new)
 }
 
-pub fn graph_map(comm: &CommObject, size: usize, ends: Array<usize>, edges: Array<i32>, rank: Out<Option<u32>>) -> Result {
+pub fn graph_map(
+    comm: &CommObject,
+    size: usize,
+    ends: Array<usize>,
+    edges: Array<i32>,
+    rank: Out<Option<u32>>,
+) -> Result {
     place(comm, read_graph(size, ends, edges)?.len() as u64, rank)
 }
 
 fn graph(comm: &CommObject) -> Result<&[Vec<u32>]> {
-    let Some(Topology::Graph(lists)) = comm.topology() else { return Err(error!(Topology, "the communicator has no graph topology")) };
+    let Some(Topology::Graph(lists)) = comm.topology() else {
+        return Err(error!(Topology, "the communicator has no graph topology"));
+    };
     Ok(lists)
 }
 
@@ -109,8 +148,16 @@ pub fn graphdims_get(comm: &CommObject, size: Out<usize>, edges: Out<usize>) -> 
     size.set(graph(comm)?.len()).and(edges.set(graph(comm)?.iter().map(Vec::len).sum()))
 }
 
-pub fn graph_get(comm: &CommObject, most_ends: usize, most_edges: usize, ends: OutArray<usize>, edges: OutArray<u32>) -> Result {
-    ends.write(graph(comm)?.iter().take(most_ends).scan(0, |end, list| Some(*end + list.len()).inspect(|it| *end = *it)))?;
+pub fn graph_get(
+    comm: &CommObject,
+    most_ends: usize,
+    most_edges: usize,
+    ends: OutArray<usize>,
+    edges: OutArray<u32>,
+) -> Result {
+    ends.write(
+        graph(comm)?.iter().take(most_ends).scan(0, |end, list| Some(*end + list.len()).inspect(|it| *end = *it)),
+    )?;
     edges.write(graph(comm)?.iter().flatten().copied().take(most_edges))
 }
 
@@ -131,26 +178,47 @@ fn is_weighted(address: usize) -> bool {
 }
 
 fn read_edges(comm: &CommObject, count: usize, ranks: &Array<i32>, weights: &Array<usize>) -> Result<Vec<(u32, u32)>> {
-    ensure!(count == 0 || weights.address() != constant::WEIGHTS_EMPTY.unsigned(), Arg, "there are edges, but the weights are MPI_WEIGHTS_EMPTY");
+    ensure!(
+        count == 0 || weights.address() != constant::WEIGHTS_EMPTY.unsigned(),
+        Arg,
+        "there are edges, but the weights are MPI_WEIGHTS_EMPTY"
+    );
     let weight = |index| if is_weighted(weights.address()) { weights.get(index) } else { Ok(1) };
     (0..count).map(|index| Ok((rank_in(comm.size() as usize, ranks.get(index)?)?, weight(index)? as u32))).collect()
 }
 
 pub fn dist_graph_create_adjacent(
-    comm: &CommObject, inward: usize, sources: Array<i32>, in_weights: Array<usize>,
-    outward: usize, destinations: Array<i32>, out_weights: Array<usize>, _: Info, _reorder: bool, new: NewComm,
+    comm: &CommObject,
+    inward: usize,
+    sources: Array<i32>,
+    in_weights: Array<usize>,
+    outward: usize,
+    destinations: Array<i32>,
+    out_weights: Array<usize>,
+    _: Info,
+    _reorder: bool,
+    new: NewComm,
 ) -> Result {
-    let (sources, destinations) = (read_edges(comm, inward, &sources, &in_weights)?, read_edges(comm, outward, &destinations, &out_weights)?);
+    let (sources, destinations) =
+        (read_edges(comm, inward, &sources, &in_weights)?, read_edges(comm, outward, &destinations, &out_weights)?);
     let weighted = is_weighted(in_weights.address()) && is_weighted(out_weights.address());
     arrange(comm, comm.size().into(), Topology::Distributed(Adjacency { sources, destinations, weighted }), new)
 }
 
 pub fn dist_graph_create(
-    comm: &CommObject, count: usize, sources: Array<i32>, degrees: Array<usize>, destinations: Array<i32>, weights: Array<usize>,
-    _: Info, _reorder: bool, new: NewComm,
+    comm: &CommObject,
+    count: usize,
+    sources: Array<i32>,
+    degrees: Array<usize>,
+    destinations: Array<i32>,
+    weights: Array<usize>,
+    _: Info,
+    _reorder: bool,
+    new: NewComm,
 ) -> Result {
     let degrees = degrees.read(count)?;
-    let (mut ends, mut edges) = (read_edges(comm, degrees.iter().sum(), &destinations, &weights)?.into_iter(), Vec::new());
+    let (mut ends, mut edges) =
+        (read_edges(comm, degrees.iter().sum(), &destinations, &weights)?.into_iter(), Vec::new());
     for (index, degree) in degrees.into_iter().enumerate() {
         let source = rank_in(comm.size() as usize, sources.get(index)?)?;
         edges.extend(ends.by_ref().take(degree).map(|(destination, weight)| [source, destination, weight]));
@@ -166,19 +234,33 @@ fn adjacency(comm: &CommObject) -> Result<&Adjacency> {
     Ok(adjacency)
 }
 
-pub fn dist_graph_neighbors_count(comm: &CommObject, inward: Out<usize>, outward: Out<usize>, weighted: Out<bool>) -> Result {
+pub fn dist_graph_neighbors_count(
+    comm: &CommObject,
+    inward: Out<usize>,
+    outward: Out<usize>,
+    weighted: Out<bool>,
+) -> Result {
     let it = adjacency(comm)?;
     inward.set(it.sources.len()).and(outward.set(it.destinations.len())).and(weighted.set(it.weighted))
 }
 
 pub fn dist_graph_neighbors(
-    comm: &CommObject, inward: usize, sources: OutArray<u32>, in_weights: OutArray<u32>,
-    outward: usize, destinations: OutArray<u32>, out_weights: OutArray<u32>,
+    comm: &CommObject,
+    inward: usize,
+    sources: OutArray<u32>,
+    in_weights: OutArray<u32>,
+    outward: usize,
+    destinations: OutArray<u32>,
+    out_weights: OutArray<u32>,
 ) -> Result {
     let it = adjacency(comm)?;
-    for (edges, most, ranks, weights) in [(&it.sources, inward, sources, in_weights), (&it.destinations, outward, destinations, out_weights)] {
+    for (edges, most, ranks, weights) in
+        [(&it.sources, inward, sources, in_weights), (&it.destinations, outward, destinations, out_weights)]
+    {
         ranks.write(edges.iter().take(most).map(|edge| edge.0))?;
-        weights.write(edges.iter().take(most).filter(|_| it.weighted && is_weighted(weights.address())).map(|edge| edge.1))?;
+        weights.write(
+            edges.iter().take(most).filter(|_| it.weighted && is_weighted(weights.address())).map(|edge| edge.1),
+        )?;
     }
     Ok(())
 }

@@ -30,7 +30,9 @@ pub fn made(kind: &'static str, id: u32) {
 #[cold]
 pub fn signature(datatype: &Datatype, len: usize) -> u32 {
     let (mut hash, mut left, mut run, mut is_packed) = (0u32, len, (0, 0), false);
-    let mut mix = |(basic, bytes): (u32, usize)| hash = (hash ^ basic).wrapping_mul(0x0100_0193).wrapping_add(bytes as u32).rotate_left(13);
+    let mut mix = |(basic, bytes): (u32, usize)| {
+        hash = (hash ^ basic).wrapping_mul(0x0100_0193).wrapping_add(bytes as u32).rotate_left(13)
+    };
     let mut visit = |basic: Basic, count: usize| {
         let bytes = left.min(count * basic.size());
         is_packed |= basic == Basic::Packed;
@@ -66,7 +68,9 @@ impl Audit {
         let range = |it: &Region| it.view().as_ptr().addr()..it.view().as_ptr().addr() + it.len();
         let claim = buffer.contiguous().filter(|it| !it.is_empty()).map(|it| (range(it), writes));
         if let Some((ours, _)) = &claim {
-            let overlaps = |(theirs, written): &(Range<usize>, bool)| (writes || *written) && ours.start < theirs.end && theirs.start < ours.end;
+            let overlaps = |(theirs, written): &(Range<usize>, bool)| {
+                (writes || *written) && ours.start < theirs.end && theirs.start < ours.end
+            };
             if PENDING.lock().iter().any(overlaps) {
                 find("the buffer overlaps that of a pending operation, and one of the two is a receive", &frames);
             }
@@ -78,10 +82,15 @@ impl Audit {
     /// As [`Request::test`].
     #[cold]
     pub fn test(&mut self, request: &mut Request) -> Option<Outcome> {
-        if matches!(&self.role, Role::Send(_, Some((runtime, releases))) if runtime.releases() != *releases) && request.test().is_none() {
+        if matches!(&self.role, Role::Send(_, Some((runtime, releases))) if runtime.releases() != *releases)
+            && request.test().is_none()
+        {
             let send = std::mem::replace(request, Request::done(Outcome::default()));
             let what = send.describe().unwrap_or_default();
-            find(&format!("the program goes on only if the send {what} is buffered; post the receive earlier"), &self.frames);
+            find(
+                &format!("the program goes on only if the send {what} is buffered; post the receive earlier"),
+                &self.frames,
+            );
             send.detach();
         }
         let outcome = request.test()?;
@@ -89,7 +98,11 @@ impl Audit {
             Role::Send(sent, _) if sent.view().to_vec() != self.buffer.packed().view().to_vec() => {
                 find("the send buffer changed before the send was complete", &self.frames);
             }
-            Role::Receive(datatype) if outcome.error.is_none() && outcome.note != 0 && ![0, outcome.note].contains(&signature(&datatype, outcome.len)) => {
+            Role::Receive(datatype)
+                if outcome.error.is_none()
+                    && outcome.note != 0
+                    && ![0, outcome.note].contains(&signature(&datatype, outcome.len)) =>
+            {
                 find("the type signature of the receive differs from that of the send", &self.frames);
             }
             _ => {}
@@ -130,9 +143,20 @@ pub fn unreceived(comm: &Comm) {
 }
 
 fn leaks<T: Object>(is_leak: impl Fn(Handle<T::Kind>, &T) -> bool) {
-    for handle in T::table().handles().into_iter().filter(|it| !it.is_predefined() && it.object().is_ok_and(|object| is_leak(*it, object))) {
+    for handle in T::table()
+        .handles()
+        .into_iter()
+        .filter(|it| !it.is_predefined() && it.object().is_ok_and(|object| is_leak(*it, object)))
+    {
         let frames = ORIGINS.lock().remove(&(T::Kind::NAME, handle.id())).unwrap_or_default();
-        find(&format!("this {} was never {}", T::Kind::NAME, if T::Kind::CLASS == Class::Request { "completed or freed" } else { "freed" }), &frames);
+        find(
+            &format!(
+                "this {} was never {}",
+                T::Kind::NAME,
+                if T::Kind::CLASS == Class::Request { "completed or freed" } else { "freed" }
+            ),
+            &frames,
+        );
     }
 }
 

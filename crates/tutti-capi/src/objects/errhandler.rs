@@ -105,7 +105,9 @@ impl Owner {
             Owner::Comm(comm) => Some((&comm.object::<CommObject>().ok()?.handler, comm.raw().0)),
             Owner::Win(win) => Some((&win.object::<WinObject>().ok()?.handler, win.raw().0)),
             Owner::Session(session) => Some((&session.object::<SessionObject>().ok()?.handler, session.raw().0)),
-            Owner::File(file) if FileObject::table().get(file.id()).is_some() => Some((&file.object::<FileObject>().ok()?.handler, file.raw().0)),
+            Owner::File(file) if FileObject::table().get(file.id()).is_some() => {
+                Some((&file.object::<FileObject>().ok()?.handler, file.raw().0))
+            }
             Owner::File(_) => Some((HandlerSlot::for_new_files(), constant::FILE_NULL.raw().0)),
             Owner::Errhandler(_) | Owner::Process | Owner::Caller => None,
         }

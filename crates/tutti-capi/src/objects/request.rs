@@ -79,11 +79,21 @@ impl Active {
 impl RequestObject {
     #[inline(always)]
     pub fn new(active: impl Into<Active>, owner: impl Into<Owner>) -> RequestObject {
-        RequestObject { active: Lock::unbiased(Some(active.into())), nature: None, owner: owner.into(), is_collective: false }
+        RequestObject {
+            active: Lock::unbiased(Some(active.into())),
+            nature: None,
+            owner: owner.into(),
+            is_collective: false,
+        }
     }
 
     pub fn inactive(nature: Nature, owner: impl Into<Owner>) -> RequestObject {
-        RequestObject { active: Lock::unbiased(None), nature: Some(Box::new(nature)), owner: owner.into(), is_collective: false }
+        RequestObject {
+            active: Lock::unbiased(None),
+            nature: Some(Box::new(nature)),
+            owner: owner.into(),
+            is_collective: false,
+        }
     }
 
     #[inline(always)]
@@ -109,7 +119,9 @@ impl RequestObject {
     #[inline(always)]
     pub fn starter(&self) -> Option<&Starter> {
         match self.nature.as_deref()? {
-            Nature::Persistent(start) | Nature::PartitionedSend(start, _) | Nature::PartitionedReceive(start, _) => Some(start),
+            Nature::Persistent(start) | Nature::PartitionedSend(start, _) | Nature::PartitionedReceive(start, _) => {
+                Some(start)
+            }
             Nature::Generalized(_) => None,
         }
     }

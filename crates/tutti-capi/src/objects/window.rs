@@ -51,14 +51,21 @@ impl WinObject {
             ("alloc_shared_noncontig", "false"),
             MEMORY_KINDS,
         ];
-        let flavors = [constant::WIN_FLAVOR_CREATE, constant::WIN_FLAVOR_ALLOCATE, constant::WIN_FLAVOR_DYNAMIC, constant::WIN_FLAVOR_SHARED];
+        let flavors = [
+            constant::WIN_FLAVOR_CREATE,
+            constant::WIN_FLAVOR_ALLOCATE,
+            constant::WIN_FLAVOR_DYNAMIC,
+            constant::WIN_FLAVOR_SHARED,
+        ];
         let (part, (name, handler, attributes)) = (window.part(window.comm().rank()), Default::default());
         let values = [part.len as i64, part.unit as i64, flavors[flavor as usize].wide(), constant::WIN_UNIFIED.wide()];
         WinObject { window, flavor, name, handler, hints: Lock::new(Info::from_iter(DEFAULTS)), attributes, values }
     }
 
     pub fn base(&self) -> Pointer {
-        self.memory_of(self.comm().rank()).map(|memory| Pointer(memory.view().as_ptr().expose_provenance())).unwrap_or_default()
+        self.memory_of(self.comm().rank())
+            .map(|memory| Pointer(memory.view().as_ptr().expose_provenance()))
+            .unwrap_or_default()
     }
 
     #[inline(always)]

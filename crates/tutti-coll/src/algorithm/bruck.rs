@@ -15,7 +15,8 @@ pub(super) async fn allgather(port: Port<'_>, Operands { send, receive, parts, .
     place(send, &blocks);
     for held in doublings(size) {
         let count = held.min(size - held);
-        let (ours, theirs) = (blocks.slice(0, first(count)), blocks.slice(first(held), first(held + count) - first(held)));
+        let (ours, theirs) =
+            (blocks.slice(0, first(count)), blocks.slice(first(held), first(held + count) - first(held)));
         port.swap((me + size - held) % size, &ours, (me + held) % size, &theirs).await?;
     }
     rotate(&blocks, parts.len(me..size), receive);
@@ -34,7 +35,9 @@ pub(super) async fn alltoall(port: Port<'_>, Operands { send, receive, parts, ..
         port.swap((me + hop) % size, &ours.slice(0, len), (me + size - hop) % size, &theirs.slice(0, len)).await?;
         moving.for_each(|(distance, slot)| place(&parts.part(&theirs, slot), &parts.part(&blocks, distance)));
     }
-    (0..size).for_each(|distance| place(&parts.part(&blocks, distance), &parts.part(receive, (me + size - distance) % size)));
+    (0..size).for_each(|distance| {
+        place(&parts.part(&blocks, distance), &parts.part(receive, (me + size - distance) % size))
+    });
     Ok(())
 }
 

@@ -164,6 +164,7 @@ async fn play(port: Port<'_>, shared: &SharedBoard, Turn { first, scheme }: Turn
 
 #[cold]
 fn compare(port: Port, ours: u64, theirs: u64, peer: u32) -> Result {
-    let check = |shift: u32| Signature((ours >> shift) as u32).check(Signature((theirs >> shift) as u32), peer, port.team);
+    let check =
+        |shift: u32| Signature((ours >> shift) as u32).check(Signature((theirs >> shift) as u32), peer, port.team);
     check(32).and_then(|()| check(0))
 }

@@ -145,7 +145,8 @@ impl Role for Member<'_> {
         }
         let gathers = matches!(kind, Kind::Gather | Kind::Allgather | Kind::Allgatherv | Kind::Alltoall);
         for member in self.sources() {
-            let (from, to) = (operand(member), receive.span().slice(member as usize * usize::from(gathers) * self.len + start, len));
+            let (from, to) =
+                (operand(member), receive.span().slice(member as usize * usize::from(gathers) * self.len + start, len));
             if from.as_ptr() != to.view().as_ptr() {
                 to.copy_from(from);
             }

@@ -26,7 +26,10 @@ fn seeded(seed: u64) -> ContextId {
 
 /// The context in which a group that has no communicator yet can talk.
 fn meeting_place(base: ContextId, tag: impl Hash, group: &Group) -> ContextId {
-    group.processes().fold(base.derive(FxBuildHasher.hash_one(tag)), |context, it| context.derive(it.to_bits())).on_lane(0)
+    group
+        .processes()
+        .fold(base.derive(FxBuildHasher.hash_one(tag)), |context, it| context.derive(it.to_bits()))
+        .on_lane(0)
 }
 
 impl Comm {
@@ -55,7 +58,11 @@ impl Comm {
     }
 
     pub fn create(&self, group: &Group) -> Result<Option<Arc<Comm>>> {
-        ensure!(group::includes(self.team.group(), group), Group, "the group has processes that the communicator lacks");
+        ensure!(
+            group::includes(self.team.group(), group),
+            Group,
+            "the group has processes that the communicator lacks"
+        );
         match (self.team.is_inter(), group.rank_of(self.runtime.site.me())) {
             (false, _) => Ok(self.subset(group.clone(), None)),
             (true, rank) => self.split(rank.map(|_| 0), rank.unwrap_or_default().into()),
@@ -67,7 +74,8 @@ impl Comm {
         let (context, mine) = (self.next_context(), [colour.map_or(0, |colour| colour + 1), key as u64]);
         let like_me = |team: &Team| {
             let all = self.block_on(post::allgather(team, mine))?;
-            let mut ranks: Vec<u32> = (0..team.peers().size()).filter(|rank| all[*rank as usize][0] == mine[0]).collect();
+            let mut ranks: Vec<u32> =
+                (0..team.peers().size()).filter(|rank| all[*rank as usize][0] == mine[0]).collect();
             ranks.sort_by_key(|rank| all[*rank as usize][1] as i64);
             Ok::<Group, tutti_error::Error>(ranks.into_iter().map(|rank| team.peers().process(rank)).collect())
         };
@@ -79,7 +87,11 @@ impl Comm {
 
     /// Only the members of `group` call this.
     pub fn create_group(&self, group: &Group, tag: u32) -> Result<Option<Arc<Comm>>> {
-        ensure!(group::includes(self.team.group(), group), Group, "the group has processes that the communicator lacks");
+        ensure!(
+            group::includes(self.team.group(), group),
+            Group,
+            "the group has processes that the communicator lacks"
+        );
         Comm::convene(&self.runtime, meeting_place(self.team.context(), tag, group), group, self.contacts.clone())
     }
 
@@ -88,7 +100,12 @@ impl Comm {
     }
 
     /// The same group may meet in the same place again, so its first rank names a new context.
-    fn convene(runtime: &Arc<Runtime>, place: ContextId, group: &Group, contacts: Option<Contacts>) -> Result<Option<Arc<Comm>>> {
+    fn convene(
+        runtime: &Arc<Runtime>,
+        place: ContextId,
+        group: &Group,
+        contacts: Option<Contacts>,
+    ) -> Result<Option<Arc<Comm>>> {
         if group.rank_of(runtime.site.me()).is_none() {
             return Ok(None);
         }
@@ -99,14 +116,23 @@ impl Comm {
 
     /// `peer` is where the leader finds the other one, or why it cannot. Other ranks' is ignored.
     pub fn intercomm(&self, leader: u32, peer: Result<(&Comm, u32)>, tag: u32) -> Result<Arc<Comm>> {
-        let place = |(comm, rank): (&Comm, u32)| (comm.team.context().derive(tag.into()), comm.team.peers().process(rank));
+        let place =
+            |(comm, rank): (&Comm, u32)| (comm.team.context().derive(tag.into()), comm.team.peers().process(rank));
         self.bridge(leader, peer.map(place))
     }
 
-    pub fn intercomm_from_groups(runtime: &Arc<Runtime>, local: (&Group, u32), remote: (&Group, u32), tag: &str) -> Result<Arc<Comm>> {
+    pub fn intercomm_from_groups(
+        runtime: &Arc<Runtime>,
+        local: (&Group, u32),
+        remote: (&Group, u32),
+        tag: &str,
+    ) -> Result<Arc<Comm>> {
         let comm = Comm::from_group(runtime, local.0, tag)?;
         let comm = comm.ok_or_else(|| error!(Group, "the local group does not include this process"))?;
-        comm.bridge(local.1, Ok((meeting_place(ContextId::from_seed(1), tag, &Group::EMPTY), remote.0.process(remote.1))))
+        comm.bridge(
+            local.1,
+            Ok((meeting_place(ContextId::from_seed(1), tag, &Group::EMPTY), remote.0.process(remote.1))),
+        )
     }
 
     /// Joins this group to another, whose leader the leader meets in the given context.
@@ -117,20 +143,30 @@ impl Comm {
                 let (place, other) = meeting.clone()?;
                 let from = |sender: ProcessId| place.derive(sender.to_bits()).on_lane(0).on_channel(Channel::Library);
                 let data = tutti_os::Region::copy_of(&ours[..]).into();
-                let sent = engine.send(other, Envelope::new(from(me), 0, 0), 0, &data, tutti_engine::Delivery::Standard)?;
+                let sent =
+                    engine.send(other, Envelope::new(from(me), 0, 0), 0, &data, tutti_engine::Delivery::Standard)?;
                 let sent = tutti_engine::Pending::new(engine, sent);
                 let theirs = post::receive(engine, Pattern::new(from(other), None, None)).await?.1;
-                sent.await.error.map_or(Ok([post::to_bytes(&[ours.len() as u64]), ours, theirs.view().to_vec()].concat()), Err)
+                sent.await
+                    .error
+                    .map_or(Ok([post::to_bytes(&[ours.len() as u64]), ours, theirs.view().to_vec()].concat()), Err)
             };
-            let both = post::share(&self.team, leader, if self.rank() == leader { talk.await } else { Ok(Vec::new()) }).await?;
+            let both = post::share(&self.team, leader, if self.rank() == leader { talk.await } else { Ok(Vec::new()) })
+                .await?;
             let (ours, theirs) = both[8..].split_at(post::to_words(&both[..8])[0] as usize);
             Ok::<_, tutti_error::Error>((ours.to_vec(), theirs.to_vec()))
         };
         self.block_on(async {
-            let ours: Vec<u64> = [random()].into_iter().chain(self.team.group().processes().map(ProcessId::to_bits)).collect();
-            let (ours, theirs) = swap(post::to_bytes(&ours)).await.map(|it| (post::to_words(&it.0), post::to_words(&it.1)))?;
+            let ours: Vec<u64> =
+                [random()].into_iter().chain(self.team.group().processes().map(ProcessId::to_bits)).collect();
+            let (ours, theirs) =
+                swap(post::to_bytes(&ours)).await.map(|it| (post::to_words(&it.0), post::to_words(&it.1)))?;
             let remote: Group = theirs.iter().skip(1).map(|bits| ProcessId::from_bits(*bits)).collect();
-            ensure!(group::intersection(self.team.group(), &remote).size() == 0, Comm, "the two groups share a process");
+            ensure!(
+                group::intersection(self.team.group(), &remote).size() == 0,
+                Comm,
+                "the two groups share a process"
+            );
             let mut cards = String::new();
             if self.team.group().processes().chain(remote.processes()).any(|process| process.job() != me.job()) {
                 let (ours, theirs) = swap(self.cards().await?.into()).await?;

@@ -38,8 +38,14 @@ pub struct Comm {
 /// Whom an operation depends on, and for what.
 #[derive(Clone, Copy)]
 pub(crate) enum Concern {
-    Send { to: u32, tag: u32 },
-    Receive { from: Option<u32>, tag: Option<u32> },
+    Send {
+        to: u32,
+        tag: u32,
+    },
+    Receive {
+        from: Option<u32>,
+        tag: Option<u32>,
+    },
     Everybody,
     /// Only what no fault can stop.
     Nobody,
@@ -53,7 +59,16 @@ impl Comm {
 
     fn of(runtime: &Arc<Runtime>, team: Team, contacts: Option<Contacts>) -> Comm {
         let (topology, children, recovery, partitioned, name) = Default::default();
-        Comm { team: Arc::new(team), runtime: runtime.clone(), topology, contacts, children, recovery, partitioned, name }
+        Comm {
+            team: Arc::new(team),
+            runtime: runtime.clone(),
+            topology,
+            contacts,
+            children,
+            recovery,
+            partitioned,
+            name,
+        }
     }
 
     #[inline(always)]
@@ -103,7 +118,11 @@ impl Comm {
     }
 
     /// As [`Comm::block_on`], in the background. The future must not hold a communicator.
-    pub fn start(self: &Arc<Self>, runs_user_code: bool, future: impl Future<Output = Result<Outcome>> + Send + 'static) -> Request {
+    pub fn start(
+        self: &Arc<Self>,
+        runs_user_code: bool,
+        future: impl Future<Output = Result<Outcome>> + Send + 'static,
+    ) -> Request {
         Request::task(self, Concern::Everybody, runs_user_code, future)
     }
 

@@ -25,7 +25,14 @@ impl Source {
 
 impl Comm {
     #[inline(always)]
-    pub(crate) fn post_send(&self, data: &Buffer, to: u32, tag: u32, note: u32, delivery: Delivery) -> Result<Option<Ticket>> {
+    pub(crate) fn post_send(
+        &self,
+        data: &Buffer,
+        to: u32,
+        tag: u32,
+        note: u32,
+        delivery: Delivery,
+    ) -> Result<Option<Ticket>> {
         self.check(Concern::Send { to, tag })?;
         let (team, engine) = (&*self.team, &self.team.site().engine);
         engine.send(team.peers().process(to), Envelope::new(team.context(), team.rank(), tag), note, data, delivery)
@@ -38,7 +45,14 @@ impl Comm {
 
     /// Gives `None` if the send is already complete. The receiver's outcome will show `note`.
     #[inline(always)]
-    pub fn start_send(self: &Arc<Self>, data: &Buffer, to: u32, tag: u32, note: u32, delivery: Delivery) -> Result<Option<Request>> {
+    pub fn start_send(
+        self: &Arc<Self>,
+        data: &Buffer,
+        to: u32,
+        tag: u32,
+        note: u32,
+        delivery: Delivery,
+    ) -> Result<Option<Request>> {
         let ticket = self.post_send(data, to, tag, note, delivery)?;
         Ok(ticket.map(|ticket| Request::transfer(self, Concern::Send { to, tag }, ticket)))
     }
@@ -64,7 +78,12 @@ impl Comm {
     }
 
     /// One request for a send and a receive, whose outcome is the receive's or else `otherwise`.
-    pub fn start_both(self: &Arc<Self>, send: Option<(Buffer, u32, u32)>, receive: Option<(Buffer, Source)>, otherwise: Outcome) -> Result<Request> {
+    pub fn start_both(
+        self: &Arc<Self>,
+        send: Option<(Buffer, u32, u32)>,
+        receive: Option<(Buffer, Source)>,
+        otherwise: Outcome,
+    ) -> Result<Request> {
         let sent = send.map(|(data, to, tag)| self.post_send(&data, to, tag, 0, Delivery::Standard)).transpose()?;
         let concern = receive.as_ref().map_or(Concern::Nobody, |(_, source)| source.concern());
         let (team, receive) = (self.team.clone(), receive.map(|(into, source)| (self.pattern(source), into)));

@@ -40,7 +40,9 @@ impl Comm {
     /// As [`Comm::check`], for a call that leaves nothing pending.
     #[inline(always)]
     pub(crate) fn check_blocking(&self, concern: Concern) -> Result {
-        let settle = |it: Error| if it.class() == Class::ProcFailedPending { Error::new(Class::ProcFailed, it.message()) } else { it };
+        let settle = |it: Error| {
+            if it.class() == Class::ProcFailedPending { Error::new(Class::ProcFailed, it.message()) } else { it }
+        };
         self.check(concern).map_err(settle)
     }
 
@@ -108,12 +110,14 @@ impl Comm {
         let side = |group: &Group| 4 * usize::from(group.process(0) != everybody.process(0));
         let (ours, theirs) = (side(self.team.group()), side(self.team.peers()));
         // A flag for each group, and then for each rank whether it lives and whether its death is acknowledged.
-        let state = |process| u8::from(!faults.has_failed(process)) | u8::from(acknowledged.rank_of(process).is_some()) << 1;
+        let state =
+            |process| u8::from(!faults.has_failed(process)) | u8::from(acknowledged.rank_of(process).is_some()) << 1;
         let mut bits: Vec<u8> = [u8::MAX; 8].into_iter().chain(everybody.processes().map(state)).collect();
         bits[ours..][..4].copy_from_slice(&flag.to_le_bytes());
         let team = Team::new(self.runtime.site.clone(), self.team.context(), everybody, None);
         async move {
-            let bits = agree(&team, tag, bits, |it| faults.has_failed(it), |bits, rank| bits[8 + rank as usize] &= !1).await;
+            let bits =
+                agree(&team, tag, bits, |it| faults.has_failed(it), |bits, rank| bits[8 + rank as usize] &= !1).await;
             let dead = || team.group().processes().zip(&bits[8..]).filter(|(_, state)| *state & 1 == 0);
             dead().for_each(|(process, _)| faults.add(process, &team.site().engine));
             let flag = u32::from_le_bytes(std::array::from_fn(|index| bits[theirs + index]));
@@ -150,7 +154,10 @@ impl Comm {
         let (team, runtime, contacts) = (self.shrink_later(), Arc::downgrade(&self.runtime), self.contacts.clone());
         Request::task(self, Concern::Nobody, true, async move {
             let team = team.await?;
-            runtime.upgrade().map_or(Ok(()), |it| store(Arc::new(Comm::of(&it, team, contacts)))).map(|()| Outcome::default())
+            runtime
+                .upgrade()
+                .map_or(Ok(()), |it| store(Arc::new(Comm::of(&it, team, contacts))))
+                .map(|()| Outcome::default())
         })
     }
 }

@@ -55,7 +55,8 @@ async fn say(site: &Site, to: ProcessId, context: ContextId, tag: u32, text: &st
 }
 
 async fn hear(site: &Site, context: ContextId, tag: u32) -> Result<String> {
-    let (_, bytes) = post::receive(&site.engine, Pattern::new(context.on_channel(Channel::Library), None, Some(tag))).await?;
+    let (_, bytes) =
+        post::receive(&site.engine, Pattern::new(context.on_channel(Channel::Library), None, Some(tag))).await?;
     Ok(String::from_utf8_lossy(&bytes.view().to_vec()).into())
 }
 
@@ -85,9 +86,18 @@ impl Runtime {
             let (site, ports, addresses) = (self.site.clone(), self.dynamic.ports.clone(), self.addresses.clone());
             let take_calls = async move {
                 loop {
-                    let Some((port, call)) = hear(&site, switchboard(), CALL).await.ok().and_then(|it| parse_call(&it)) else { continue };
+                    let Some((port, call)) = hear(&site, switchboard(), CALL).await.ok().and_then(|it| parse_call(&it))
+                    else {
+                        continue;
+                    };
                     let (context, caller) = (call.context, call.caller.clone());
-                    if ports.lock().as_mut().and_then(|it| it.get_mut(&port)).map(|calls| calls.push_back(call)).is_none() {
+                    if ports
+                        .lock()
+                        .as_mut()
+                        .and_then(|it| it.get_mut(&port))
+                        .map(|calls| calls.push_back(call))
+                        .is_none()
+                    {
                         let _contact = addresses.learn(vec![caller.clone()]);
                         let _ = say(&site, caller.process, context, ANSWER, "").await;
                     }
@@ -112,7 +122,11 @@ impl Runtime {
     }
 
     pub fn publish(&self, name: &str, port: &str) -> Result {
-        ensure!(self.dynamic.publications.lock().iter().all(|it| it.name != name), Service, "{name:?} is published already");
+        ensure!(
+            self.dynamic.publications.lock().iter().all(|it| it.name != name),
+            Service,
+            "{name:?} is published already"
+        );
         let publication = self.launch.publish(name, port)?;
         self.dynamic.publications.lock().push(publication);
         Ok(())
@@ -150,7 +164,8 @@ impl Runtime {
             say(&self.site, owner.process, switchboard(), CALL, &call).await?;
             hear(&self.site, context, ANSWER).await
         });
-        let answer = until(|| poll_once(talk.as_mut()).map(Some).or_else(|| (began.elapsed() > limit).then_some(None))).await;
+        let answer =
+            until(|| poll_once(talk.as_mut()).map(Some).or_else(|| (began.elapsed() > limit).then_some(None))).await;
         let Some(answer) = answer else {
             let _ = poll_once(std::pin::pin!(say(&self.site, owner.process, context, CONFIRMATION, "")));
             return Err(error!(Port, "nobody accepted within {limit:?}; the info key `timeout` sets the seconds"));
@@ -211,7 +226,10 @@ impl Comm {
     /// Waits until all members are done with each other.
     pub fn disconnect(self: &Arc<Self>) -> Result {
         self.barrier()?;
-        self.runtime().wait(|| "until its last messages have left".into(), || (!self.runtime().engine().is_backlogged()).then_some(()));
+        self.runtime().wait(
+            || "until its last messages have left".into(),
+            || (!self.runtime().engine().is_backlogged()).then_some(()),
+        );
         Ok(())
     }
 }

@@ -33,7 +33,8 @@ impl Command {
         let here = std::env::current_dir().unwrap_or_default();
         let folder = here.join(self.info.get("wdir").unwrap_or("."));
         let mut words = vec!["-n".into(), self.count.to_string(), "-wdir".into(), folder.display().to_string()];
-        for (key, flag) in [("host", "--host"), ("hostfile", "--hostfile"), ("path", "--path"), ("add-host", "--host")] {
+        for (key, flag) in [("host", "--host"), ("hostfile", "--hostfile"), ("path", "--path"), ("add-host", "--host")]
+        {
             words.extend(self.info.get(key).into_iter().flat_map(|value| [flag.into(), value.into()]));
         }
         words.extend(self.info.get("env").into_iter().flat_map(str::lines).flat_map(|it| ["-x".into(), it.into()]));
@@ -66,7 +67,8 @@ impl Runtime {
         let child = process::Command::new(&path).args(words).env_remove("TUTTI_ALONE").stdin(Stdio::null()).spawn();
         let mut child = Launcher(child.map_err(|cause| error!(Spawn, "cannot run {}: {cause}", path.display()))?);
         let mut answer = Box::pin(self.answer(port, cards));
-        let answer = until(|| poll_once(answer.as_mut()).map(Some).or_else(|| child.0.try_wait().ok()?.map(|_| None))).await;
+        let answer =
+            until(|| poll_once(answer.as_mut()).map(Some).or_else(|| child.0.try_wait().ok()?.map(|_| None))).await;
         ensure!(answer.is_some(), Spawn, "the new processes ended before they connected");
         let mut launchers = self.dynamic.launchers.lock();
         launchers.retain_mut(|launcher| matches!(launcher.0.try_wait(), Ok(None)));

@@ -59,10 +59,18 @@ fn failure(cause: impl std::fmt::Display) -> Error {
 impl FabricState {
     pub(crate) fn open() -> Result<FabricState> {
         let (peers, backlogged, traffic) = Default::default();
-        Ok(FabricState { endpoint: Endpoint::open().map_err(failure)?, key: random_bytes(), peers, backlogged, traffic })
+        Ok(FabricState {
+            endpoint: Endpoint::open().map_err(failure)?,
+            key: random_bytes(),
+            peers,
+            backlogged,
+            traffic,
+        })
     }
 
+    /// Begins a start of MPI, whose traffic is counted anew.
     pub(crate) fn card(&mut self) -> Result<Vec<u8>> {
+        self.traffic = [0; 2];
         Ok([&self.key[..], &self.endpoint.name().map_err(failure)?].concat())
     }
 }
@@ -73,7 +81,9 @@ impl Fabric {
         let peer = peers.entry(process).or_default();
         if peer.card.is_none() && peer.asked.is_none_or(|time| time.elapsed() > Duration::from_millis(2)) {
             peer.asked = Some(Instant::now());
-            if let Some((key, name)) = self.config.directory.card(process)?.as_deref().and_then(<[u8]>::split_first_chunk) {
+            if let Some((key, name)) =
+                self.config.directory.card(process)?.as_deref().and_then(<[u8]>::split_first_chunk)
+            {
                 peer.card = Some((*key, endpoint.learn(name).map_err(failure)?));
             }
         }
@@ -89,7 +99,10 @@ impl Fabric {
                 }
                 end
             });
-            sent.map_err(io::Error::other)?.then(|| peer.sent += 1).map(|()| end - PREFIX).ok_or(io::ErrorKind::WouldBlock.into())
+            sent.map_err(io::Error::other)?
+                .then(|| peer.sent += 1)
+                .map(|()| end - PREFIX)
+                .ok_or(io::ErrorKind::WouldBlock.into())
         };
         peer.outbox.flush(operations, write).map_err(failure)
     }

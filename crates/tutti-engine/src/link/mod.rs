@@ -97,7 +97,8 @@ pub(crate) enum Route {
 
 impl Links {
     pub(crate) fn new(config: Arc<Config>, lane: usize) -> Links {
-        let (intake, (routes, backlogged, networks, skipped)) = (shm::Intake::new(&config.station, lane), Default::default());
+        let (intake, (routes, backlogged, networks, skipped)) =
+            (shm::Intake::new(&config.station, lane), Default::default());
         Links { config, lane, intake, routes, backlogged, networks, skipped }
     }
 
@@ -137,7 +138,8 @@ impl Links {
         Ok(match *self.route(peer)? {
             Route::Shm(ref outlet) => outlet.is_eager(len),
             Route::Remote(index) => {
-                len <= self.config.settings.btl_tcp_eager_limit && !self.networks[index].1.outbox(peer).peer_is_congested
+                len <= self.config.settings.btl_tcp_eager_limit
+                    && !self.networks[index].1.outbox(peer).peer_is_congested
             }
         })
     }

@@ -20,7 +20,10 @@ const STAGE_BYTES: usize = 64 << 10;
 const IN_PLACE: usize = 16 << 10;
 
 pub(super) fn congestion(congested: bool) -> Frame {
-    Frame { header: Header { kind: CONGESTION, note: 0, words: [congested.into(), 0] }, body: Body::Control([[0; 8]; 4]) }
+    Frame {
+        header: Header { kind: CONGESTION, note: 0, words: [congested.into(), 0] },
+        body: Body::Control([[0; 8]; 4]),
+    }
 }
 
 /// The frames that wait to go to one peer.
@@ -148,11 +151,15 @@ impl Decoder {
                 *missing -= piece.len();
                 self.body.take_if(|(_, missing)| *missing == 0);
             } else if self.gather(&mut bytes, HEADER_BYTES) {
-                let [lead, first, second, len] = std::array::from_fn(|i| u64::from_le_bytes(self.head.as_chunks().0[i]));
-                let (header, len) = (Header { kind: lead as u8, note: (lead >> 32) as u32, words: [first, second] }, len as usize);
+                let [lead, first, second, len] =
+                    std::array::from_fn(|i| u64::from_le_bytes(self.head.as_chunks().0[i]));
+                let (header, len) =
+                    (Header { kind: lead as u8, note: (lead >> 32) as u32, words: [first, second] }, len as usize);
                 match header.kind {
                     frame::EAGER if len > MAX_EAGER => return Err(io::ErrorKind::InvalidData.into()),
-                    frame::EAGER | frame::DATA if len <= bytes.len() => protocol.on_frame(header, split(&mut bytes, len)),
+                    frame::EAGER | frame::DATA if len <= bytes.len() => {
+                        protocol.on_frame(header, split(&mut bytes, len))
+                    }
                     frame::EAGER | frame::DATA => self.body = Some((protocol.begin(header, len), len)),
                     _ if len != CONTROL_BYTES => return Err(io::ErrorKind::InvalidData.into()),
                     _ if !self.gather(&mut bytes, HEADER_BYTES + CONTROL_BYTES) => break,
@@ -196,7 +203,8 @@ mod tests {
     fn messages_survive_any_cuts_in_the_stream() {
         for seed in 0..200 {
             let (mut random, context) = (fastrand::Rng::with_seed(seed), ContextId::from_seed(seed));
-            let (mut outbox, mut decoder, mut sender, mut receiver) = (Outbox::default(), Decoder::default(), protocol(), protocol());
+            let (mut outbox, mut decoder, mut sender, mut receiver) =
+                (Outbox::default(), Decoder::default(), protocol(), protocol());
             let lens: Vec<usize> = (0..12).map(|_| random.usize(0..200_000) >> random.u32(0..18)).collect();
             let messages: Vec<Vec<u8>> = lens.iter().map(|len| (0..*len).map(|i| (i + len) as u8).collect()).collect();
             for message in &messages {

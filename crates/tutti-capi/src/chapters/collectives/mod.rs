@@ -22,7 +22,9 @@ impl Form {
     fn run(self, comm: Live<CommObject>, collective: Collective) -> Result {
         match self {
             Form::Blocking => comm.collective(collective),
-            Form::Immediate(request) => request.set(RequestObject::new(comm.start_collective(collective)?, comm.handle).collective()),
+            Form::Immediate(request) => {
+                request.set(RequestObject::new(comm.start_collective(collective)?, comm.handle).collective())
+            }
             Form::Persistent(_hints, request) => {
                 let start = comm.persistent_collective(collective);
                 let nature = Nature::Persistent(Box::new(move || start().map(Active::from)));
@@ -85,7 +87,9 @@ impl Many<'_> {
     #[inline(always)]
     fn blocks(&self, ranks: u32) -> Result<Blocks> {
         match self {
-            Many::Even(Single(buf, count, datatype)) => Ok(Blocks::Even(buf.typed(count.get()?.times(ranks as usize)?, datatype.get()?)?)),
+            Many::Even(Single(buf, count, datatype)) => {
+                Ok(Blocks::Even(buf.typed(count.get()?.times(ranks as usize)?, datatype.get()?)?))
+            }
             _ => self.list(ranks as usize).map(Blocks::Listed),
         }
     }
@@ -96,10 +100,16 @@ impl Many<'_> {
     }
 
     fn list(&self, ranks: usize) -> Result<Vec<Buffer>> {
-        let at = |items: isize, count, datatype: &Datatype| self.buf().typed_at(items.wrapping_mul(datatype.extent()), count, datatype);
+        let at = |items: isize, count, datatype: &Datatype| {
+            self.buf().typed_at(items.wrapping_mul(datatype.extent()), count, datatype)
+        };
         let block = |rank| match self {
-            Many::Even(Single(_, count, datatype)) => at(count.get()?.times(rank)?.0 as isize, count.get()?, datatype.get()?),
-            Many::Varying(_, counts, displacements, datatype) => at(displacements.get(rank)?, counts.get(rank)?, datatype.get()?),
+            Many::Even(Single(_, count, datatype)) => {
+                at(count.get()?.times(rank)?.0 as isize, count.get()?, datatype.get()?)
+            }
+            Many::Varying(_, counts, displacements, datatype) => {
+                at(displacements.get(rank)?, counts.get(rank)?, datatype.get()?)
+            }
             Many::Mixed(buf, counts, displacements, datatypes) => match counts.get(rank)? {
                 Count(0) => Ok(Buffer::EMPTY),
                 count => buf.typed_at(displacements.get(rank)?, count, datatypes.get(rank)?.get()?),

@@ -10,7 +10,14 @@ pub fn barrier(comm: Live<CommObject>, form: Form) -> Result {
     form.run(comm, Collective::Barrier)
 }
 
-pub fn bcast(buf: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, root: i32, comm: Live<CommObject>, form: Form) -> Result {
+pub fn bcast(
+    buf: Buf,
+    count: Lazy<Count>,
+    datatype: Lazy<&Datatype>,
+    root: i32,
+    comm: Live<CommObject>,
+    form: Form,
+) -> Result {
     let root = comm.root(root)?;
     let data = if root == Root::Beside { Buffer::EMPTY } else { Single(buf, count, datatype).get()? };
     form.run(comm, Collective::Bcast { data, root })
@@ -18,7 +25,12 @@ pub fn bcast(buf: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, root: i32,
 
 /// This process's own block, and the blocks of all ranks if it collects or deals out those.
 #[inline(always)]
-fn sides(mine: Single, all: Many, comm: &CommObject, (has_all, has_mine): (bool, bool)) -> Result<(Option<Buffer>, Blocks)> {
+fn sides(
+    mine: Single,
+    all: Many,
+    comm: &CommObject,
+    (has_all, has_mine): (bool, bool),
+) -> Result<(Option<Buffer>, Blocks)> {
     let is_intra = !comm.team().is_inter();
     let own = if has_mine { mine.or_in_place(has_all && is_intra)? } else { None };
     let blocks = if has_all { all.blocks(comm.team().peers().size())? } else { all.none() };
@@ -27,9 +39,18 @@ fn sides(mine: Single, all: Many, comm: &CommObject, (has_all, has_mine): (bool,
             Blocks::Even(whole) => (whole, whole.len() / comm.size() as usize),
             Blocks::Listed(list) => (&list[comm.rank() as usize], list[comm.rank() as usize].len()),
         };
-        ensure!(own.len() == len, Truncate, "this rank's own block has {} bytes on one side and {len} on the other", own.len());
+        ensure!(
+            own.len() == len,
+            Truncate,
+            "this rank's own block has {} bytes on one side and {len} on the other",
+            own.len()
+        );
         let offset = if let Blocks::Even(_) = blocks { comm.rank() as usize * len } else { 0 };
-        if own.contiguous().zip(start.contiguous()).is_some_and(|(a, b)| a.view().as_ptr().addr() == b.view().as_ptr().addr() + offset) {
+        if own
+            .contiguous()
+            .zip(start.contiguous())
+            .is_some_and(|(a, b)| a.view().as_ptr().addr() == b.view().as_ptr().addr() + offset)
+        {
             check_apart(mine.0, mine.0, len)?;
         }
     }
@@ -58,7 +79,13 @@ fn exchange(send: Many, receive: Many, comm: Live<CommObject>, form: Form) -> Re
     let (outgoing, incoming) = ((!in_place).then(|| send.blocks(peers)).transpose()?, receive.blocks(peers)?);
     match (&outgoing, &incoming) {
         (Some(Blocks::Even(ours)), Blocks::Even(theirs)) if !comm.team().is_inter() => {
-            ensure!(ours.len() == theirs.len(), Truncate, "this rank sends {} bytes, but receives {}", ours.len(), theirs.len());
+            ensure!(
+                ours.len() == theirs.len(),
+                Truncate,
+                "this rank sends {} bytes, but receives {}",
+                ours.len(),
+                theirs.len()
+            );
             check_apart(send.buf(), receive.buf(), ours.len())?;
         }
         (Some(Blocks::Listed(ours)), Blocks::Listed(theirs)) => {
@@ -72,66 +99,129 @@ fn exchange(send: Many, receive: Many, comm: Live<CommObject>, form: Form) -> Re
 }
 
 pub fn gather(
-    send: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, receive: Buf, room: Lazy<Count>, wanted: Lazy<&Datatype>,
-    root: i32, comm: Live<CommObject>, form: Form,
+    send: Buf,
+    count: Lazy<Count>,
+    datatype: Lazy<&Datatype>,
+    receive: Buf,
+    room: Lazy<Count>,
+    wanted: Lazy<&Datatype>,
+    root: i32,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     gather_into(Single(send, count, datatype), Many::Even(Single(receive, room, wanted)), root, comm, form)
 }
 
 pub fn gatherv(
-    send: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, receive: Buf, rooms: Array<Count>, places: Array<isize>, wanted: Lazy<&Datatype>,
-    root: i32, comm: Live<CommObject>, form: Form,
+    send: Buf,
+    count: Lazy<Count>,
+    datatype: Lazy<&Datatype>,
+    receive: Buf,
+    rooms: Array<Count>,
+    places: Array<isize>,
+    wanted: Lazy<&Datatype>,
+    root: i32,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     gather_into(Single(send, count, datatype), Many::Varying(receive, rooms, places, wanted), root, comm, form)
 }
 
 pub fn scatter(
-    send: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, receive: Buf, room: Lazy<Count>, wanted: Lazy<&Datatype>,
-    root: i32, comm: Live<CommObject>, form: Form,
+    send: Buf,
+    count: Lazy<Count>,
+    datatype: Lazy<&Datatype>,
+    receive: Buf,
+    room: Lazy<Count>,
+    wanted: Lazy<&Datatype>,
+    root: i32,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     scatter_from(Many::Even(Single(send, count, datatype)), Single(receive, room, wanted), root, comm, form)
 }
 
 pub fn scatterv(
-    send: Buf, counts: Array<Count>, origins: Array<isize>, datatype: Lazy<&Datatype>, receive: Buf, room: Lazy<Count>, wanted: Lazy<&Datatype>,
-    root: i32, comm: Live<CommObject>, form: Form,
+    send: Buf,
+    counts: Array<Count>,
+    origins: Array<isize>,
+    datatype: Lazy<&Datatype>,
+    receive: Buf,
+    room: Lazy<Count>,
+    wanted: Lazy<&Datatype>,
+    root: i32,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     scatter_from(Many::Varying(send, counts, origins, datatype), Single(receive, room, wanted), root, comm, form)
 }
 
 pub fn allgather(
-    send: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, receive: Buf, room: Lazy<Count>, wanted: Lazy<&Datatype>,
-    comm: Live<CommObject>, form: Form,
+    send: Buf,
+    count: Lazy<Count>,
+    datatype: Lazy<&Datatype>,
+    receive: Buf,
+    room: Lazy<Count>,
+    wanted: Lazy<&Datatype>,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     allgather_into(Single(send, count, datatype), Many::Even(Single(receive, room, wanted)), comm, form)
 }
 
 pub fn allgatherv(
-    send: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, receive: Buf, rooms: Array<Count>, places: Array<isize>, wanted: Lazy<&Datatype>,
-    comm: Live<CommObject>, form: Form,
+    send: Buf,
+    count: Lazy<Count>,
+    datatype: Lazy<&Datatype>,
+    receive: Buf,
+    rooms: Array<Count>,
+    places: Array<isize>,
+    wanted: Lazy<&Datatype>,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     allgather_into(Single(send, count, datatype), Many::Varying(receive, rooms, places, wanted), comm, form)
 }
 
 pub fn alltoall(
-    send: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, receive: Buf, room: Lazy<Count>, wanted: Lazy<&Datatype>,
-    comm: Live<CommObject>, form: Form,
+    send: Buf,
+    count: Lazy<Count>,
+    datatype: Lazy<&Datatype>,
+    receive: Buf,
+    room: Lazy<Count>,
+    wanted: Lazy<&Datatype>,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     exchange(Many::Even(Single(send, count, datatype)), Many::Even(Single(receive, room, wanted)), comm, form)
 }
 
 pub fn alltoallv(
-    send: Buf, counts: Array<Count>, origins: Array<isize>, datatype: Lazy<&Datatype>,
-    receive: Buf, rooms: Array<Count>, places: Array<isize>, wanted: Lazy<&Datatype>,
-    comm: Live<CommObject>, form: Form,
+    send: Buf,
+    counts: Array<Count>,
+    origins: Array<isize>,
+    datatype: Lazy<&Datatype>,
+    receive: Buf,
+    rooms: Array<Count>,
+    places: Array<isize>,
+    wanted: Lazy<&Datatype>,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     exchange(Many::Varying(send, counts, origins, datatype), Many::Varying(receive, rooms, places, wanted), comm, form)
 }
 
 pub fn alltoallw(
-    send: Buf, counts: Array<Count>, origins: Array<isize>, datatypes: Array<Lazy<&Datatype>>,
-    receive: Buf, rooms: Array<Count>, places: Array<isize>, wanted: Array<Lazy<&Datatype>>,
-    comm: Live<CommObject>, form: Form,
+    send: Buf,
+    counts: Array<Count>,
+    origins: Array<isize>,
+    datatypes: Array<Lazy<&Datatype>>,
+    receive: Buf,
+    rooms: Array<Count>,
+    places: Array<isize>,
+    wanted: Array<Lazy<&Datatype>>,
+    comm: Live<CommObject>,
+    form: Form,
 ) -> Result {
     exchange(Many::Mixed(send, counts, origins, datatypes), Many::Mixed(receive, rooms, places, wanted), comm, form)
 }

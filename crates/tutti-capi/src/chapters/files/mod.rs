@@ -20,8 +20,18 @@ fn path(name: &CStr) -> &Path {
 
 fn mode(bits: i32) -> Result<Mode> {
     use constant::*;
-    let flags = [MODE_RDONLY, MODE_WRONLY, MODE_RDWR, MODE_CREATE, MODE_EXCL, MODE_DELETE_ON_CLOSE, MODE_APPEND, MODE_SEQUENTIAL];
-    let [reads, writes, both, create, exclusive, delete_on_close, append, sequential] = flags.map(|flag| bits & flag.get() != 0);
+    let flags = [
+        MODE_RDONLY,
+        MODE_WRONLY,
+        MODE_RDWR,
+        MODE_CREATE,
+        MODE_EXCL,
+        MODE_DELETE_ON_CLOSE,
+        MODE_APPEND,
+        MODE_SEQUENTIAL,
+    ];
+    let [reads, writes, both, create, exclusive, delete_on_close, append, sequential] =
+        flags.map(|flag| bits & flag.get() != 0);
     let is_clear = [reads, writes, both].iter().filter(|it| **it).count() == 1;
     ensure!(is_clear, Amode, "the access mode needs exactly one of MPI_MODE_RDONLY, _WRONLY and _RDWR");
     Ok(Mode { read: !writes, write: !reads, create, exclusive, delete_on_close, append, sequential })
@@ -31,9 +41,22 @@ pub fn file_open(comm: &CommObject, name: &CStr, bits: i32, info: Info, new: Out
     new.set(None)?;
     let (file, handler) = (File::open(comm, path(name), mode(bits)?)?, HandlerSlot::for_new_files().clone());
     let (filename, nodes) = (name.to_string_lossy(), comm.size().to_string());
-    let hints = [("filename", &*filename), ("cb_nodes", &nodes), ("cb_buffer_size", "1048576"), ("collective_buffering", "true"), MEMORY_KINDS];
+    let hints = [
+        ("filename", &*filename),
+        ("cb_nodes", &nodes),
+        ("cb_buffer_size", "1048576"),
+        ("collective_buffering", "true"),
+        MEMORY_KINDS,
+    ];
     let hints = Lock::new(hints.into_iter().filter(|hint| hint.1.len() < constant::MAX_INFO_VAL.unsigned()).collect());
-    let file = FileObject { file, handler, mode: bits, hints, representation: Lock::new("native".into()), split: Lock::default() };
+    let file = FileObject {
+        file,
+        handler,
+        mode: bits,
+        hints,
+        representation: Lock::new("native".into()),
+        split: Lock::default(),
+    };
     file_set_info(&file, info).and_then(|()| new.set(Some(file)))
 }
 
@@ -78,15 +101,33 @@ pub fn file_get_info(file: &FileObject, info: Out<Info>) -> Result {
     info.set(hints)
 }
 
-pub fn file_set_view(file: &FileObject, displacement: i64, etype: &Datatype, filetype: &Datatype, name: &str, info: Info) -> Result {
+pub fn file_set_view(
+    file: &FileObject,
+    displacement: i64,
+    etype: &Datatype,
+    filetype: &Datatype,
+    name: &str,
+    info: Info,
+) -> Result {
     let is_current = displacement == constant::DISPLACEMENT_CURRENT.wide();
     ensure!(is_current || displacement >= 0, Arg, "disp is {displacement}, but cannot be negative");
-    file.set_view((!is_current).then_some(displacement as u64), etype.clone(), filetype.clone(), representations::find(name)?)?;
+    file.set_view(
+        (!is_current).then_some(displacement as u64),
+        etype.clone(),
+        filetype.clone(),
+        representations::find(name)?,
+    )?;
     *file.representation.lock() = name.into();
     file_set_info(file, info)
 }
 
-pub fn file_get_view(file: &FileObject, displacement: Out<u64>, etype: Out<Datatype>, filetype: Out<Datatype>, name: OutString) -> Result {
+pub fn file_get_view(
+    file: &FileObject,
+    displacement: Out<u64>,
+    etype: Out<Datatype>,
+    filetype: Out<Datatype>,
+    name: OutString,
+) -> Result {
     let view = file.view();
     name.write(&file.representation.lock(), constant::MAX_DATAREP_STRING.unsigned())?;
     displacement.set(view.displacement).and(etype.set(view.etype.clone())).and(filetype.set(view.filetype.clone()))

@@ -23,14 +23,22 @@ impl Conversion for Registered {
     fn extent(&self, datatype: &Datatype) -> Result<usize> {
         let mut extent = 0;
         let code = self.extent.call(DatatypeObject::handle_of(datatype.clone())?.raw().0, &mut extent, self.state);
-        ensure!(code == 0 && extent >= 0, Conversion, "the extent function returned {code}, with an extent of {extent}");
+        ensure!(
+            code == 0 && extent >= 0,
+            Conversion,
+            "the extent function returned {code}, with an extent of {extent}"
+        );
         Ok(extent as usize)
     }
 
     fn convert(&self, data: &Data, elements: usize, bytes: Span, writing: bool) -> Result<bool> {
         let Some(convert) = (if writing { self.write } else { self.read }) else { return Ok(false) };
         let fits = self.width == Width::Large || elements <= i32::MAX as usize;
-        ensure!(fits, Conversion, "{elements} elements are too many for the conversion function; use MPI_Register_datarep_c");
+        ensure!(
+            fits,
+            Conversion,
+            "{elements} elements are too many for the conversion function; use MPI_Register_datarep_c"
+        );
         let code = convert.call(Pointer(data.names[0]), data.names[1], elements, bytes.as_ptr(), 0, self.state);
         ensure!(code == 0, Conversion, "the conversion function returned {code}");
         Ok(true)
@@ -48,7 +56,14 @@ pub(crate) fn find(name: &str) -> Result<Representation> {
     }
 }
 
-pub fn register_datarep(name: &str, read: Option<Convert>, write: Option<Convert>, extent: FileExtent, state: Pointer, width: Width) -> Result {
+pub fn register_datarep(
+    name: &str,
+    read: Option<Convert>,
+    write: Option<Convert>,
+    extent: FileExtent,
+    state: Pointer,
+    width: Width,
+) -> Result {
     let longest = constant::MAX_DATAREP_STRING.unsigned();
     ensure!((1..=longest).contains(&name.len()), Arg, "the name does not have 1 to {longest} bytes");
     ensure!(find(name).is_err(), DupDatarep, "the data representation {name:?} exists already");

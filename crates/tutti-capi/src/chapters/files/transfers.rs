@@ -28,9 +28,23 @@ enum Ending {
     Split,
 }
 
-fn transfer(file: Live<FileObject>, way: Way, position: Position, (buf, count, datatype): (Buf, Count, Committed), ending: Ending) -> Result {
-    ensure!(!matches!(ending, Ending::Split) || file.split.lock().is_none(), Io, "a split collective call has begun and not ended");
-    let data = Data { buffer: buf.typed(count, &datatype)?, datatype: (*datatype).clone(), names: [buf.address(), datatype.0.handle.raw().0] };
+fn transfer(
+    file: Live<FileObject>,
+    way: Way,
+    position: Position,
+    (buf, count, datatype): (Buf, Count, Committed),
+    ending: Ending,
+) -> Result {
+    ensure!(
+        !matches!(ending, Ending::Split) || file.split.lock().is_none(),
+        Io,
+        "a split collective call has begun and not ended"
+    );
+    let data = Data {
+        buffer: buf.typed(count, &datatype)?,
+        datatype: (*datatype).clone(),
+        names: [buf.address(), datatype.0.handle.raw().0],
+    };
     let done = |len| Request::done(Outcome { len, ..Outcome::default() });
     let mut started = match way {
         Way::Read => done(file.read(position, &data)?),
@@ -61,7 +75,14 @@ pub fn file_read(file: Open, buf: Buf, count: Count, item: Committed, status: Op
     transfer(file, Way::Read, Position::Own, (buf, count, item), Ending::Status(status))
 }
 
-pub fn file_read_at(file: Open, offset: usize, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
+pub fn file_read_at(
+    file: Open,
+    offset: usize,
+    buf: Buf,
+    count: Count,
+    item: Committed,
+    status: Option<Status>,
+) -> Result {
     transfer(file, Way::Read, at(offset), (buf, count, item), Ending::Status(status))
 }
 
@@ -77,7 +98,14 @@ pub fn file_iread(file: Open, buf: Buf, count: Count, item: Committed, request: 
     transfer(file, Way::Read, Position::Own, (buf, count, item), Ending::Request(request))
 }
 
-pub fn file_iread_at(file: Open, offset: usize, buf: Buf, count: Count, item: Committed, request: Out<RequestObject>) -> Result {
+pub fn file_iread_at(
+    file: Open,
+    offset: usize,
+    buf: Buf,
+    count: Count,
+    item: Committed,
+    request: Out<RequestObject>,
+) -> Result {
     transfer(file, Way::Read, at(offset), (buf, count, item), Ending::Request(request))
 }
 
@@ -101,7 +129,14 @@ pub fn file_write(file: Open, buf: Buf, count: Count, item: Committed, status: O
     transfer(file, Way::Write, Position::Own, (buf, count, item), Ending::Status(status))
 }
 
-pub fn file_write_at(file: Open, offset: usize, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
+pub fn file_write_at(
+    file: Open,
+    offset: usize,
+    buf: Buf,
+    count: Count,
+    item: Committed,
+    status: Option<Status>,
+) -> Result {
     transfer(file, Way::Write, at(offset), (buf, count, item), Ending::Status(status))
 }
 
@@ -117,7 +152,14 @@ pub fn file_iwrite(file: Open, buf: Buf, count: Count, item: Committed, request:
     transfer(file, Way::Write, Position::Own, (buf, count, item), Ending::Request(request))
 }
 
-pub fn file_iwrite_at(file: Open, offset: usize, buf: Buf, count: Count, item: Committed, request: Out<RequestObject>) -> Result {
+pub fn file_iwrite_at(
+    file: Open,
+    offset: usize,
+    buf: Buf,
+    count: Count,
+    item: Committed,
+    request: Out<RequestObject>,
+) -> Result {
     transfer(file, Way::Write, at(offset), (buf, count, item), Ending::Request(request))
 }
 
@@ -141,7 +183,14 @@ pub fn file_write_all(file: Open, buf: Buf, count: Count, item: Committed, statu
     transfer(file, Way::WriteTogether, Position::Own, (buf, count, item), Ending::Status(status))
 }
 
-pub fn file_write_at_all(file: Open, offset: usize, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
+pub fn file_write_at_all(
+    file: Open,
+    offset: usize,
+    buf: Buf,
+    count: Count,
+    item: Committed,
+    status: Option<Status>,
+) -> Result {
     transfer(file, Way::WriteTogether, at(offset), (buf, count, item), Ending::Status(status))
 }
 
@@ -149,6 +198,13 @@ pub fn file_iwrite_all(file: Open, buf: Buf, count: Count, item: Committed, requ
     transfer(file, Way::WriteTogether, Position::Own, (buf, count, item), Ending::Request(request))
 }
 
-pub fn file_iwrite_at_all(file: Open, offset: usize, buf: Buf, count: Count, item: Committed, request: Out<RequestObject>) -> Result {
+pub fn file_iwrite_at_all(
+    file: Open,
+    offset: usize,
+    buf: Buf,
+    count: Count,
+    item: Committed,
+    request: Out<RequestObject>,
+) -> Result {
     transfer(file, Way::WriteTogether, at(offset), (buf, count, item), Ending::Request(request))
 }

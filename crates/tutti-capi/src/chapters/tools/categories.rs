@@ -29,8 +29,14 @@ pub fn t_category_get_index(name: &str, index: Out<usize>) -> Answer {
 }
 
 pub fn t_category_get_info(
-    index: i32, name: OutString, name_room: Option<InOut<usize>>, help: OutString, help_room: Option<InOut<usize>>,
-    variables: Option<Out<usize>>, counters: Option<Out<usize>>, categories: Option<Out<usize>>,
+    index: i32,
+    name: OutString,
+    name_room: Option<InOut<usize>>,
+    help: OutString,
+    help_room: Option<InOut<usize>>,
+    variables: Option<Out<usize>>,
+    counters: Option<Out<usize>>,
+    categories: Option<Out<usize>>,
 ) -> Answer {
     let category = nth(&CATEGORIES, index)?;
     text(category.0, name, name_room).and(text(category.1, help, help_room))?;

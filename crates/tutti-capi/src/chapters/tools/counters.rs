@@ -52,7 +52,11 @@ impl Counter {
 impl Reading {
     fn update(&mut self) {
         let now = self.counter.now();
-        self.value = if self.counter.is_level { now } else { self.value + self.since.map_or(0, |since| now.saturating_sub(since)) };
+        self.value = if self.counter.is_level {
+            now
+        } else {
+            self.value + self.since.map_or(0, |since| now.saturating_sub(since))
+        };
         self.since = self.since.map(|_| now);
     }
 }
@@ -64,7 +68,9 @@ fn change(session: Pointer, handle: Pointer, refused: crate::abi::Constant, chan
         if !is_all && readings.get(&handle.0).ok_or_else(|| refusal(constant::T_ERR_INVALID_HANDLE))?.counter.is_level {
             return Err(refusal(refused));
         }
-        for (_, reading) in readings.iter_mut().filter(|(number, it)| (is_all || **number == handle.0) && !it.counter.is_level) {
+        for (_, reading) in
+            readings.iter_mut().filter(|(number, it)| (is_all || **number == handle.0) && !it.counter.is_level)
+        {
             reading.update();
             change(reading);
         }
@@ -81,15 +87,29 @@ pub fn t_pvar_get_index(name: &str, class: i32, index: Out<usize>) -> Answer {
 }
 
 pub fn t_pvar_get_info(
-    index: i32, name: OutString, name_room: Option<InOut<usize>>, verbosity: Option<Out<i32>>, class: Option<Out<i32>>,
-    datatype: Option<Out<Handle<kind::Datatype>>>, enumeration: Option<Out<Pointer>>, help: OutString, help_room: Option<InOut<usize>>,
-    bind: Option<Out<i32>>, read_only: Option<Out<bool>>, continuous: Option<Out<bool>>, atomic: Option<Out<bool>>,
+    index: i32,
+    name: OutString,
+    name_room: Option<InOut<usize>>,
+    verbosity: Option<Out<i32>>,
+    class: Option<Out<i32>>,
+    datatype: Option<Out<Handle<kind::Datatype>>>,
+    enumeration: Option<Out<Pointer>>,
+    help: OutString,
+    help_room: Option<InOut<usize>>,
+    bind: Option<Out<i32>>,
+    read_only: Option<Out<bool>>,
+    continuous: Option<Out<bool>>,
+    atomic: Option<Out<bool>>,
 ) -> Answer {
     let counter = nth(&COUNTERS, index)?;
     text(counter.name, name, name_room).and(text(counter.help, help, help_room))?;
-    offer(class, counter.class()).and(offer(datatype, constant::UNSIGNED_LONG_LONG)).and(offer(enumeration, Pointer(0)))?;
+    offer(class, counter.class())
+        .and(offer(datatype, constant::UNSIGNED_LONG_LONG))
+        .and(offer(enumeration, Pointer(0)))?;
     offer(verbosity, constant::T_VERBOSITY_USER_BASIC.get()).and(offer(bind, constant::T_BIND_NO_OBJECT.get()))?;
-    Ok(offer(read_only, counter.is_level).and(offer(continuous, counter.is_level)).and(offer(atomic, !counter.is_level))?)
+    Ok(offer(read_only, counter.is_level)
+        .and(offer(continuous, counter.is_level))
+        .and(offer(atomic, !counter.is_level))?)
 }
 
 pub fn t_pvar_session_create(session: Out<Pointer>) -> Answer {
@@ -110,7 +130,9 @@ pub fn t_pvar_handle_alloc(session: Pointer, index: i32, _: Unused, handle: Out<
 }
 
 pub fn t_pvar_handle_free(session: Pointer, handle: InOut<Pointer>) -> Answer {
-    SESSIONS.with(session, |readings| readings.remove(&handle.get()?.0).ok_or_else(|| refusal(constant::T_ERR_INVALID_HANDLE)))?;
+    SESSIONS.with(session, |readings| {
+        readings.remove(&handle.get()?.0).ok_or_else(|| refusal(constant::T_ERR_INVALID_HANDLE))
+    })?;
     Ok(handle.set(Pointer(0))?)
 }
 

@@ -33,7 +33,12 @@ pub(crate) fn announce_error(code: i32) {
     if INSTANCE.get().is_some() || ready().is_err() {
         return;
     }
-    let safety = if super::super::lifecycle::is_threaded() { constant::T_CB_REQUIRE_THREAD_SAFE } else { constant::T_CB_REQUIRE_NONE }.get();
+    let safety = if super::super::lifecycle::is_threaded() {
+        constant::T_CB_REQUIRE_THREAD_SAFE
+    } else {
+        constant::T_CB_REQUIRE_NONE
+    }
+    .get();
     let choose = |(handle, it): (&usize, &mut Registration)| {
         let callback = it.callbacks.range(safety..).find_map(|(_, (callback, state, _))| Some(((*callback)?, *state)));
         it.missed += i64::from(callback.is_none());
@@ -57,11 +62,20 @@ pub fn t_source_get_num(out: Out<usize>) -> Answer {
 }
 
 pub fn t_source_get_info(
-    index: i32, name: OutString, name_room: Option<InOut<usize>>, help: OutString, help_room: Option<InOut<usize>>,
-    ordering: Option<Out<i32>>, ticks_per_second: Option<Out<i64>>, most_ticks: Option<Out<i64>>, info: Option<Out<Info>>,
+    index: i32,
+    name: OutString,
+    name_room: Option<InOut<usize>>,
+    help: OutString,
+    help_room: Option<InOut<usize>>,
+    ordering: Option<Out<i32>>,
+    ticks_per_second: Option<Out<i64>>,
+    most_ticks: Option<Out<i64>>,
+    info: Option<Out<Info>>,
 ) -> Answer {
     let source = nth(&SOURCES, index)?;
-    text(source.0, name, name_room).and(text(source.1, help, help_room)).and(offer(ordering, constant::T_SOURCE_UNORDERED.get()))?;
+    text(source.0, name, name_room)
+        .and(text(source.1, help, help_room))
+        .and(offer(ordering, constant::T_SOURCE_UNORDERED.get()))?;
     Ok(offer(ticks_per_second, 1_000_000_000).and(offer(most_ticks, i64::MAX)).and(offer(info, Info::default()))?)
 }
 
@@ -78,9 +92,18 @@ pub fn t_event_get_index(name: &str, index: Out<usize>) -> Answer {
 }
 
 pub fn t_event_get_info(
-    index: i32, name: OutString, name_room: Option<InOut<usize>>, verbosity: Option<Out<i32>>,
-    datatypes: Option<Out<Handle<kind::Datatype>>>, displacements: Option<Out<isize>>, elements: Option<InOut<usize>>,
-    enumeration: Option<Out<Pointer>>, info: Option<Out<Info>>, help: OutString, help_room: Option<InOut<usize>>, bind: Option<Out<i32>>,
+    index: i32,
+    name: OutString,
+    name_room: Option<InOut<usize>>,
+    verbosity: Option<Out<i32>>,
+    datatypes: Option<Out<Handle<kind::Datatype>>>,
+    displacements: Option<Out<isize>>,
+    elements: Option<InOut<usize>>,
+    enumeration: Option<Out<Pointer>>,
+    info: Option<Out<Info>>,
+    help: OutString,
+    help_room: Option<InOut<usize>>,
+    bind: Option<Out<i32>>,
 ) -> Answer {
     let event = nth(&EVENTS, index)?;
     if let Some(elements) = elements {
@@ -89,7 +112,10 @@ pub fn t_event_get_info(
         }
         elements.set(1)?;
     }
-    text(event.0, name, name_room).and(text(event.1, help, help_room)).and(offer(enumeration, Pointer(0))).and(offer(info, Info::default()))?;
+    text(event.0, name, name_room)
+        .and(text(event.1, help, help_room))
+        .and(offer(enumeration, Pointer(0)))
+        .and(offer(info, Info::default()))?;
     Ok(offer(verbosity, constant::T_VERBOSITY_USER_BASIC.get()).and(offer(bind, constant::T_BIND_NO_OBJECT.get()))?)
 }
 
@@ -111,12 +137,20 @@ pub fn t_event_handle_get_info(handle: Pointer, hints: Out<Info>) -> Answer {
     REGISTRATIONS.with(handle, |it| Ok(hints.set(it.hints.clone())?))
 }
 
-pub fn t_event_register_callback(handle: Pointer, safety: i32, hints: Info, state: Pointer, callback: Option<HandleEvent>) -> Answer {
+pub fn t_event_register_callback(
+    handle: Pointer,
+    safety: i32,
+    hints: Info,
+    state: Pointer,
+    callback: Option<HandleEvent>,
+) -> Answer {
     REGISTRATIONS.with(handle, |it| Ok(it.callbacks.insert(safety, (callback, state, hints)))).map(drop)
 }
 
 fn with_hints(handle: Pointer, safety: i32, work: impl FnOnce(&mut Info) -> Result) -> Answer {
-    REGISTRATIONS.with(handle, |it| Ok(work(&mut it.callbacks.get_mut(&safety).ok_or_else(|| refusal(constant::T_ERR_INVALID))?.2)?))
+    REGISTRATIONS.with(handle, |it| {
+        Ok(work(&mut it.callbacks.get_mut(&safety).ok_or_else(|| refusal(constant::T_ERR_INVALID))?.2)?)
+    })
 }
 
 pub fn t_event_callback_set_info(handle: Pointer, safety: i32, new: Info) -> Answer {

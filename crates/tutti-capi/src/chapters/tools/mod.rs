@@ -89,7 +89,10 @@ pub fn t_init_thread(required: ThreadLevel, provided: Out<ThreadLevel>) -> Resul
 }
 
 pub fn t_finalize() -> Answer {
-    USERS.fetch_update(Relaxed, Relaxed, |users| users.checked_sub(1)).map(drop).map_err(|_| refusal(constant::T_ERR_NOT_INITIALIZED))
+    USERS
+        .fetch_update(Relaxed, Relaxed, |users| users.checked_sub(1))
+        .map(drop)
+        .map_err(|_| refusal(constant::T_ERR_NOT_INITIALIZED))
 }
 
 /// No variable has an enumeration, so no handle can be valid.

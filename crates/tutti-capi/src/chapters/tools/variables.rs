@@ -30,12 +30,21 @@ pub fn t_cvar_get_index(name: &str, index: Out<usize>) -> Answer {
 }
 
 pub fn t_cvar_get_info(
-    index: i32, name: OutString, name_room: Option<InOut<usize>>, verbosity: Option<Out<i32>>, datatype: Option<Out<Handle<kind::Datatype>>>,
-    enumeration: Option<Out<Pointer>>, help: OutString, help_room: Option<InOut<usize>>, bind: Option<Out<i32>>, scope: Option<Out<i32>>,
+    index: i32,
+    name: OutString,
+    name_room: Option<InOut<usize>>,
+    verbosity: Option<Out<i32>>,
+    datatype: Option<Out<Handle<kind::Datatype>>>,
+    enumeration: Option<Out<Pointer>>,
+    help: OutString,
+    help_room: Option<InOut<usize>>,
+    bind: Option<Out<i32>>,
+    scope: Option<Out<i32>>,
 ) -> Answer {
     let parameter = nth(PARAMETERS, index)?;
     text(parameter.name, name, name_room).and(text(parameter.help(), help, help_room))?;
-    offer(datatype, if is_number(parameter) { constant::INT } else { constant::CHAR }).and(offer(enumeration, Pointer(0)))?;
+    offer(datatype, if is_number(parameter) { constant::INT } else { constant::CHAR })
+        .and(offer(enumeration, Pointer(0)))?;
     offer(verbosity, constant::T_VERBOSITY_USER_BASIC.get()).and(offer(bind, constant::T_BIND_NO_OBJECT.get()))?;
     Ok(offer(scope, constant::T_SCOPE_ALL_EQ.get())?)
 }
@@ -51,7 +60,10 @@ pub fn t_cvar_handle_free(handle: InOut<Pointer>) -> Answer {
 }
 
 pub fn t_cvar_read(handle: Pointer, buf: Buf) -> Answer {
-    let (parameter, settings) = (HANDLES.with(handle, |it| Ok(*it))?, runtime().map_or_else(|_| settings(), |it| Ok(it.site.settings().clone()))?);
+    let (parameter, settings) = (
+        HANDLES.with(handle, |it| Ok(*it))?,
+        runtime().map_or_else(|_| settings(), |it| Ok(it.site.settings().clone()))?,
+    );
     let bytes = match parameter.number(&settings) {
         Some(number) => (number as i32).to_ne_bytes().into(),
         None => parameter.get(&settings).bytes().take(TEXT_BYTES - 1).chain([0]).collect::<Vec<u8>>(),
@@ -65,7 +77,10 @@ pub fn t_cvar_write(handle: Pointer, buf: Buf) -> Answer {
     let byte = |index: usize| buf.bytes(index + 1).map(|bytes| bytes.view().slice(index, 1).to_vec()[0]);
     let value = match is_number(parameter) {
         true => i32::from_ne_bytes([byte(0)?, byte(1)?, byte(2)?, byte(3)?]).to_string(),
-        false => String::from_utf8_lossy(&Vec::from_iter((0..TEXT_BYTES).map_while(|it| byte(it).ok().filter(|byte| *byte != 0)))).into(),
+        false => String::from_utf8_lossy(&Vec::from_iter(
+            (0..TEXT_BYTES).map_while(|it| byte(it).ok().filter(|byte| *byte != 0)),
+        ))
+        .into(),
     };
     parameter.set(&mut settings, &value).map_err(|_| refusal(constant::T_ERR_INVALID))?;
     if runtime().is_ok_and(|runtime| *runtime.site.settings() != settings) {

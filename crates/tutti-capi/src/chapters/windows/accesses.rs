@@ -17,48 +17,143 @@ fn access(action: Action, origin: Buffer, result: Buffer, place: Place, window: 
     let start = |rank| window.access(&access, Target { rank, displacement, count, datatype }, wants_request);
     let started = window.peer(rank)?.map(start).transpose()?.flatten();
     let Form::Immediate(request) = form else { return Ok(()) };
-    request.set(RequestObject::new(started.unwrap_or_else(|| Request::done(Outcome::default())), window.handle).collective())
+    request.set(
+        RequestObject::new(started.unwrap_or_else(|| Request::done(Outcome::default())), window.handle).collective(),
+    )
 }
 
 pub fn put(
-    origin: Buf, count: Count, datatype: &Datatype, rank: i32, displacement: isize, there: Count, layout: &Datatype, window: Live<WinObject>, form: Form,
+    origin: Buf,
+    count: Count,
+    datatype: &Datatype,
+    rank: i32,
+    displacement: isize,
+    there: Count,
+    layout: &Datatype,
+    window: Live<WinObject>,
+    form: Form,
 ) -> Result {
-    access(Action::Put, origin.typed(count, datatype)?, Buffer::EMPTY, (rank, displacement, there, layout), window, form)
+    access(
+        Action::Put,
+        origin.typed(count, datatype)?,
+        Buffer::EMPTY,
+        (rank, displacement, there, layout),
+        window,
+        form,
+    )
 }
 
 pub fn get(
-    result: Buf, count: Count, datatype: &Datatype, rank: i32, displacement: isize, there: Count, layout: &Datatype, window: Live<WinObject>, form: Form,
+    result: Buf,
+    count: Count,
+    datatype: &Datatype,
+    rank: i32,
+    displacement: isize,
+    there: Count,
+    layout: &Datatype,
+    window: Live<WinObject>,
+    form: Form,
 ) -> Result {
     let there = if count.0 == 0 { count } else { there };
-    access(Action::Get, Buffer::EMPTY, result.typed(count, datatype)?, (rank, displacement, there, layout), window, form)
+    access(
+        Action::Get,
+        Buffer::EMPTY,
+        result.typed(count, datatype)?,
+        (rank, displacement, there, layout),
+        window,
+        form,
+    )
 }
 
 pub fn accumulate(
-    origin: Buf, count: Count, datatype: &Datatype, rank: i32, displacement: isize, there: Count, layout: &Datatype,
-    op: &OpObject, window: Live<WinObject>, form: Form,
+    origin: Buf,
+    count: Count,
+    datatype: &Datatype,
+    rank: i32,
+    displacement: isize,
+    there: Count,
+    layout: &Datatype,
+    op: &OpObject,
+    window: Live<WinObject>,
+    form: Form,
 ) -> Result {
-    access(Action::Accumulate(op.for_window()?), origin.typed(count, datatype)?, Buffer::EMPTY, (rank, displacement, there, layout), window, form)
+    access(
+        Action::Accumulate(op.for_window()?),
+        origin.typed(count, datatype)?,
+        Buffer::EMPTY,
+        (rank, displacement, there, layout),
+        window,
+        form,
+    )
 }
 
 pub fn get_accumulate(
-    origin: Buf, count: Lazy<Count>, datatype: Lazy<&Datatype>, result: Buf, room: Count, wanted: &Datatype,
-    rank: i32, displacement: isize, there: Count, layout: &Datatype, op: &OpObject, window: Live<WinObject>, form: Form,
+    origin: Buf,
+    count: Lazy<Count>,
+    datatype: Lazy<&Datatype>,
+    result: Buf,
+    room: Count,
+    wanted: &Datatype,
+    rank: i32,
+    displacement: isize,
+    there: Count,
+    layout: &Datatype,
+    op: &OpObject,
+    window: Live<WinObject>,
+    form: Form,
 ) -> Result {
     let op = op.for_window()?;
     let origin = if op == Op::NoOp { Buffer::EMPTY } else { origin.typed(count.get()?, datatype.get()?)? };
-    access(Action::Accumulate(op), origin, result.typed(room, wanted)?, (rank, displacement, there, layout), window, form)
+    access(
+        Action::Accumulate(op),
+        origin,
+        result.typed(room, wanted)?,
+        (rank, displacement, there, layout),
+        window,
+        form,
+    )
 }
 
-pub fn fetch_and_op(origin: Buf, result: Buf, datatype: &Datatype, rank: i32, displacement: isize, op: &OpObject, window: Live<WinObject>) -> Result {
+pub fn fetch_and_op(
+    origin: Buf,
+    result: Buf,
+    datatype: &Datatype,
+    rank: i32,
+    displacement: isize,
+    op: &OpObject,
+    window: Live<WinObject>,
+) -> Result {
     let (op, one) = (op.for_window()?, Count(1));
     let origin = if op == Op::NoOp { Buffer::EMPTY } else { origin.typed(one, datatype)? };
-    access(Action::Accumulate(op), origin, result.typed(one, datatype)?, (rank, displacement, one, datatype), window, Form::Blocking)
+    access(
+        Action::Accumulate(op),
+        origin,
+        result.typed(one, datatype)?,
+        (rank, displacement, one, datatype),
+        window,
+        Form::Blocking,
+    )
 }
 
-pub fn compare_and_swap(new: Buf, expected: Buf, result: Buf, datatype: &Datatype, rank: i32, displacement: isize, window: Live<WinObject>) -> Result {
+pub fn compare_and_swap(
+    new: Buf,
+    expected: Buf,
+    result: Buf,
+    datatype: &Datatype,
+    rank: i32,
+    displacement: isize,
+    window: Live<WinObject>,
+) -> Result {
     let (one, len) = (Count(1), datatype.size());
     let both = Region::scratch(2 * len);
     new.typed(one, datatype)?.pack(0, both.span().slice(0, len));
     expected.typed(one, datatype)?.pack(0, both.span().slice(len, len));
-    access(Action::CompareAndSwap, both.into(), result.typed(one, datatype)?, (rank, displacement, one, datatype), window, Form::Blocking)
+    access(
+        Action::CompareAndSwap,
+        both.into(),
+        result.typed(one, datatype)?,
+        (rank, displacement, one, datatype),
+        window,
+        Form::Blocking,
+    )
 }

@@ -13,7 +13,14 @@ fn length(size: i64) -> Result<usize> {
 }
 
 /// Gives the window's base.
-fn make(comm: &CommObject, memory: Memory, unit: i64, flavor: Flavor, info: Info, new: Out<WinObject>) -> Result<Pointer> {
+fn make(
+    comm: &CommObject,
+    memory: Memory,
+    unit: i64,
+    flavor: Flavor,
+    info: Info,
+    new: Out<WinObject>,
+) -> Result<Pointer> {
     ensure!(unit > 0, Disp, "disp_unit is {unit}, but must be positive");
     let window = WinObject::new(Window::new(comm, memory, unit as usize)?, flavor);
     let base = window.base();
@@ -24,13 +31,27 @@ pub fn win_create(base: Buf, size: i64, unit: i64, info: Info, comm: &CommObject
     make(comm, Memory::Given(base.exposed(length(size)?)), unit, Flavor::Create, info, new).map(drop)
 }
 
-pub fn win_allocate(size: i64, unit: i64, info: Info, comm: &CommObject, base: Out<Pointer>, new: Out<WinObject>) -> Result {
+pub fn win_allocate(
+    size: i64,
+    unit: i64,
+    info: Info,
+    comm: &CommObject,
+    base: Out<Pointer>,
+    new: Out<WinObject>,
+) -> Result {
     let len = length(size)?;
     let memory = super::memory::for_window(len, &info)?.map_or(Memory::Allocated { len }, Memory::Given);
     base.set(make(comm, memory, unit, Flavor::Allocate, info, new)?)
 }
 
-pub fn win_allocate_shared(size: i64, unit: i64, info: Info, comm: &CommObject, base: Out<Pointer>, new: Out<WinObject>) -> Result {
+pub fn win_allocate_shared(
+    size: i64,
+    unit: i64,
+    info: Info,
+    comm: &CommObject,
+    base: Out<Pointer>,
+    new: Out<WinObject>,
+) -> Result {
     let memory = Memory::Shared { len: length(size)?, contiguous: info.get("alloc_shared_noncontig") != Some("true") };
     base.set(make(comm, memory, unit, Flavor::Shared, info, new)?)
 }
@@ -47,11 +68,18 @@ pub fn win_detach(window: &WinObject, base: Pointer) -> Result {
     window.detach(base.0)
 }
 
-pub fn win_shared_query(window: &WinObject, rank: i32, size: Out<usize>, unit: Out<usize>, base: Out<Pointer>) -> Result {
+pub fn win_shared_query(
+    window: &WinObject,
+    rank: i32,
+    size: Out<usize>,
+    unit: Out<usize>,
+    base: Out<Pointer>,
+) -> Result {
     ensure!(window.flavor != Flavor::Dynamic, RmaFlavor, "a dynamic window has no memory to ask about");
     let first_with_memory = || (0..window.comm().size()).find(|rank| window.part(*rank).len > 0).unwrap_or(0);
     let rank = window.peer(rank)?.unwrap_or_else(first_with_memory);
-    let (len, address) = window.memory_of(rank).map(|it| (it.len(), it.view().as_ptr().expose_provenance())).unwrap_or_default();
+    let (len, address) =
+        window.memory_of(rank).map(|it| (it.len(), it.view().as_ptr().expose_provenance())).unwrap_or_default();
     size.set(len).and(unit.set(window.part(rank).unit)).and(base.set(Pointer(address)))
 }
 
@@ -98,7 +126,12 @@ pub fn win_call_errhandler(window: Live<WinObject>, code: i32) -> Result {
     Owner::Win(window.handle).call_handler(code)
 }
 
-pub fn win_create_keyval(copy: Option<CopyAttribute>, delete: Option<DeleteAttribute>, key: Out<u32>, state: Pointer) -> Result {
+pub fn win_create_keyval(
+    copy: Option<CopyAttribute>,
+    delete: Option<DeleteAttribute>,
+    key: Out<u32>,
+    state: Pointer,
+) -> Result {
     Keyval::create::<kind::Win>(copy, delete, key, state)
 }
 

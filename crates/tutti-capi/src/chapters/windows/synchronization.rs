@@ -14,7 +14,8 @@ choices!(LockKind, Locktype, { LockKind::Exclusive => LOCK_EXCLUSIVE, LockKind::
 /// Checks an assertion, and says whether it includes `mode`.
 fn asserts(assertion: i32, mode: Constant) -> Result<bool> {
     use constant::{MODE_NOCHECK, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE, MODE_NOSUCCEED};
-    let known: i32 = [MODE_NOCHECK, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE, MODE_NOSUCCEED].map(Constant::get).iter().sum();
+    let known: i32 =
+        [MODE_NOCHECK, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE, MODE_NOSUCCEED].map(Constant::get).iter().sum();
     ensure!(assertion & !known == 0, Assert, "the assertion {assertion:#x} is no combination of MPI_MODE_ constants");
     Ok(assertion & mode.get() != 0)
 }

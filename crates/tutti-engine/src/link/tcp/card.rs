@@ -42,17 +42,24 @@ impl Card {
     pub(super) fn listen(process: ProcessId, settings: &Settings) -> Result<(Card, TcpListener)> {
         let mut interfaces = tutti_os::interfaces().map_err(|cause| super::shortage("list the interfaces", cause))?;
         let (include, exclude) = (&settings.btl_tcp_if_include, &settings.btl_tcp_if_exclude);
-        let known = interfaces.iter().map(|(name, address)| format!("{name} ({address})")).collect::<Vec<_>>().join(", ");
+        let known =
+            interfaces.iter().map(|(name, address)| format!("{name} ({address})")).collect::<Vec<_>>().join(", ");
         interfaces.retain(|it| (include.is_empty() || names(include, it)) && !names(exclude, it));
         let addresses = interfaces.iter().map(|it| it.1).filter(|address| !address.is_loopback());
         let addresses: Vec<_> = addresses.take(MAX_ADDRESSES).collect();
-        ensure!(include.is_empty() || !interfaces.is_empty(), Other, "btl_tcp_if_include is {include}, but this host has {known}");
+        ensure!(
+            include.is_empty() || !interfaces.is_empty(),
+            Other,
+            "btl_tcp_if_include is {include}, but this host has {known}"
+        );
         let host = if addresses.is_empty() { Ipv4Addr::LOCALHOST } else { Ipv4Addr::UNSPECIFIED };
         let first = settings.btl_tcp_port_min_v4;
         let last = if first == 0 { 0 } else { first.saturating_add(settings.btl_tcp_port_range_v4 - 1) };
         let mut attempts = (first..=last).map(|port| TcpListener::bind((host, port)));
-        let listener = attempts.find(|attempt| !attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::AddrInUse));
-        let listener = listener.ok_or_else(|| error!(Other, "TCP ports {first} to {last} are all in use; raise btl_tcp_port_range_v4"))?;
+        let listener =
+            attempts.find(|attempt| !attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::AddrInUse));
+        let listener = listener
+            .ok_or_else(|| error!(Other, "TCP ports {first} to {last} are all in use; raise btl_tcp_port_range_v4"))?;
         let open = || {
             let listener = listener?;
             listener.set_nonblocking(true)?;

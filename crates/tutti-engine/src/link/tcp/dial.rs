@@ -79,7 +79,8 @@ impl Tcp {
             return Ok(());
         };
         let card = str::from_utf8(&text).ok().and_then(Card::parse);
-        let card = card.ok_or_else(|| error!(Other, "rank {} does not use TCP; give all ranks the same btl", process.rank()))?;
+        let card =
+            card.ok_or_else(|| error!(Other, "rank {} does not use TCP; give all ranks the same btl", process.rank()))?;
         dialing.targets = card.targets(&self.card);
         for target in dialing.targets.clone() {
             let call = start(target).and_then(|it| self.add(it, Stage::Connecting(card.clone()), EventFlags::OUT));
@@ -96,7 +97,9 @@ impl Tcp {
     /// Says whether the connection has come to be open.
     #[cold]
     pub(super) fn shake_hands(&mut self, number: u64, operations: &mut Operations) -> bool {
-        let (Some(Connection { socket, stage }), me) = (self.connections.get_mut(&number), self.config.me) else { return false };
+        let (Some(Connection { socket, stage }), me) = (self.connections.get_mut(&number), self.config.me) else {
+            return false;
+        };
         let (callee, result) = match stage {
             Stage::Connecting(card) => {
                 let callee = card.process;
@@ -141,7 +144,8 @@ impl Tcp {
 }
 
 fn start(target: SocketAddrV4) -> io::Result<TcpStream> {
-    let socket = socket_with(AddressFamily::INET, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?;
+    let socket =
+        socket_with(AddressFamily::INET, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?;
     match connect(&socket, &target) {
         Ok(()) | Err(Errno::INPROGRESS) => Ok(socket.into()),
         Err(cause) => Err(cause.into()),

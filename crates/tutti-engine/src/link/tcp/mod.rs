@@ -83,11 +83,26 @@ impl Tcp {
     pub(crate) fn listen(config: Arc<Config>) -> Result<Tcp> {
         let (card, listener) = Card::listen(config.me, &config.settings)?;
         let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)
-            .and_then(|epoll| epoll::add(&epoll, &listener, EventData::new_u64(LISTENER), EventFlags::IN).map(|()| epoll))
+            .and_then(|epoll| {
+                epoll::add(&epoll, &listener, EventData::new_u64(LISTENER), EventFlags::IN).map(|()| epoll)
+            })
             .map_err(|cause| shortage("watch sockets", cause.into()))?;
         let (connections, last_number, peers, backlogged, busiest, polls, traffic) = Default::default();
         let (epoll, listener, incoming) = (Arc::new(epoll), Some(listener), Region::scratch(64 << 10));
-        Ok(Tcp { config, card, epoll, listener, connections, last_number, peers, backlogged, busiest, polls, incoming, traffic })
+        Ok(Tcp {
+            config,
+            card,
+            epoll,
+            listener,
+            connections,
+            last_number,
+            peers,
+            backlogged,
+            busiest,
+            polls,
+            incoming,
+            traffic,
+        })
     }
 
     fn add(&mut self, socket: TcpStream, stage: Stage, events: EventFlags) -> io::Result<u64> {
@@ -119,7 +134,8 @@ impl Tcp {
                     let stage = Stage::Proving(Handshake::answer(&self.card), Err(Instant::now()));
                     // If this fails, the caller tries again.
                     let _ = socket.set_nonblocking(true).and_then(|()| self.add(socket, stage, EventFlags::IN));
-                    let unwelcome = oldest.filter(|it| strangers.len() >= MAX_STRANGERS || it.1.elapsed() > STRANGER_TIME);
+                    let unwelcome =
+                        oldest.filter(|it| strangers.len() >= MAX_STRANGERS || it.1.elapsed() > STRANGER_TIME);
                     unwelcome.into_iter().for_each(|(number, _)| self.close(number));
                 }
                 Err(cause) if is_out_of_descriptors(&cause) => match oldest {
@@ -201,7 +217,8 @@ impl Network for Tcp {
 
     fn post(&mut self, process: ProcessId, operations: &mut Operations) {
         let (peer, polls) = (self.peers.entry(process).or_default(), self.polls);
-        let gathers = peer.burst.is_some_and(|burst| burst.0 == polls && (peer.listed || burst.1.elapsed() < BURST_GAP));
+        let gathers =
+            peer.burst.is_some_and(|burst| burst.0 == polls && (peer.listed || burst.1.elapsed() < BURST_GAP));
         if !gathers {
             self.flush(process, operations);
         }
@@ -260,7 +277,8 @@ impl Network for Tcp {
             let _ = epoll::delete(&*self.epoll, listener);
             let is_open = |it: &Connection| matches!(it.stage, Stage::Open(..));
             // A caller that has had its answer may already have sent frames.
-            let is_due = |it: &Connection| matches!(&it.stage, Stage::Proving(shake, _) if shake.has_answered(self.config.me));
+            let is_due =
+                |it: &Connection| matches!(&it.stage, Stage::Proving(shake, _) if shake.has_answered(self.config.me));
             self.connections.retain(|_, it| (is_open(it) || is_due(it)) && it.socket.shutdown(Shutdown::Write).is_ok());
         }
         let job = self.config.me.job();
