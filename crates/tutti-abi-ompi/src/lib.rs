@@ -1,5 +1,7 @@
 //! `libmpi.so.40`: the ABI of Open MPI 4 and 5, whose predefined handles are the addresses of exported objects.
 
+mod cxx;
+
 use tutti_capi::{Abi, StatusLayout};
 
 /// Exports objects of which only the address counts. The loader warns if a size differs from Open MPI's.

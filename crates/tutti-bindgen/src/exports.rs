@@ -14,7 +14,7 @@ pub fn build_exports(chapters: &Path) {
     let exports: String = functions().iter().map(|function| export(function, &mut bodies)).collect();
     let strays: Vec<_> = bodies.by_name.keys().filter(|name| !bodies.used.contains(*name)).collect();
     assert!(strays.is_empty(), "{strays:?} name no MPI function; a helper in a chapter is private or `pub(crate)`");
-    write_generated("exports.rs", &exports);
+    write_generated("exports.rs", &(exports + &crate::fortran::entries()));
     write_generated("constants.rs", &rust_constants(&constants()));
     println!("cargo::rerun-if-changed={}", chapters.display());
 }

@@ -1,10 +1,11 @@
-//! Turns the two tables in `tables/` into C headers, and into the Rust code that exports the C interface.
+//! Turns the two tables in `tables/` into C headers and Fortran modules, and into the Rust code that exports the C interface.
 //!
 //! It runs in build scripts, so a malformed table is a panic that names the line.
 #![forbid(unsafe_code)]
 
 mod constants;
 mod exports;
+mod fortran;
 mod functions;
 mod header;
 mod library;
@@ -14,6 +15,7 @@ use std::{env, fs};
 
 pub use constants::{Constant, Value, constants};
 pub use exports::build_exports;
+pub use fortran::{include_file, modules};
 pub use functions::{Direction, Function, Parameter, callbacks, functions};
 pub use header::{EXTENSIONS_HEADER, header};
 pub use library::build_library;

@@ -1,10 +1,10 @@
-//! `tutti-bindgen headers DIR [standard|mpich|ompi]` writes `mpi.h` and `mpi-ext.h`.
+//! `tutti-bindgen headers DIR [standard|mpich|ompi]` writes the headers, and the source of the Fortran modules.
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs, io};
 
-use tutti_bindgen::{Abi, EXTENSIONS_HEADER, header};
+use tutti_bindgen::{Abi, EXTENSIONS_HEADER, header, include_file, modules};
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -22,5 +22,7 @@ fn main() -> ExitCode {
 fn write_headers(directory: &Path, abi: Abi) -> io::Result<()> {
     fs::create_dir_all(directory)?;
     fs::write(directory.join("mpi.h"), header(abi))?;
+    fs::write(directory.join("mpif.h"), include_file(abi))?;
+    fs::write(directory.join("mpi.f90"), modules(abi))?;
     fs::write(directory.join("mpi-ext.h"), EXTENSIONS_HEADER)
 }

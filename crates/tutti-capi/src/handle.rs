@@ -174,6 +174,12 @@ pub fn to_integer<K: Kind>(handle: Handle<K>) -> i32 {
     Handle::<K>::named().find(|named| named.id == handle.0).map_or(-1, |named| named.integer[abi().column])
 }
 
+/// The same for a handle of any kind, as C has it.
+pub fn integer_of(raw: usize) -> i32 {
+    let named = constant::HANDLES.iter().find(|named| abi().encode(named.id) == raw);
+    named.map_or(raw as i32, |named| named.integer[abi().column])
+}
+
 pub fn from_integer<K: Kind>(integer: i32) -> Handle<K> {
     let id = (integer ^ abi().dynamic_tag as i32) as u32;
     if (RESERVED_ID..1 << ID_BITS).contains(&id) {

@@ -41,6 +41,7 @@ mod argument;
 mod call;
 mod chapters;
 mod codes;
+mod fortran;
 mod handle;
 mod instrument;
 mod objects;
@@ -58,13 +59,15 @@ mod constant {
 }
 
 /// Each export passes on the promise of its C caller.
-#[allow(non_snake_case, unused_variables, unsafe_op_in_unsafe_fn)]
+#[allow(non_snake_case, unused_mut, unused_variables, unsafe_op_in_unsafe_fn)]
 #[allow(clippy::needless_question_mark, clippy::too_many_arguments)]
 mod exports {
     use std::ffi::c_char;
+    use std::mem::zeroed;
 
     use crate::argument::RawStatus;
     use crate::call::{evaluate, run};
+    use crate::fortran::*;
     use crate::prelude::*;
 
     include!(concat!(env!("OUT_DIR"), "/exports.rs"));

@@ -5,6 +5,7 @@ use std::ptr;
 use tutti_datatype::Buffer;
 use tutti_os::Region;
 
+use crate::fortran::Section;
 use crate::instrument::{is_profiling, profile};
 use crate::prelude::*;
 
@@ -22,7 +23,13 @@ checked! {
 impl Buf {
     #[inline(always)]
     pub fn address(self) -> usize {
-        self.address
+        self.section().map_or(self.address, |section| section.base)
+    }
+
+    #[inline(always)]
+    fn section(&self) -> Option<&Section> {
+        // SAFETY: no sentinel and no address of the program's is so low, and a Fortran entry keeps the section alive.
+        ((self.address as isize) < -2).then(|| unsafe { &*ptr::with_exposed_provenance(!self.address) })
     }
 
     #[inline(always)]
@@ -39,7 +46,11 @@ impl Buf {
     /// `count` items whose origin is `displacement` bytes from its start.
     #[inline(always)]
     pub fn typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
-        if self.address == 0 || self.is_in_place() {
+        if self.address as isize <= 1 {
+            if let Some(section) = self.section() {
+                // SAFETY: the promise of `from_c`.
+                return unsafe { section.typed_at(displacement, count, datatype) };
+            }
             self.check_sentinel(displacement, count, datatype)?;
         }
         let origin = ptr::with_exposed_provenance_mut(self.address.wrapping_add_signed(displacement));
@@ -60,15 +71,16 @@ impl Buf {
     }
 
     /// The memory of a window, which may start at `MPI_BOTTOM`.
-    pub fn exposed(self, len: usize) -> Region {
+    pub fn exposed(self, len: usize) -> Result<Region> {
+        ensure!(self.section().is_none(), Buffer, "{} must be contiguous, and not an array section", self.name);
         // SAFETY: the promise of `from_c`.
-        unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) }
+        Ok(unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) })
     }
 
     /// Its first `len` bytes.
     pub fn bytes(self, len: usize) -> Result<Region> {
         ensure!(len == 0 || self.address != 0, Buffer, "{} is a null pointer", self.name);
         ensure!(len == 0 || !self.is_in_place(), Buffer, "{} cannot be MPI_IN_PLACE", self.name);
-        Ok(self.exposed(len))
+        self.exposed(len)
     }
 }

@@ -19,19 +19,6 @@ pub struct Status(*mut i32);
 #[derive(Clone, Copy)]
 pub struct Statuses(Option<Status>);
 
-/// What C code can compare the statuses of Fortran code with.
-macro_rules! ignored_statuses {
-    ($($name:ident)*) => {
-        $(#[unsafe(no_mangle)]
-        static mut $name: *mut i32 = {
-            static mut IGNORED: [i32; 8] = [0; 8];
-            (&raw mut IGNORED).cast()
-        };)*
-    };
-}
-
-ignored_statuses!(MPI_F_STATUS_IGNORE MPI_F_STATUSES_IGNORE MPI_F08_STATUS_IGNORE MPI_F08_STATUSES_IGNORE);
-
 macro_rules! required_status {
     ($($raw:ty),*) => {
         $(impl FromC<$raw> for Status {
@@ -75,6 +62,10 @@ impl Statuses {
 }
 
 impl Status {
+    pub(super) fn as_ptr(self) -> *mut i32 {
+        self.0
+    }
+
     /// Runs `fill` on the status, or on one of its own if the program ignores it.
     pub fn or_scratch<T>(status: Option<Status>, fill: impl FnOnce(Status) -> T) -> T {
         let mut scratch = [0u64; 4];

@@ -1,10 +1,12 @@
 //! Attributes and their keys, for any kind of object. No callback runs under a lock, since it may call MPI.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_os::Lock;
 
+use crate::fortran::Language;
 use crate::prelude::callback::{CopyAttribute, DeleteAttribute};
 use crate::prelude::*;
 
@@ -63,7 +65,7 @@ pub trait Attributed: Object {
     fn attributes(&self) -> &Attributes;
 
     /// The value for a predefined key: `Some(None)` if the key is one, but this object has no value for it.
-    fn predefined_attribute(&self, _key: i32) -> Option<Option<Pointer>> {
+    fn predefined_attribute(&self, _key: i32) -> Option<Option<Value>> {
         None
     }
 }
@@ -75,7 +77,35 @@ pub struct Attributes(Lock<Vec<Attribute>>);
 #[derive(Clone)]
 struct Attribute {
     key: Hold<Keyval>,
-    value: Pointer,
+    value: Value,
+}
+
+/// C sees the address of a value that Fortran has set, and Fortran sees an address that C has set as a number.
+#[derive(Clone)]
+pub enum Value {
+    Address(Pointer),
+    Integer(Arc<i64>),
+    /// A number that lies at an address of the library's.
+    Predefined(Pointer, i64),
+}
+
+impl Value {
+    fn new(value: Pointer, language: Language) -> Value {
+        match language {
+            Language::C => Value::Address(value),
+            Language::Fortran => Value::Integer(Arc::new(value.0 as i64)),
+            Language::OldFortran => Value::Integer(Arc::new((value.0 as i32).into())),
+        }
+    }
+
+    fn seen_from(&self, language: Language) -> Pointer {
+        match (self, language) {
+            (Value::Address(address), _) | (Value::Predefined(address, _), Language::C) => *address,
+            (Value::Integer(number), Language::C) => Pointer(Arc::as_ptr(number).expose_provenance()),
+            (Value::Integer(number), _) => Pointer(**number as usize),
+            (Value::Predefined(_, number), _) => Pointer(*number as usize),
+        }
+    }
 }
 
 impl Attribute {
@@ -91,15 +121,16 @@ impl<T: Attributed> Live<'_, T> {
             Some(stored) => stored,
             None => {
                 Keyval::find::<T::Kind>(key)?;
-                self.attributes().0.lock().iter().find(|it| it.key() == key).map(|it| it.value)
+                self.attributes().0.lock().iter().find(|it| it.key() == key).map(|it| it.value.clone())
             }
         };
-        stored.map_or(Ok(()), |stored| value.set(stored))?;
+        stored.as_ref().map_or(Ok(()), |stored| value.set(stored.seen_from(Language::current())))?;
         found.set(stored.is_some())
     }
 
     pub fn set_attribute(self, key: i32, value: Pointer) -> Result<(), Failure> {
-        let attribute = Attribute { key: Hold::new(Keyval::find::<T::Kind>(key)?), value };
+        let attribute =
+            Attribute { key: Hold::new(Keyval::find::<T::Kind>(key)?), value: Value::new(value, Language::take()) };
         self.delete_attribute(key)?;
         self.attributes().0.lock().push(attribute);
         Ok(())
@@ -122,7 +153,8 @@ impl<T: Attributed> Live<'_, T> {
         let Some(attribute) = list.iter().rposition(wanted).map(|place| list.remove(place)) else { return Ok(false) };
         drop(list);
         let &Keyval { delete, state, .. } = attribute.key.get()?.object;
-        let code = delete.map_or(0, |delete| delete.call(self.handle.raw().0, attribute.key(), attribute.value, state));
+        let (object, key) = (self.handle.raw().0, attribute.key());
+        let code = delete.map_or(0, |delete| delete.call(object, key, attribute.value.seen_from(delete.1), state));
         if code != 0 {
             self.attributes().0.lock().push(attribute);
         }
@@ -153,7 +185,11 @@ impl<T: Attributed> Live<'_, T> {
         let mut keep = i32::from(copy.is_some_and(|copy| copy.0 == DUPLICATE));
         if let Some(copy) = copy.filter(|_| keep == 0) {
             let (object, key) = (self.handle.raw().0, attribute.key());
-            let code = copy.call(object, key, state, attribute.value, &mut attribute.value, &mut keep);
+            let (old, mut new) = (attribute.value.seen_from(copy.1), Pointer(0));
+            let code = copy.call(object, key, state, old, &mut new, &mut keep);
+            if new != old {
+                attribute.value = Value::new(new, copy.1);
+            }
             Failure::check_callback(code, "attribute copy")?;
         }
         Ok((keep != 0).then_some(attribute))

@@ -140,10 +140,13 @@ impl Attributed for CommObject {
     }
 
     /// Every communicator has those of `MPI_COMM_WORLD`, since a program that uses sessions has no world.
-    fn predefined_attribute(&self, key: i32) -> Option<Option<Pointer>> {
+    fn predefined_attribute(&self, key: i32) -> Option<Option<Value>> {
         static VALUES: [AtomicI32; 6] = [const { AtomicI32::new(0) }; 6];
         if key == constant::LASTUSEDCODE.get() {
-            return Some(Some(Pointer::to(codes::last_class())));
+            return Some(Some(Value::Predefined(
+                Pointer::to(codes::last_class()),
+                codes::last_class().load(Relaxed).into(),
+            )));
         }
         let launch = Launch::get().ok()?;
         let attributes = [
@@ -155,7 +158,11 @@ impl Attributed for CommObject {
             (constant::UNIVERSE_SIZE, launch.universe_size().map(|size| size as i32)),
         ];
         let ((_, value), variable) = attributes.iter().zip(&VALUES).find(|((name, _), _)| name.get() == key)?;
-        Some(value.map(|value| variable.store(value, Relaxed)).map(|()| Pointer::to(variable)))
+        Some(
+            value
+                .inspect(|value| variable.store(*value, Relaxed))
+                .map(|it| Value::Predefined(Pointer::to(variable), it.into())),
+        )
     }
 }
 

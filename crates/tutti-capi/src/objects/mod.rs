@@ -13,7 +13,7 @@ mod request;
 mod session;
 mod window;
 
-pub use attributes::{Attributed, Attributes, Keyval};
+pub use attributes::{Attributed, Attributes, Keyval, Value};
 pub use comm::{CommObject, GroupObject, MEMORY_KINDS, NewGroup, Tag, peer_of};
 pub use counted::{Counted, Hold, References};
 pub use datatype::{Committed, DatatypeObject};

@@ -80,10 +80,11 @@ impl Attributed for WinObject {
     }
 
     /// On a little-endian machine, the address of a wide value serves for an `int` too.
-    fn predefined_attribute(&self, key: i32) -> Option<Option<Pointer>> {
+    fn predefined_attribute(&self, key: i32) -> Option<Option<Value>> {
         let keys = [constant::WIN_SIZE, constant::WIN_DISP_UNIT, constant::WIN_CREATE_FLAVOR, constant::WIN_MODEL];
         let value = keys.iter().zip(&self.values).find(|(name, _)| name.get() == key);
-        let pointer = value.map(|(_, value)| Pointer(std::ptr::from_ref(value).expose_provenance()));
-        pointer.or((key == constant::WIN_BASE.get()).then(|| self.base())).map(Some)
+        let pointer =
+            value.map(|(_, value)| Value::Predefined(Pointer(std::ptr::from_ref(value).expose_provenance()), *value));
+        pointer.or((key == constant::WIN_BASE.get()).then(|| Value::Address(self.base()))).map(Some)
     }
 }

@@ -74,8 +74,8 @@ pub fn status_set_elements(status: Status, object: &DatatypeObject, Count(count)
     Ok(())
 }
 
-pub fn get_address(location: Pointer, address: Out<isize>) -> Result {
-    address.set(location.0 as isize)
+pub fn get_address(location: Buf, address: Out<isize>) -> Result {
+    address.set(location.address() as isize)
 }
 
 pub fn type_set_name(datatype: &DatatypeObject, name: &str) -> Result {

@@ -28,7 +28,7 @@ fn make(
 }
 
 pub fn win_create(base: Buf, size: i64, unit: i64, info: Info, comm: &CommObject, new: Out<WinObject>) -> Result {
-    make(comm, Memory::Given(base.exposed(length(size)?)), unit, Flavor::Create, info, new).map(drop)
+    make(comm, Memory::Given(base.exposed(length(size)?)?), unit, Flavor::Create, info, new).map(drop)
 }
 
 pub fn win_allocate(
