@@ -15,7 +15,7 @@ include!(concat!(env!("OUT_DIR"), "/symbols.rs"));
 
 // Programs that name these non-standard objects load, and get an error if they use them.
 opaque_objects!(512: ompi_mpi_2cplex ompi_mpi_2dblcplex ompi_mpi_ldblcplex ompi_mpi_c_complex ompi_mpi_unavailable);
-opaque_objects!(512: ompi_mpi_short_float ompi_mpi_c_short_float_complex ompi_mpi_cxx_sfltcplex);
+opaque_objects!(512: ompi_mpi_c_short_float_complex ompi_mpi_cxx_sfltcplex);
 opaque_objects!(1024: ompi_mpi_errors_throw_exceptions);
 
 #[unsafe(no_mangle)]

@@ -8,6 +8,7 @@ mod exports;
 mod fortran;
 mod functions;
 mod header;
+mod java;
 mod library;
 
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ pub use exports::build_exports;
 pub use fortran::{include_file, modules};
 pub use functions::{Direction, Function, Parameter, callbacks, functions};
 pub use header::{EXTENSIONS_HEADER, header};
+pub use java::java_constants;
 pub use library::build_library;
 
 /// A binary interface, numbered as the columns of the table of constants.

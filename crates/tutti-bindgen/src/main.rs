@@ -14,7 +14,11 @@ fn main() -> ExitCode {
             let Err(error) = write_headers(Path::new(directory), abi) else { return ExitCode::SUCCESS };
             eprintln!("cannot write headers to {directory}: {error}");
         }
-        _ => eprintln!("usage: tutti-bindgen headers DIR [standard|mpich|ompi]"),
+        ([command], _) if command == "java" => {
+            print!("{}", tutti_bindgen::java_constants());
+            return ExitCode::SUCCESS;
+        }
+        _ => eprintln!("usage: tutti-bindgen headers DIR [standard|mpich|ompi], or tutti-bindgen java"),
     }
     ExitCode::FAILURE
 }

@@ -14,11 +14,12 @@ use crate::port::Port;
 use crate::signature::Signature;
 use crate::team::Team;
 
-/// How often a call runs.
+/// Calls of different forms never match, so each form has an order of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
-    Once,
-    /// Any number of times, and in any order with other such calls.
+    Blocking,
+    Immediate,
+    /// It runs any number of times, and in any order with other such calls.
     Persistent,
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct Hierarchy {
     /// The ranks of this host, or as many of them as a board serves.
     pub(crate) island: Arc<Team>,
     /// The first rank of each island. Only those have this team.
-    leaders: Option<Arc<Team>>,
+    pub(crate) leaders: Option<Arc<Team>>,
     /// For each rank, its island and its rank there.
     places: Vec<(u32, u32)>,
     sizes: Vec<u32>,

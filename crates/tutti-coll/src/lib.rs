@@ -12,6 +12,7 @@ mod call;
 mod collective;
 mod hierarchy;
 mod inter;
+mod offload;
 mod plan;
 mod port;
 mod select;

@@ -9,6 +9,7 @@ use crate::algorithm::Algorithm;
 use crate::call::{Form, Operands};
 use crate::collective::Kind;
 use crate::hierarchy::Hierarchy;
+use crate::offload::translate;
 use crate::team::Team;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +19,7 @@ pub(crate) enum Component {
     Adapt,
     Sm,
     Han,
+    Ucc,
 }
 
 pub(crate) enum Choice<'a> {
@@ -27,10 +29,12 @@ pub(crate) enum Choice<'a> {
 
 /// The components that the settings allow, highest priority first.
 pub(crate) fn stack(settings: &Settings) -> Vec<Component> {
-    // A board cannot go on past a dead member.
+    // Neither a board nor UCC can go on past a dead member.
+    let offloads = (settings.coll_ucc_enable || settings.coll.requests("ucc")) && !settings.mpi_ft_enable;
     let boards = settings.btl.allows("sm") && !settings.mpi_ft_enable;
     let mut ranked = [
         (Component::Han, settings.coll_han_priority, settings.coll.allows("han")),
+        (Component::Ucc, settings.coll_ucc_priority, settings.coll.allows("ucc") && offloads),
         (Component::Sm, settings.coll_sm_priority, settings.coll.allows("sm") && boards),
         (Component::Adapt, settings.coll_adapt_priority, settings.coll.allows("adapt")),
         (Component::Tuned, settings.coll_tuned_priority, settings.coll.allows("tuned")),
@@ -49,8 +53,17 @@ pub(crate) fn select<'a>(team: &'a Team, operands: &Operands, form: Form) -> Cho
                 Some(hierarchy) => return Choice::Hierarchy(hierarchy),
                 None => None,
             },
-            Component::Sm if form == Form::Persistent => None,
-            Component::Sm => team.board.get().and_then(|board| board.reserve(operands)).map(Algorithm::Board),
+            Component::Sm => team
+                .boards
+                .get()
+                .and_then(|boards| boards.get(form as usize)?.reserve(operands, form))
+                .map(Algorithm::Board),
+            Component::Ucc => team
+                .offload
+                .get()
+                .filter(|_| form == Form::Blocking)
+                .and_then(|_| translate(operands))
+                .map(|_| Algorithm::Ucc),
             Component::Adapt => adapt(operands, team.site().settings().coll_adapt_segment_size),
             Component::Tuned => Some(tuned(operands, team.size())),
             Component::Basic => Some(basic(operands)),

@@ -2,11 +2,11 @@
 
 use std::io::Write;
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 
 use tutti_boot::RankMap;
 use tutti_engine::{Engine, Group};
-use tutti_os::{ProcessId, Segment};
+use tutti_os::{ProcessId, Segment, Ucc};
 use tutti_settings::Settings;
 
 use crate::select::{Component, stack};
@@ -20,12 +20,21 @@ pub struct Site {
     pub(crate) stack: Vec<Component>,
     /// How many boards this process has mapped.
     pub(crate) boards: AtomicU32,
+    pub(crate) ucc: OnceLock<Option<Arc<Ucc>>>,
     warning: Once,
 }
 
 impl Site {
     pub fn new(engine: Engine, segment: Arc<Segment>, map: RankMap) -> Site {
-        Site { stack: stack(&engine.config().settings), engine, segment, map, boards: 0.into(), warning: Once::new() }
+        Site {
+            stack: stack(&engine.config().settings),
+            engine,
+            segment,
+            map,
+            boards: 0.into(),
+            ucc: OnceLock::new(),
+            warning: Once::new(),
+        }
     }
 
     #[inline]

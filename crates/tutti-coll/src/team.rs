@@ -4,12 +4,14 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
+use tutti_datatype::{Basic, Op, Reducer};
 use tutti_engine::{Channel, ContextId, Group, MAX_TAG, Pattern};
 use tutti_error::Result;
+use tutti_os::{Region, UccTeam};
 
 use crate::board::SharedBoard;
 use crate::call::{Call, Form};
-use crate::collective::Collective;
+use crate::collective::{Collective, Reduction};
 use crate::hierarchy::Hierarchy;
 use crate::plan::Planner;
 use crate::select::Component;
@@ -30,9 +32,11 @@ pub struct Team {
     /// The other group of an intercommunicator, and the team of this group alone.
     remote: Option<(Group, Arc<Team>)>,
     on_one_host: bool,
-    calls: AtomicU32,
+    /// How many calls of each form have been made.
+    calls: [AtomicU32; 3],
     blocking_calls: AtomicU32,
-    pub(crate) board: OnceLock<Box<SharedBoard>>,
+    pub(crate) boards: OnceLock<Box<[SharedBoard; 2]>>,
+    pub(crate) offload: OnceLock<UccTeam>,
     hierarchy: OnceLock<Option<Box<Hierarchy>>>,
 }
 
@@ -61,8 +65,8 @@ impl Team {
         let context = if on_one_host && site.settings().btl.allows("sm") { context } else { context.on_lane(0) };
         let local = || Team::new(site.clone(), context.derive(group.process(0).to_bits()), group.clone(), None);
         let remote = remote.map(|remote| (remote, Arc::new(local())));
-        let (calls, blocking_calls, board, hierarchy) = Default::default();
-        Team { site, context, group, rank, remote, on_one_host, calls, blocking_calls, board, hierarchy }
+        let (calls, blocking_calls, boards, offload, hierarchy) = Default::default();
+        Team { site, context, group, rank, remote, on_one_host, calls, blocking_calls, boards, offload, hierarchy }
     }
 
     /// Whether to run [`Team::equip`] first. Each blocking call asks this once.
@@ -72,32 +76,46 @@ impl Team {
         if calls <= CALLS_BEFORE_BOARD {
             self.blocking_calls.store(calls + 1, Relaxed);
         }
-        calls == CALLS_BEFORE_BOARD
+        calls <= CALLS_BEFORE_BOARD
+            && calls == if self.site.stack.contains(&Component::Ucc) { 0 } else { CALLS_BEFORE_BOARD }
     }
 
-    /// Starts the components that must talk to start. Each is kept only if it has started everywhere.
+    /// Starts the components that must talk to start, on this team and on its parts. Each is kept only if it has started
+    /// on all members.
     pub async fn equip(&self) -> Result {
-        let team = self.hierarchy().map_or(self, |hierarchy| &hierarchy.island);
-        if team.remote.is_none() && team.on_one_host && self.site.stack.contains(&Component::Sm) {
-            let board = SharedBoard::negotiate(team).await?;
-            board.into_iter().for_each(|board| _ = team.board.set(board));
+        let parts = self.hierarchy().into_iter().flat_map(|it| [Some(&it.island), it.leaders.as_ref()]).flatten();
+        for team in parts.map(|part| &**part).chain([self]).filter(|team| team.remote.is_none() && team.size() > 1) {
+            if team.on_one_host && self.site.stack.contains(&Component::Sm) {
+                SharedBoard::negotiate(team).await?.into_iter().for_each(|boards| _ = team.boards.set(boards));
+            }
+            if self.site.stack.contains(&Component::Ucc) {
+                crate::offload::negotiate(team).await?.into_iter().for_each(|offload| _ = team.offload.set(offload));
+            }
         }
         Ok(())
+    }
+
+    /// Whether all members say yes.
+    pub(crate) async fn vote(&self, yes: bool) -> Result<bool> {
+        let (vote, reducer) = (Region::copy_of(&[u8::from(yes)][..]), Reducer::new(Op::Band, &Basic::Byte.into())?);
+        self.perform(Collective::Allreduce(Reduction { send: None, receive: vote.clone().into(), reducer })).await?;
+        Ok(vote.view().to_vec() == [1])
     }
 
     /// Decides how a collective will run. Its place in the order of calls is fixed here.
     #[inline(always)]
     pub fn prepare(&self, collective: Collective, form: Form) -> Call {
-        let tag = self.calls.load(Relaxed);
-        self.calls.store((tag + 1) % MAX_TAG, Relaxed);
-        let mut call = Call::new(tag, Signature::of(&collective, self), collective.reducer());
+        let count = self.calls[form as usize].load(Relaxed);
+        self.calls[form as usize].store(count.wrapping_add(1), Relaxed);
+        let mut call =
+            Call::new((count << 2 | form as u32) & MAX_TAG, Signature::of(&collective, self), collective.reducer());
         Planner::new(self, &mut call, form).plan(collective);
         call
     }
 
     /// Plans and runs one of the library's own collectives.
     pub async fn perform(&self, collective: Collective) -> Result {
-        self.run(&self.prepare(collective, Form::Once)).await
+        self.run(&self.prepare(collective, Form::Blocking)).await
     }
 
     /// Reports a message of a collective that this process never joined. All calls must have ended everywhere.

@@ -123,6 +123,7 @@ basics! {
     Byte = 0x247, "MPI_BYTE", 1, Unsigned;
     Int16 = 0x248, "MPI_INT16_T", 2, Signed;
     Uint16 = 0x249, "MPI_UINT16_T", 2, Unsigned;
+    Float16 = 0x24a, "MPIX_C_FLOAT16", 2, Real(Half);
     Int32 = 0x250, "MPI_INT32_T", 4, Signed;
     Uint32 = 0x251, "MPI_UINT32_T", 4, Unsigned;
     Int64 = 0x258, "MPI_INT64_T", 8, Signed;

@@ -7,13 +7,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::mapping::{Bytes, Padded, Shareable, overlay};
-use crate::{Block, Span, View};
+use crate::{Region, Span, View};
 
 /// So much data shares the cache line of its cell's flag.
 const INLINE: usize = 48;
 
 pub struct Board {
-    block: Block,
+    block: Region,
     members: u32,
     me: u32,
     /// Every member is known to have finished the steps before this one.
@@ -47,7 +47,7 @@ impl Board {
         members as usize * size_of::<Column>()
     }
 
-    pub fn new(block: Block, members: u32, me: u32) -> Board {
+    pub fn new(block: Region, members: u32, me: u32) -> Board {
         assert!(me < members && block.span().len() == Board::bytes(members));
         Board { block, members, me, all_finished: AtomicU64::new(0) }
     }

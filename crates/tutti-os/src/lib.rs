@@ -16,6 +16,7 @@ mod ring;
 mod segment;
 mod station;
 mod transfer;
+mod ucc;
 
 pub use bell::{Armed, Bell, Door};
 pub use board::Board;
@@ -32,3 +33,4 @@ pub use ring::{Header, Ring};
 pub use segment::{Block, Segment};
 pub use station::{Inbox, LANES, Station};
 pub use transfer::{close, interfaces, read_at, receive, send, unacknowledged, write_at};
+pub use ucc::{Ucc, UccCall, UccTeam};

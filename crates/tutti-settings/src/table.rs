@@ -37,6 +37,12 @@ parameters! {
     coll_sm_priority: i32 = PRIORITY, "40";
     /// The priority of collectives that work within hosts, and then between their leaders.
     coll_han_priority: i32 = PRIORITY, "50";
+    /// Whether blocking collectives may be handed to the UCC library.
+    coll_ucc_enable: bool = Flag, "false", "coll_hcoll_enable";
+    /// The priority of UCC.
+    coll_ucc_priority: i32 = PRIORITY, "45", "coll_hcoll_priority";
+    /// Where the UCC library is.
+    coll_ucc_library: String = "a path", "libucc.so.1", "coll_hcoll_library";
     /// Above 0, rank 0 of a communicator prints the component and algorithm that serve each collective call.
     coll_base_verbose: u32 = Integer(0..=1000), "0", "coll_verbose";
     /// The pools that `MPI_Alloc_mem` and windows may use. One that is named is used without a hint.

@@ -87,8 +87,9 @@ fn fortran() -> Info {
     info
 }
 
-pub fn abi_get_fortran_info(info: Out<Info>) -> Result {
-    info.set(fortran())
+/// A vendor's ABI has the types that its header says, so there is nothing to ask.
+pub fn abi_get_fortran_info(info: Out<Option<Info>>) -> Result {
+    info.set(abi().version.map(|_| fortran()))
 }
 
 /// Tutti's Fortran types are fixed, so this accepts only a compiler that has the same sizes.

@@ -27,6 +27,7 @@ pub(crate) enum Algorithm {
     Pipeline(usize),
     RecursiveDoubling,
     Ring,
+    Ucc,
     /// The planner makes two collectives of this.
     ViaFirstRank,
 }
@@ -47,6 +48,7 @@ impl Algorithm {
             (Algorithm::RecursiveDoubling, Kind::Allreduce) => doubling::allreduce(port, it).await,
             (Algorithm::RecursiveDoubling, _) => doubling::scan(port, it).await,
             (Algorithm::Ring, _) => ring::run(port, it).await,
+            (Algorithm::Ucc, _) => crate::offload::run(port, it).await,
             (_, kind) => unreachable!("{} was chosen for {kind:?}", self.name()),
         }
     }
@@ -61,6 +63,7 @@ impl Algorithm {
             Algorithm::Pipeline(_) => "pipelined binary tree",
             Algorithm::RecursiveDoubling => "recursive doubling",
             Algorithm::Ring => "ring",
+            Algorithm::Ucc => "offloaded",
             Algorithm::ViaFirstRank => "through rank 0",
         }
     }

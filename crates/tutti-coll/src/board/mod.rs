@@ -9,12 +9,11 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 pub(crate) use patterns::run;
 use patterns::{Scheme, scheme};
-use tutti_datatype::{Basic, Op, Reducer};
 use tutti_error::Result;
 use tutti_os::{Board, Region, Shared, Span, Station, View};
 
-use crate::call::Operands;
-use crate::collective::{Collective, Reduction, Root};
+use crate::call::{Form, Operands};
+use crate::collective::{Collective, Root};
 use crate::port::{Port, until};
 use crate::signature::Signature;
 use crate::site::Site;
@@ -23,7 +22,7 @@ use crate::team::Team;
 /// Each member reads every other's posts, so larger teams are divided first.
 pub(crate) const MAX_MEMBERS: u32 = 32;
 /// Bounds the memory of a program that keeps many communicators. The others use messages.
-const MAX_BOARDS: u32 = 64;
+const MAX_BOARDS: u32 = 128;
 /// How many steps a member that both posts and reads may post ahead.
 const LEAD: usize = 2;
 
@@ -44,48 +43,49 @@ pub(crate) struct SharedBoard {
 /// The steps that one call has to itself.
 #[derive(Clone, Copy)]
 pub(crate) struct Turn {
+    form: Form,
     first: u64,
     scheme: Scheme,
 }
 
 impl SharedBoard {
-    /// The first rank allocates a board, and all keep it if all can.
-    pub(crate) async fn negotiate(team: &Team) -> Result<Option<Box<SharedBoard>>> {
+    /// The first rank allocates a board for blocking calls and one for nonblocking ones, and all keep them if all can.
+    /// Persistent calls may start in any order, so they use messages.
+    pub(crate) async fn negotiate(team: &Team) -> Result<Option<Box<[SharedBoard; 2]>>> {
         let (site, me, size) = (team.site(), team.rank(), team.size());
         if !(2..=MAX_MEMBERS).contains(&size) {
             return Ok(None);
         }
-        let made = (me == 0).then(|| site.segment.allocate(Board::bytes(size), size).ok()).flatten();
+        let made = (me == 0).then(|| site.segment.allocate(2 * Board::bytes(size), size).ok()).flatten();
         let word = Region::copy_of(&made.as_ref().map_or(0, |block| block.offset()).to_ne_bytes()[..]);
         team.perform(Collective::Bcast { data: word.clone().into(), root: Root::Rank(0) }).await?;
         let mut offset = [0; 8];
         word.view().read(0, &mut offset);
         let offset = Some(u64::from_ne_bytes(offset)).filter(|offset| *offset != 0);
-        let block = made.or_else(|| site.segment.block(offset?, Board::bytes(size)).ok());
-        let vote = Region::copy_of(&[u8::from(block.is_some() && site.boards.load(Relaxed) < MAX_BOARDS)][..]);
-        let reducer = Reducer::new(Op::Band, &Basic::Byte.into())?;
-        team.perform(Collective::Allreduce(Reduction { send: None, receive: vote.clone().into(), reducer })).await?;
-        Ok(block.filter(|_| vote.view().to_vec() == [1]).map(|block| {
-            site.boards.fetch_add(1, Relaxed);
+        let block = made.or_else(|| site.segment.block(offset?, 2 * Board::bytes(size)).ok());
+        let is_agreed = team.vote(block.is_some() && site.boards.load(Relaxed) < MAX_BOARDS).await?;
+        Ok(block.filter(|_| is_agreed).map(|block| {
+            site.boards.fetch_add(2, Relaxed);
+            let (block, half) = (block.into_region(), Board::bytes(size));
             let station = |process: tutti_os::ProcessId| site.segment.station(site.map.local_index(process.rank()));
-            Box::new(SharedBoard {
-                board: Board::new(block, size, me),
+            Box::new([0, half].map(|start| SharedBoard {
+                board: Board::new(block.slice(start, half), size, me),
                 stations: team.group().processes().map(station).collect(),
                 scratch: Region::scratch(2 * Board::CELL_BYTES),
                 reserved: 0.into(),
                 current: 0.into(),
                 previous: 0.into(),
                 site: site.clone(),
-            })
+            }))
         }))
     }
 
     /// Gives the call its place on the board, unless messages serve it better.
     #[inline(always)]
-    pub(crate) fn reserve(&self, operands: &Operands) -> Option<Turn> {
+    pub(crate) fn reserve(&self, operands: &Operands, form: Form) -> Option<Turn> {
         let (scheme, first) = (scheme(operands, self.stations.len())?, self.reserved.load(Relaxed));
         self.reserved.store(first + scheme.steps as u64, Relaxed);
-        Some(Turn { first, scheme })
+        Some(Turn { form, first, scheme })
     }
 
     #[inline(always)]
@@ -111,7 +111,7 @@ trait Role {
 
 /// Plays a role through all steps of a turn.
 #[inline(always)]
-async fn play(port: Port<'_>, shared: &SharedBoard, Turn { first, scheme }: Turn, role: impl Role) -> Result {
+async fn play(port: Port<'_>, shared: &SharedBoard, Turn { first, scheme, .. }: Turn, role: impl Role) -> Result {
     let (board, me, steps, len) = (&shared.board, port.team.rank(), scheme.steps, scheme.post_len);
     until(|| (shared.current.load(Acquire) == first).then_some(())).await;
     let note = u64::from(shared.previous.load(Relaxed)) << 32 | u64::from(port.signature.0);

@@ -50,7 +50,7 @@ pub(super) fn scheme(it: &Operands, members: usize) -> Option<Scheme> {
 
 #[inline(always)]
 pub(crate) async fn run(port: Port<'_>, turn: Turn, it: &Operands) -> Result {
-    let shared = port.team.board.get().expect("the turn is on this board");
+    let shared = &port.team.boards.get().expect("the turn is on one of them")[turn.form as usize];
     let (me, size) = port.place();
     let member = Member { it, me, size, len: it.parts.start(1), chunk: turn.scheme.chunk, scratch: &shared.scratch };
     if turn.scheme.sliced {

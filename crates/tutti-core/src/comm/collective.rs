@@ -16,7 +16,7 @@ impl Comm {
         if comm.team.needs_equipping() {
             comm.equip()?;
         }
-        let call = comm.team.prepare(collective, Form::Once);
+        let call = comm.team.prepare(collective, Form::Blocking);
         comm.block_on(comm.team.run(&call))
     }
 
@@ -28,7 +28,7 @@ impl Comm {
     #[inline]
     pub fn start_collective(self: &Arc<Self>, collective: Collective) -> Result<Request> {
         self.check(Concern::Everybody)?;
-        let (team, call) = (self.team.clone(), self.team.prepare(collective, Form::Once));
+        let (team, call) = (self.team.clone(), self.team.prepare(collective, Form::Immediate));
         Ok(self.start(call.runs_user_code(), async move { team.run(&call).await.map(|()| Outcome::default()) }))
     }
 
