@@ -12,7 +12,7 @@ static TUTTI_ABI: Abi = Abi {
     int_handles: true,
     // No predefined handle has both top bits set.
     dynamic_tag: 0b11 << 30,
-    allows_aliasing: false,
+    is_lenient: false,
     predefined: PREDEFINED,
     status: StatusLayout { count: 0, cancelled: None },
 };

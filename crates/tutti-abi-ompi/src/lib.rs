@@ -26,7 +26,7 @@ static TUTTI_ABI: Abi = Abi {
     int_handles: false,
     // Above every address.
     dynamic_tag: 1 << 60,
-    allows_aliasing: true,
+    is_lenient: true,
     predefined: PREDEFINED,
     status: StatusLayout { count: 4, cancelled: Some(3) },
 };

@@ -11,7 +11,7 @@ static TUTTI_ABI: Abi = Abi {
     column: COLUMN,
     int_handles: false,
     dynamic_tag: 0,
-    allows_aliasing: false,
+    is_lenient: false,
     predefined: PREDEFINED,
     status: StatusLayout { count: 4, cancelled: Some(3) },
 };

@@ -80,7 +80,11 @@ impl Bodies {
             Some((name, body, form, trailing))
         })?;
         self.used.insert(name.into());
-        let convert = |it: &Parameter| format!("FromC::from_c({}, \"{}\")?", variable(it), it.name);
+        let is_message = function.parameters.iter().take(3).map(|it| it.name).eq(["buf", "count", "datatype"]);
+        let convert = |it: &Parameter| match it.name {
+            "datatype" if is_message => "FromC::from_c(unless_empty(count_, datatype_), \"datatype\")?".into(),
+            name => format!("FromC::from_c({}, \"{name}\")?", variable(it)),
+        };
         let mut arguments: Vec<String> = function.parameters.iter().map(convert).collect();
         if body.takes_form {
             let fields = arguments.split_off(arguments.len() - trailing).join(", ");

@@ -48,7 +48,7 @@ impl Native {
         sys::flush_each_line();
         let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, parent, .. } = ticket;
         let native = Native { connection: Connection::new(socket), segment, usable_cpus, agent_pid, parent };
-        let (appnum, universe_size) = (Some(appnum), Some(universe_size));
+        let (appnum, universe_size) = (Some(appnum), Some(universe_size).filter(|size| *size > 0));
         Ok(Some(Launch { job, rank, map, appnum, universe_size, launcher: Launcher::Native(native) }))
     }
 

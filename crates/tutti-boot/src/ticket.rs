@@ -16,6 +16,7 @@ pub struct Ticket {
     pub rank: u32,
     pub map: RankMap,
     pub appnum: u32,
+    /// Zero if it is unknown.
     pub universe_size: u32,
     pub usable_cpus: u32,
     pub agent_pid: u32,

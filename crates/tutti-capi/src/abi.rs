@@ -33,8 +33,8 @@ pub struct Abi {
     /// The bits that are added to the number of an object that the program made. If there are none, predefined
     /// handles are their numbers too.
     pub dynamic_tag: usize,
-    /// Whether a collective may have one buffer on both sides, in place of `MPI_IN_PLACE`.
-    pub allows_aliasing: bool,
+    /// Whether programs get away with one buffer on both sides of a collective, and with arithmetic on `MPI_BYTE`.
+    pub is_lenient: bool,
     pub predefined: Predefined,
     pub status: StatusLayout,
 }

@@ -94,6 +94,7 @@ pub fn job(options: &Options, hosts: &mut Hosts, assignments: &[Assignment]) -> 
             !LOCAL_VARIABLES.iter().any(|it| name == *it || it.ends_with('_') && name.starts_with(it))
         })
     };
+    let room = hosts.default.iter().fold(0, |sum: u32, it| sum.saturating_add(it.count));
     let travels = used != [0] && !options.keeps_environment_local;
     Ok(Job {
         id: JobId::random().to_bits(),
@@ -102,9 +103,8 @@ pub fn job(options: &Options, hosts: &mut Hosts, assignments: &[Assignment]) -> 
         hosts: used,
         programs,
         environment: if travels { env::vars_os().filter(is_portable).collect() } else { Vec::new() },
-        universe_size: options
-            .universe_size
-            .unwrap_or(hosts.default.iter().fold(0, |sum: u32, it| sum.saturating_add(it.count)).max(map.size())),
+        // More can always be spawned, so a universe that is full would mislead.
+        universe_size: options.universe_size.or(Some(room).filter(|room| *room > map.size())).unwrap_or(0),
         parent: options.parent.clone(),
         reader: options.reader,
         label: options.label.clone(),

@@ -57,28 +57,43 @@ impl Grid {
 
 /// Fills in the zeros of `dims` so that their product is `ranks`, with lengths as close as can be, longest first.
 pub fn balance(ranks: u32, dims: &mut [u32]) -> Result {
-    /// The factorisation into `count` falling factors, none above `most`, with the smallest spread.
-    fn best(product: u32, count: u32, most: u32, divisors: &[u32]) -> Option<Vec<u32>> {
-        if count == 0 || product == 1 {
-            return (product == 1).then(|| vec![1; count as usize]);
+    /// Extends `chosen` to `count` falling factors. The best has the least spread, and then the longest last factor.
+    fn search(chosen: &mut Vec<u32>, rest: u32, count: usize, divisors: &[u32], best: &mut Option<Vec<u32>>) {
+        let cost = |factors: &[u32]| factors.first().zip(factors.last()).map(|(most, least)| (most - least, !least));
+        let (left, most) = ((count - chosen.len()) as u32, chosen.last().copied().unwrap_or(rest));
+        if left == 0 || rest == 1 {
+            let factors = [&chosen[..], &vec![1; left as usize]].concat();
+            if rest == 1 && best.as_deref().is_none_or(|best| cost(&factors) < cost(best)) {
+                *best = Some(factors);
+            }
+            return;
         }
-        let fits = |it: &&u32| **it <= most && product.is_multiple_of(**it) && it.saturating_pow(count) >= product;
-        let candidates = divisors
-            .iter()
-            .filter(fits)
-            .filter_map(|it| Some([vec![*it], best(product / it, count - 1, *it, divisors)?].concat()));
-        // The first few that work have the smallest leading factor, and no later one can make up for it.
-        candidates.take(3).min_by_key(|factors| factors[0] - factors[factors.len() - 1])
+        for &factor in
+            divisors.iter().filter(|it| **it <= most && rest.is_multiple_of(**it) && it.saturating_pow(left) >= rest)
+        {
+            // No later factor can make the last one longer than this.
+            let least = (f64::from(rest).powf(1.0 / f64::from(left)) as u32 + 1).min(factor);
+            if best
+                .as_deref()
+                .and_then(cost)
+                .is_none_or(|(spread, _)| chosen.first().unwrap_or(&factor) - least <= spread)
+            {
+                chosen.push(factor);
+                search(chosen, rest / factor, count, divisors, best);
+                chosen.pop();
+            }
+        }
     }
     let fixed = dims.iter().filter(|len| **len > 0).fold(1, |product: u32, len| product.saturating_mul(*len));
     ensure!(ranks > 0 && ranks.is_multiple_of(fixed), Dims, "the given dimensions do not divide {ranks} ranks");
-    let (rest, free) = (ranks / fixed, dims.iter().filter(|len| **len == 0).count() as u32);
+    let (rest, free) = (ranks / fixed, dims.iter().filter(|len| **len == 0).count());
     let mut divisors: Vec<u32> =
         (1..=rest.isqrt()).filter(|it| rest.is_multiple_of(*it)).flat_map(|it| [it, rest / it]).collect();
     divisors.sort_unstable();
     divisors.dedup();
-    let factors = best(rest, free, rest, &divisors)
-        .ok_or_else(|| error!(Dims, "the dimensions hold {fixed} ranks, not {ranks}"))?;
+    let mut best = None;
+    search(&mut Vec::new(), rest, free, &divisors, &mut best);
+    let factors = best.ok_or_else(|| error!(Dims, "the dimensions hold {fixed} ranks, not {ranks}"))?;
     dims.iter_mut().filter(|len| **len == 0).zip(factors).for_each(|(len, factor)| *len = factor);
     Ok(())
 }

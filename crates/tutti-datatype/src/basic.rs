@@ -161,6 +161,11 @@ impl Basic {
         matches!(self, Basic::DoubleInt | Basic::LongInt | Basic::ShortInt | Basic::LongDoubleInt)
     }
 
+    /// Whether it is an integer, a logical value or a byte.
+    pub const fn is_integral(self) -> bool {
+        matches!(self.kind(), Signed | Unsigned | Logical)
+    }
+
     /// The types of the value and of the index, if this is a pair.
     pub const fn members(self) -> Option<(Basic, Basic)> {
         match self.kind() {

@@ -171,6 +171,10 @@ impl File {
         );
         let current = || self.comm.barrier().and_then(|()| self.view().byte_offset(self.shared_position()?));
         let view = View::new(displacement.map_or_else(current, Ok)?, etype, filetype, representation);
+        let view = view.and_then(|view| match self.mode.write && view.overlaps() {
+            true => Err(error!(Io, "the filetype has overlapping parts, but the file is open for writing")),
+            false => Ok(view),
+        });
         *self.view.lock() = Arc::new(self.comm.block_on(post::all_succeed(self.comm.team(), view))?);
         self.reset_pointers(0)
     }

@@ -108,6 +108,12 @@ impl View {
         Ok(View { displacement, etype, filetype, representation, unit, tiling })
     }
 
+    /// Whether a byte of the file is in the view twice, which only a view for reading allows.
+    pub(crate) fn overlaps(&self) -> bool {
+        let runs = self.tiling.cursor(0, self.tiling.size()).into_iter().flatten();
+        !runs.flat_map(|(start, len)| [start, start + len as isize]).is_sorted()
+    }
+
     /// The runs of the file that hold `len` bytes from an offset in etypes on.
     pub(crate) fn runs(&self, offset: u64, len: usize) -> Result<impl Iterator<Item = (u64, usize)> + Clone + use<>> {
         ensure!(len == 0 || self.tiling.size() > 0, Io, "the view of this rank is empty");

@@ -83,6 +83,7 @@ impl Epochs {
         let mut state = self.state.lock();
         let is_free = allowed(&state) && state.started.is_none() && !self.fence_is_used.load(Relaxed);
         ensure!(is_free, RmaSync, "another access epoch is open on this window");
+        state.fenced = false;
         begin(&mut state);
         Ok(())
     }

@@ -93,6 +93,11 @@ impl List {
                 return finish_generalized(it, handle, status, self.variables.is_some().then_some(clear));
             }
             _ if stays || self.variables.is_none() => {}
+            Some(Nature::PartitionedReceive(..)) => {
+                // Programs that were written for MPICH read this field.
+                status.inspect(|status| status.set_field(constant::F_ERROR, 0));
+                *request.active.lock() = None;
+            }
             Some(_) => *request.active.lock() = None,
             None => handle.remove::<RequestObject>().and_then(|_| clear())?,
         }

@@ -23,7 +23,13 @@ impl Object for DatatypeObject {
 
     fn predefined(handle: Handle<kind::Datatype>) -> Option<DatatypeObject> {
         let basic = Basic::from_number(handle.id() as usize)?;
-        Some(DatatypeObject { name: Name::new(basic.name()), ..DatatypeObject::new(basic.into(), true) })
+        // Of two synonyms, programs expect the older.
+        let name = match basic {
+            Basic::LongLong => "MPI_LONG_LONG_INT",
+            Basic::CFloatComplex => "MPI_C_COMPLEX",
+            _ => basic.name(),
+        };
+        Some(DatatypeObject { name: Name::new(name), ..DatatypeObject::new(basic.into(), true) })
     }
 }
 
@@ -113,6 +119,12 @@ impl Deref for Committed<'_> {
 checked! {
     |raw: Raw<kind::Datatype>, name| -> Committed<'_> { Committed::new(raw.handle(), name) }
     |raw: Raw<kind::Datatype>, name| -> &Datatype { Ok(&Committed::new(raw.handle(), name)?.0.object.datatype) }
+}
+
+/// Programs that were written for MPICH send no items of no type.
+#[inline(always)]
+pub fn unless_empty(count: impl Into<i64>, datatype: Raw<kind::Datatype>) -> Raw<kind::Datatype> {
+    if count.into() == 0 && datatype.handle().is_null() { constant::BYTE.raw() } else { datatype }
 }
 
 impl ToC<Raw<kind::Datatype>> for Datatype {

@@ -16,7 +16,7 @@ mod window;
 pub use attributes::{Attributed, Attributes, Keyval, Value};
 pub use comm::{CommObject, GroupObject, MEMORY_KINDS, NewGroup, Tag, peer_of};
 pub use counted::{Counted, Hold, References};
-pub use datatype::{Committed, DatatypeObject};
+pub use datatype::{Committed, DatatypeObject, unless_empty};
 pub use errhandler::{Errhandler, HandlerSlot, abort};
 pub use file::FileObject;
 pub use info::{Info, InfoObject};

@@ -26,7 +26,9 @@ impl OpObject {
     #[inline(always)]
     pub fn reducer(&self, datatype: Committed) -> Result<Reducer> {
         match *self {
-            OpObject::Predefined(op) if op.commutative() => Reducer::new(op, &datatype),
+            OpObject::Predefined(op) if op.commutative() && datatype.0.handle != constant::BYTE => {
+                Reducer::new(op, &datatype)
+            }
             _ => self.unusual_reducer(datatype),
         }
     }
@@ -34,6 +36,11 @@ impl OpObject {
     #[inline(never)]
     fn unusual_reducer(&self, datatype: Committed) -> Result<Reducer> {
         match *self {
+            OpObject::Predefined(op) if op.commutative() => {
+                let is_defined = matches!(op, Op::Band | Op::Bor | Op::Bxor) || crate::abi::abi().is_lenient;
+                ensure!(is_defined, Op, "{} is not defined for MPI_BYTE; use MPI_UINT8_T", op.name());
+                Reducer::new(op, &datatype)
+            }
             OpObject::Predefined(op) => Err(error!(Op, "{} is only for one-sided calls", op.name())),
             OpObject::User { function, width, commutative } => {
                 let most = if width == Width::Int { i32::MAX as usize } else { usize::MAX };

@@ -48,7 +48,7 @@ fn roles(comm: &CommObject, root: Root) -> (bool, bool) {
 #[inline(always)]
 fn check_apart(send: Buf, receive: Buf, len: usize) -> Result {
     let aliased = send.address() == receive.address() && send.address() != 0 && len > 0;
-    ensure!(!aliased || abi().allows_aliasing, Buffer, "sendbuf and recvbuf are the same buffer; use MPI_IN_PLACE");
+    ensure!(!aliased || abi().is_lenient, Buffer, "sendbuf and recvbuf are the same buffer; use MPI_IN_PLACE");
     Ok(())
 }
 

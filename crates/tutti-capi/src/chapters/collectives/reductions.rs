@@ -81,6 +81,7 @@ pub fn exscan(
     comm: Live<CommObject>,
     form: Form,
 ) -> Result {
+    check_apart(send, receive, count.0)?;
     let room = (comm.intra()?.rank() > 0 || send.is_in_place()).then_some(count);
     form.run(comm, Collective::Exscan(operands((send, Some(count)), (receive, room), datatype, op, &comm)?))
 }

@@ -1,7 +1,7 @@
 //! Puts, gets and accumulates. Each body also serves the form with a request.
 
 use tutti_core::{Outcome, Request};
-use tutti_datatype::{Buffer, Op};
+use tutti_datatype::{Basic, Buffer, Op};
 use tutti_os::Region;
 use tutti_rma::{Access, Action, Target};
 
@@ -145,6 +145,11 @@ pub fn compare_and_swap(
     window: Live<WinObject>,
 ) -> Result {
     let (one, len) = (Count(1), datatype.size());
+    ensure!(
+        datatype.as_basic().is_some_and(Basic::is_integral),
+        Type,
+        "the datatype must be a predefined integer, logical or byte"
+    );
     let both = Region::scratch(2 * len);
     new.typed(one, datatype)?.pack(0, both.span().slice(0, len));
     expected.typed(one, datatype)?.pack(0, both.span().slice(len, len));

@@ -80,6 +80,8 @@ pub fn win_shared_query(
     let rank = window.peer(rank)?.unwrap_or_else(first_with_memory);
     let (len, address) =
         window.memory_of(rank).map(|it| (it.len(), it.view().as_ptr().expose_provenance())).unwrap_or_default();
+    let is_apart = window.hints.lock().get("alloc_shared_noncontig") == Some("true");
+    let address = if len == 0 && is_apart { 0 } else { address };
     size.set(len).and(unit.set(window.part(rank).unit)).and(base.set(Pointer(address)))
 }
 
