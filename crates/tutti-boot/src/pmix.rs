@@ -74,12 +74,14 @@ impl Pmix {
                 bytes.try_into().map(u32::from_ne_bytes).map_err(|_| error!(Other, "PMIx's {key} is not a number"))
             })
         };
-        let nodes = (0..number(ANY_RANK, "pmix.job.size")?).map(|rank| number(rank, "pmix.nodeid"));
-        let mut nodes = nodes.collect::<Result<Vec<_>>>()?;
-        let mut distinct = nodes.clone();
-        distinct.sort_unstable();
-        distinct.dedup();
-        nodes.iter_mut().for_each(|node| *node = distinct.partition_point(|other| other < node) as u32);
+        // Slurm does not always tell the node of a rank on another host, so each rank says where it is.
+        pmix.exchange("tutti.host", rustix::system::uname().nodename().to_bytes_with_nul())?;
+        let mut hosts = std::collections::HashMap::new();
+        let nodes = (0..number(ANY_RANK, "pmix.job.size")?).map(|rank| {
+            let next = hosts.len() as u32;
+            Ok(*hosts.entry(pmix.get(rank, "tutti.host")?).or_insert(next))
+        });
+        let nodes = nodes.collect::<Result<Vec<_>>>()?;
         let map = RankMap::from_nodes(&nodes).ok_or_else(|| error!(Other, "PMIx says that the job has no ranks"))?;
         let (appnum, universe_size) = (number(me.rank, "pmix.appnum").ok(), number(ANY_RANK, "pmix.univ.size").ok());
         Ok((pmix, Place { rank: me.rank, map, appnum, universe_size }))

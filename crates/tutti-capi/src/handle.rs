@@ -114,7 +114,7 @@ impl<K: Kind> Handle<K> {
 
     /// The name of a predefined handle, such as `MPI_INT`.
     pub fn name(self) -> Option<&'static str> {
-        Self::named().find(|named| named.id == self.0).map(|named| named.name)
+        self.is_predefined().then(|| Self::named().find(|named| named.id == self.0))?.map(|named| named.name)
     }
 
     #[inline(always)]
@@ -131,12 +131,19 @@ impl<K: Kind> Handle<K> {
     }
 
     /// Takes an object that the program made out of its table.
+    #[inline(always)]
     pub fn remove<T: Object<Kind = K>>(self) -> Result<T> {
         self.check_freeable()?;
         T::table().remove(self.0).ok_or_else(|| self.invalid())
     }
 
+    #[inline(always)]
     pub fn check_freeable(self) -> Result {
+        if self.is_predefined() { self.check_unnamed() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn check_unnamed(self) -> Result {
         match self.name() {
             Some(name) => Err(Error::new(K::CLASS, format_args!("{name} cannot be freed"))),
             None => Ok(()),

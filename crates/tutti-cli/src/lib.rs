@@ -44,10 +44,21 @@ pub fn main() -> ExitCode {
         "tutti" => subcommand(&words),
         wrapper => compilers::run(wrapper, words),
     };
-    ExitCode::from(result.unwrap_or_else(|message| {
+    ExitCode::from(status_of(&name, result))
+}
+
+/// Makes a program that has other threads into `mpiexec` with these arguments.
+#[doc(hidden)]
+pub fn become_launcher(words: Vec<OsString>) -> ! {
+    let result = sys::leave_threads().map_err(|cause| format!("cannot fork: {cause}")).and_then(|()| head::run(words));
+    std::process::exit(status_of("tutti", result).into())
+}
+
+fn status_of(name: &str, result: Result<u8>) -> u8 {
+    result.unwrap_or_else(|message| {
         let _ = writeln!(std::io::stderr(), "{name}: {message}");
         1
-    }))
+    })
 }
 
 fn subcommand(words: &[OsString]) -> Result<u8> {

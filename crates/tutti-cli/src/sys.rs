@@ -28,6 +28,28 @@ fn signal_set(signals: &[c_int]) -> libc::sigset_t {
     }
 }
 
+/// Returns in a child that has no other thread. The parent waits, and ends as the child does.
+pub fn leave_threads() -> io::Result<()> {
+    let mut status = 0;
+    // SAFETY: the other threads only wait for this one, and the C library's allocator survives a fork.
+    unsafe {
+        match libc::fork() {
+            ..0 => Err(io::Error::last_os_error()),
+            0 => Ok(process::set_parent_process_death_signal(Some(Signal::TERM))?),
+            child => {
+                while libc::waitpid(child, &mut status, 0) < 0
+                    && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
+                {}
+                libc::_exit(if libc::WIFEXITED(status) {
+                    libc::WEXITSTATUS(status)
+                } else {
+                    128 + libc::WTERMSIG(status)
+                })
+            }
+        }
+    }
+}
+
 impl Signals {
     /// Makes this process the parent of all orphans below it, and puts a guard above it. If either of the two is killed,
     /// the other ends everything. Only the lower one returns.

@@ -74,7 +74,7 @@ impl Signature {
             return Ok(());
         }
         Err(match theirs {
-            Some(theirs) if (self.0 ^ theirs.0) % (1 << 19) == 0 => error!(Truncate, "{text}"),
+            Some(theirs) if (self.0 ^ theirs.0).is_multiple_of(1 << 19) => error!(Truncate, "{text}"),
             _ => error!(NotSame, "{text}"),
         })
     }
@@ -103,7 +103,7 @@ impl fmt::Display for Signature {
             Op::from_number(32 + op as usize).map(|op| op.name().into()),
             match size {
                 0 => None,
-                ..EXACT_SIZES => Some(format!("{size} bytes")),
+                1..EXACT_SIZES => Some(format!("{size} bytes")),
                 _ => Some(format!("a size whose checksum is {}", size - EXACT_SIZES)),
             },
         ];

@@ -20,8 +20,11 @@ use crate::faults::Faults;
 use crate::tasks::{Tasks, poll_once};
 use crate::watch::{Stalled, Watch, balance};
 
-/// The running runtime with the number of its users, and what the last one left.
-static PROCESS: Mutex<(Option<(Arc<Runtime>, usize)>, Leftovers)> =
+/// A runtime with the number of its users.
+type Running = (Arc<Runtime>, usize);
+
+/// What runs now, and what the last runtime left.
+static PROCESS: Mutex<(Option<Running>, Leftovers)> =
     Mutex::new((None, Leftovers { messages: Vec::new(), fabric: None }));
 
 pub struct Runtime {

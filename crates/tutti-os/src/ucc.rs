@@ -51,6 +51,8 @@ impl Ucc {
         // SAFETY: the calls come in the order that UCC asks for, with parameters that have nothing set.
         keeping_signals(|| unsafe {
             let (f, mut config, mut library, mut context) = (Functions::load(Library::open(path)?)?, 0, 0, 0);
+            // Ranks end their contexts one by one after the last barrier, and UCC would log each as a lost peer.
+            libc::setenv(c"UCC_TL_UCP_LOG_LEVEL".as_ptr(), c"fatal".as_ptr(), 0);
             check("ucc_lib_config_read", (f.ucc_lib_config_read)(null(), null(), &mut config))?;
             let status = (f.ucc_init_version)(1, 2, &[1, 0, 0, 0, 0, 0, 0, 0], config, &mut library);
             (f.ucc_lib_config_release)(config);

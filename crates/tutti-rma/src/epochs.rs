@@ -58,7 +58,7 @@ impl Epochs {
     #[inline(always)]
     pub(crate) fn check_access(&self, rank: u32) -> Result {
         let state = self.state.lock();
-        if !state.is_locked(rank) && !state.started.as_ref().is_some_and(|targets| targets.binary_search(&rank).is_ok())
+        if !state.is_locked(rank) && state.started.as_ref().is_none_or(|targets| targets.binary_search(&rank).is_err())
         {
             let is_fenced = state.fenced && !state.has_locks() && state.started.is_none();
             ensure!(is_fenced, RmaSync, "no epoch is open for rank {rank}; call MPI_Win_fence, _start or _lock first");

@@ -32,17 +32,13 @@ fn entry(function: &Function) -> String {
     {
         before += &format!("let _language = Speaking::fortran({}); ", kind == "oldattribute");
     }
-    let result = function.result.map_or("()".into(), |kind| types(kind).1);
-    let end = if function.has_error_code() {
-        "store(ierror, result);"
-    } else if function.result.is_some() {
-        "result"
-    } else {
-        ""
-    };
+    let result = function.result.map_or(String::new(), |kind| format!("-> {}", types(kind).1));
+    let end = if function.has_error_code() { "store(ierror, result);" } else { "" };
+    // A function with a result has nothing to do after the call.
+    let (keep, stop) = if function.result.is_some() { ("", "") } else { ("let result = ", ";") };
     let mut code = format!(
-        "#[inline(never)] unsafe fn f_{name}({parameters}style: Style) -> {result} {{ \
-         {before}let result = do_{name}({}); {after}{end} }}\n",
+        "#[inline(never)] unsafe fn f_{name}({parameters}style: Style) {result} {{ \
+         {before}{keep}do_{name}({}){stop} {after}{end} }}\n",
         arguments.join(", ")
     );
     let mut symbols = vec![(function.f08_name(), if function.has_buffer() { "Descriptors" } else { "Modern" })];
@@ -59,7 +55,7 @@ fn entry(function: &Function) -> String {
     for ((symbol, style), prefix) in symbols.iter().flat_map(|symbol| [(symbol, ""), (symbol, "p")]) {
         let (symbol, comma) = (symbol.to_lowercase(), if names.is_empty() { "" } else { ", " });
         code += &format!(
-            "#[unsafe(no_mangle)] unsafe extern \"C\" fn {prefix}{symbol}_({parameters}) -> {result} {{ \
+            "#[unsafe(no_mangle)] unsafe extern \"C\" fn {prefix}{symbol}_({parameters}) {result} {{ \
              f_{name}({passed}{comma}Style::{style}) }}\n"
         );
     }

@@ -47,13 +47,17 @@ impl Outgoing {
 
     #[inline(always)]
     fn blocking(self, comm: &CommObject, delivery: Delivery) -> Result {
-        self.start(comm, delivery)?.map_or(Ok(()), |active| report(super::requests::wait_for(active, comm), None))
+        let Some(active) = self.start(comm, delivery)? else { return Ok(()) };
+        report(super::requests::wait_for(active, comm), None)
     }
 
     #[inline(always)]
     fn immediate(self, comm: Live<CommObject>, delivery: Delivery, request: Out<Handle<kind::Request>>) -> Result {
-        let insert = |active| RequestObject::table().insert(RequestObject::new(active, comm.handle));
-        request.set(self.start(&comm, delivery)?.map_or(Ok(DONE), insert)?)
+        // A result that went through memory would be read back only after the store to the peer's ring.
+        match self.start(&comm, delivery)? {
+            None => request.set(DONE),
+            Some(active) => request.set(RequestObject::table().insert(RequestObject::new(active, comm.handle))?),
+        }
     }
 
     fn persistent(self, comm: Live<CommObject>, delivery: Delivery, request: Out<RequestObject>) -> Result {

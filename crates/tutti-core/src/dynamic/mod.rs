@@ -24,10 +24,12 @@ use crate::{Comm, Runtime, post};
 /// How long a connect waits for its accept, unless it is told otherwise.
 const CONNECT_TIME: Duration = Duration::from_secs(180);
 
+type Ports = HashMap<u64, VecDeque<Call>>;
+
 #[derive(Default)]
 pub(crate) struct Dynamic {
     /// The open ports with their waiting calls. `None` until a task takes calls.
-    ports: Arc<Lock<Option<HashMap<u64, VecDeque<Call>>>>>,
+    ports: Arc<Lock<Option<Ports>>>,
     publications: Lock<Vec<Publication>>,
     launchers: Lock<Vec<spawn::Launcher>>,
 }

@@ -130,7 +130,10 @@ pub fn t_event_handle_free(handle: Pointer, state: Pointer, freed: Option<FreeRe
 }
 
 pub fn t_event_handle_set_info(handle: Pointer, hints: Info) -> Answer {
-    REGISTRATIONS.with(handle, |it| Ok(it.hints = it.hints.iter().chain(hints.iter()).collect()))
+    REGISTRATIONS.with(handle, |it| {
+        it.hints = it.hints.iter().chain(hints.iter()).collect();
+        Ok(())
+    })
 }
 
 pub fn t_event_handle_get_info(handle: Pointer, hints: Out<Info>) -> Answer {
@@ -154,7 +157,10 @@ fn with_hints(handle: Pointer, safety: i32, work: impl FnOnce(&mut Info) -> Resu
 }
 
 pub fn t_event_callback_set_info(handle: Pointer, safety: i32, new: Info) -> Answer {
-    with_hints(handle, safety, |hints| Ok(*hints = hints.iter().chain(new.iter()).collect()))
+    with_hints(handle, safety, |hints| {
+        *hints = hints.iter().chain(new.iter()).collect();
+        Ok(())
+    })
 }
 
 pub fn t_event_callback_get_info(handle: Pointer, safety: i32, out: Out<Info>) -> Answer {

@@ -1,0 +1,107 @@
+//! Files that ranks use together.
+
+use std::marker::PhantomData;
+use std::path::Path;
+
+use tutti_datatype::{Basic, Buffer, Datatype};
+use tutti_error::Result;
+use tutti_io::{Data, Mode, Position, Representation};
+
+use crate::data::{count_in, fill, show, zeros};
+use crate::{Comm, Plain};
+
+/// A file of items, as they are in memory. Offsets count items.
+///
+/// ```
+/// # tutti::run(2, |world| {
+/// # let mut id = std::process::id();
+/// # world.broadcast(&mut id, 0)?;
+/// # let path = std::env::temp_dir().join(format!("tutti-example-{id}"));
+/// let mut file = world.create_file::<usize>(&path)?;
+/// file.set_view(world.rank(), 1, 2)?;
+/// file.write_together(0, &[world.rank(); 3])?;
+/// file.close()?;
+/// assert_eq!(world.open_file::<usize>(&path)?.read(0, 100)?, [0, 1, 0, 1, 0, 1]);
+/// # world.barrier()?;
+/// # let _ = std::fs::remove_file(path);
+/// # Ok(()) }).unwrap();
+/// ```
+pub struct File<T> {
+    core: tutti_io::File,
+    items: PhantomData<T>,
+}
+
+impl Comm {
+    fn file<T: Plain>(&self, path: &Path, mode: Mode) -> Result<File<T>> {
+        let mut file = File { core: tutti_io::File::open(self.together()?.0, path, mode)?, items: PhantomData };
+        file.set_view(0, 1, 1).map(|()| file)
+    }
+
+    /// Opens a file to read it. It is collective.
+    pub fn open_file<T: Plain>(&self, path: impl AsRef<Path>) -> Result<File<T>> {
+        self.file(path.as_ref(), Mode { read: true, ..Mode::default() })
+    }
+
+    /// Opens a file to read and write it, and creates it if need be. What it holds is kept. It is collective.
+    pub fn create_file<T: Plain>(&self, path: impl AsRef<Path>) -> Result<File<T>> {
+        self.file(path.as_ref(), Mode { read: true, write: true, create: true, ..Mode::default() })
+    }
+}
+
+fn data(buffer: Buffer) -> Data {
+    Data { buffer, datatype: Basic::Byte.into(), names: [0; 2] }
+}
+
+impl<T: Plain> File<T> {
+    /// From now on, this rank sees blocks of `len` items that begin at `first` and are `stride` apart. It is collective.
+    pub fn set_view(&mut self, first: usize, len: usize, stride: usize) -> Result {
+        let item = Datatype::from(Basic::Byte).contiguous(size_of::<T>())?;
+        let tile = item.contiguous(len)?.resized(0, item.size_of(stride)? as isize)?;
+        self.core.set_view(Some(item.size_of(first)? as u64), item, tile, Representation::Native)
+    }
+
+    /// Up to `count` items from an offset on. There are fewer at the end of the file.
+    pub fn read(&self, offset: usize, count: usize) -> Result<Vec<T>> {
+        let mut items = zeros(count);
+        let len = fill(&mut items, |into| self.core.read(Position::At(offset as u64), &data(into)))?;
+        items.truncate(count_in::<T>(len)?);
+        Ok(items)
+    }
+
+    /// Writes items from an offset on.
+    pub fn write(&self, offset: usize, items: &[T]) -> Result {
+        show(items, |items| self.core.write(Position::At(offset as u64), &data(items))).map(drop)
+    }
+
+    /// As [`File::write`], but collective, which is much faster for finely interleaved views.
+    pub fn write_together(&mut self, offset: usize, items: &[T]) -> Result {
+        show(items, |items| {
+            self.core.start_write_all(Position::At(offset as u64), &data(items))?.wait().error.map_or(Ok(()), Err)
+        })
+    }
+
+    /// Writes all ranks' items in rank order, after those of the last such call. It is collective.
+    pub fn write_in_order(&mut self, items: &[T]) -> Result {
+        show(items, |items| self.core.write(Position::Ordered, &data(items))).map(drop)
+    }
+
+    /// The length of the whole file.
+    pub fn bytes(&self) -> Result<u64> {
+        self.core.size()
+    }
+
+    /// Cuts or extends the file. It is collective.
+    pub fn set_bytes(&mut self, bytes: u64) -> Result {
+        self.core.set_size(bytes)
+    }
+
+    /// Waits until this rank's writes are on the disk.
+    pub fn sync(&self) -> Result {
+        self.core.sync()
+    }
+
+    /// Waits for all ranks, and reports what dropping would not. It is collective.
+    pub fn close(self) -> Result {
+        self.core.close()
+    }
+}

@@ -1,0 +1,58 @@
+//! MPI for Rust, with no C library and no `unsafe`.
+//!
+//! ```
+//! fn main() -> tutti::Result {
+//!     tutti::run(4, |world| {
+//!         let sum = world.allreduce(&world.rank(), tutti::Sum)?;
+//!         assert_eq!(sum, 6);
+//!         Ok(())
+//!     })
+//! }
+//! ```
+//!
+//! [`run`] starts its own ranks unless a launcher has. [`init`] joins whatever job the process is in.
+//!
+//! Messages are values, slices and `Vec`s of [`Plain`] types. A panic on any rank ends the job with its message.
+#![deny(unsafe_code, missing_docs)]
+
+extern crate self as tutti;
+
+mod collective;
+mod comm;
+#[allow(unsafe_code)]
+mod data;
+mod dynamic;
+mod file;
+mod launch;
+mod message;
+mod recovery;
+mod reduce;
+#[allow(unsafe_code)]
+mod request;
+mod topology;
+mod window;
+
+pub use comm::{Comm, Universe, init};
+pub use data::{Data, Plain};
+pub use dynamic::Port;
+pub use file::File;
+pub use launch::run;
+pub use message::{Any, Source, Status, Tagged};
+pub use reduce::{BitAnd, BitOr, BitXor, Max, Min, Product, Reduce, Sum};
+pub use request::{Request, Scope};
+pub use tutti_derive::Plain;
+/// ```no_run
+/// #[tutti::test(4)]
+/// fn ranks_add_up(world: &tutti::Comm) -> tutti::Result {
+///     assert_eq!(world.allreduce(&world.rank(), tutti::Sum)?, 6);
+///     Ok(())
+/// }
+/// ```
+pub use tutti_derive::test;
+pub use tutti_error::{Class, Error, Result};
+pub use window::{Epoch, Window};
+
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::launch::run_test;
+}
