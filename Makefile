@@ -2,7 +2,7 @@ PREFIX ?= $(HOME)/.local
 PROFILE ?= release
 STAGE := $(CURDIR)/target/stage
 
-.PHONY: install stage demo test lint conformance soak bench dist
+.PHONY: install stage demo test lint conformance soak bench dist test-wheel
 
 install:
 	scripts/install "$(PREFIX)" $(PROFILE)
@@ -16,9 +16,32 @@ demo: stage
 
 test:
 	scripts/test-packages
+	cargo fetch --locked
 	$(MAKE) stage
-	TUTTI_TEST_PREFIX="$(STAGE)" cargo test --locked --workspace
+	TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline --locked --workspace --all-features
 
 lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+	python3 -m venv target/lint && target/lint/bin/pip install -q ruff==0.14.0 mypy==1.18.2
+	target/lint/bin/ruff check .
+	target/lint/bin/mypy packaging scripts/bench scripts/judges $(addprefix scripts/judges/,hosts mpi4py mpich-suite)
+
+dist: stage
+	python3 packaging/backend.py "$(STAGE)" dist
+
+test-wheel: dist
+	scripts/test-wheel dist/*.whl
+
+conformance: stage
+	for abi in mpich openmpi rebuilt auto; do scripts/judges/mpi4py --prefix "$(STAGE)" --abi $$abi --ranks 1,2,3 || exit; done
+	scripts/judges/mpich-suite --prefix "$(STAGE)"
+	scripts/judges/hosts --prefix "$(STAGE)"
+
+soak: stage
+	scripts/isolated scripts/soak "$(STAGE)" 10000
+
+bench: stage
+	scripts/peers
+	scripts/isolated scripts/bench/compare.py --prefix "$(STAGE)"
+	scripts/isolated scripts/bench/sweep.py --prefix "$(STAGE)"

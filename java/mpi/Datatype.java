@@ -2,7 +2,7 @@ package mpi;
 
 import java.util.Arrays;
 
-/** A layout of data. Extents, sizes and strides count elements of its base type, or bytes for a struct. */
+/** A layout of data. Its size counts elements of its base type. Bounds, extents and the strides of the H forms count bytes. */
 public final class Datatype extends Handle implements Freeable, Cloneable {
     /** The class of those elements. */
     final Class<?> element;
@@ -41,22 +41,22 @@ public final class Datatype extends Handle implements Freeable, Cloneable {
 
     /** The lower bound. */
     public int getLb() throws MPIException {
-        return (int) (bounds()[0] / elementBytes);
+        return (int) bounds()[0];
     }
 
     /** The extent. */
     public int getExtent() throws MPIException {
-        return (int) (bounds()[1] / elementBytes);
+        return (int) bounds()[1];
     }
 
     /** The true lower bound. */
     public int getTrueLb() throws MPIException {
-        return (int) (bounds()[2] / elementBytes);
+        return (int) bounds()[2];
     }
 
     /** The true extent. */
     public int getTrueExtent() throws MPIException {
-        return (int) (bounds()[3] / elementBytes);
+        return (int) bounds()[3];
     }
 
     /** The size of the data. */
@@ -101,7 +101,7 @@ public final class Datatype extends Handle implements Freeable, Cloneable {
 
     /** See {@code MPI_Type_create_hvector}. */
     public static Datatype createHVector(int count, int blockLength, int stride, Datatype oldType) throws MPIException {
-        return oldType.derive("Type_create_hvector", count, blockLength, (long) stride * oldType.elementBytes, oldType);
+        return oldType.derive("Type_create_hvector", count, blockLength, (long) stride, oldType);
     }
 
     /** See {@code MPI_Type_indexed}. */
@@ -115,7 +115,7 @@ public final class Datatype extends Handle implements Freeable, Cloneable {
     public static Datatype createHIndexed(int[] blockLengths, int[] displacements,
             Datatype oldType) throws MPIException {
         Native.needs(blockLengths.length, displacements);
-        long[] bytes = Arrays.stream(displacements).asLongStream().map(it -> it * oldType.elementBytes).toArray();
+        long[] bytes = Arrays.stream(displacements).asLongStream().toArray();
         return oldType.derive("Type_create_hindexed", blockLengths.length, blockLengths, bytes, oldType);
     }
 
@@ -128,8 +128,7 @@ public final class Datatype extends Handle implements Freeable, Cloneable {
 
     /** See {@code MPI_Type_create_resized}. */
     public static Datatype createResized(Datatype oldType, int lb, int extent) throws MPIException {
-        long unit = oldType.elementBytes;
-        return oldType.derive("Type_create_resized", oldType, lb * unit, extent * unit);
+        return oldType.derive("Type_create_resized", oldType, (long) lb, (long) extent);
     }
 
     /** Makes a key whose attributes are shared by duplicates. */

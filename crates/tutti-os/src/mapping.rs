@@ -137,3 +137,14 @@ impl<T> Deref for Padded<T> {
         &self.0
     }
 }
+
+/// Asks for a cache line that will soon be written.
+#[inline(always)]
+pub(crate) fn claim_line<T>(line: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it is only a hint, which older processors pass over.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+    }
+    let _ = line;
+}

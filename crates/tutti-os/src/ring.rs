@@ -7,12 +7,14 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::mapping::{Bytes, Padded};
+use crate::mapping::{Bytes, Padded, claim_line};
 use crate::{Span, View};
 
 const SLOTS: u32 = 512;
 const BYTES: u32 = 256 << 10;
 const LINE: u32 = 64;
+/// A slot this far on is one that the reader does not poll yet.
+const AHEAD: u32 = 6;
 
 /// What every record carries besides its body. The ring gives the fields no meaning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -85,6 +87,8 @@ impl Ring {
         let written = &self.writer.written;
         let position = written.slots.load(Relaxed);
         let slot = &self.slots[(position % SLOTS) as usize];
+        // Stores retire in order, so one that waits for the reader's line holds up the whole next send.
+        claim_line(&self.slots[(position.wrapping_add(AHEAD) % SLOTS) as usize]);
         let (body, taken) = self.body(slot, written, len);
         fill(body);
         // The reader polls this line. Writing it in one burst keeps it from changing hands in between.

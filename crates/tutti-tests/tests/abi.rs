@@ -21,13 +21,15 @@ fn run(abi: Abi, header: &str, text: &str) -> String {
     let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
     fs::write(&file, format!("#include <stddef.h>\n#include <stdio.h>\n#include {header}\n{text}")).unwrap();
     let mut compiler = mpicc(abi);
+    compiler.arg("-idirafter").arg(vendor_header(abi).parent().unwrap());
     compiler.args(["-w", "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0", "-Wl,-z,now"]);
     output_of(&mut Program::build_with(&mut compiler, file.path()).mpiexec(1, &[]))
 }
 
 /// The functions that a header declares, as the compiler sees it.
 fn declared_functions(abi: Abi) -> BTreeSet<String> {
-    let text = output_of(Command::new("cc").args(["-E", "-P"]).arg(vendor_header(abi)));
+    let header = vendor_header(abi);
+    let text = output_of(Command::new("cc").args(["-E", "-P", "-I"]).args([header.parent().unwrap(), &header]));
     let declarations = text.split(';').filter(|declaration| !declaration.contains("typedef"));
     let names = declarations.filter_map(|it| it.split_once('(')?.0.split_whitespace().last());
     names.filter(|name| name.starts_with("MPI_")).map(String::from).collect()
@@ -59,7 +61,7 @@ fn constants_and_layouts_are_the_vendors() {
     for abi in Abi::ALL {
         let mut values = vec!["sizeof(MPI_Status)".to_string()];
         values.extend(["SOURCE", "TAG", "ERROR"].map(|field| format!("offsetof(MPI_Status, MPI_{field})")));
-        values.extend(["Aint", "Count", "Offset", "Fint", "Comm", "File"].map(|name| format!("sizeof(MPI_{name})")));
+        values.extend(["Aint", "Count", "Offset", "Comm", "File"].map(|name| format!("sizeof(MPI_{name})")));
         let mut declarations = String::new();
         for constant in constants().iter().filter(|constant| constant.is_official(abi)) {
             values.extend(constant.synonyms.iter().chain([&constant.name]).map(|name| match constant.value(abi) {

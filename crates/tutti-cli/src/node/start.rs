@@ -126,6 +126,7 @@ impl Node {
         )?;
         // The loader asks this module about every library, even where a program has an RPATH.
         let (libraries, audit) = (crate::prefix().join("lib"), value("LD_AUDIT").unwrap_or_default());
+        let checker_flags = value("VALGRIND_OPTS").unwrap_or_default();
         let module = libraries.join("libtutti_redirect.so").into_os_string();
         if Path::new(&module).exists() {
             let others =
@@ -133,6 +134,8 @@ impl Node {
             let modules: Vec<OsString> = [module].into_iter().chain(others.map(Into::into)).collect();
             variables.push(("LD_AUDIT".into(), modules.join(OsStr::new(":"))));
         }
+        // With an audit module, glibc's clean-up for valgrind frees what it never allocated.
+        variables.push(("VALGRIND_OPTS".into(), ["--run-libc-freeres=no".into(), checker_flags].join(OsStr::new(" "))));
         variables.push(("PWD".into(), folder.into()));
         Ok((file, variables))
     }

@@ -1,0 +1,134 @@
+//! Every collective, under every component, in a deterministic simulation.
+
+mod world;
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use tutti_coll::{Blocks, Collective, Form, Reduction, Root, Team, agree};
+use tutti_datatype::{Basic, Buffer, Op, Reducer};
+use tutti_os::Region;
+
+fn byte(rank: usize, index: usize) -> u8 {
+    (rank * 31 + index * 7 + index / 251) as u8
+}
+
+/// Runs each collective on blocks of `len` bytes, and compares with the obvious answer.
+async fn try_all(team: &Team, len: usize, root: usize, form: Form) {
+    let (rank, size, at) = (team.rank() as usize, team.size() as usize, Root::Rank(root as u32));
+    let input = |blocks: usize| Region::copy_of(&Vec::from_iter((0..blocks * len).map(|it| byte(rank, it)))[..]);
+    let own = |blocks| Some(Buffer::from(input(blocks)));
+    let sum = |ranks: usize, index| (0..ranks).fold(0u8, |sum, rank| sum.wrapping_add(byte(rank, index)));
+    let reduction = |blocks, receive| Reduction {
+        send: own(blocks),
+        receive,
+        reducer: Reducer::new(Op::Sum, &Basic::Uint8.into()).unwrap(),
+    };
+    let at_root = |blocks| if rank == root { blocks } else { 0 };
+    let check = async |name, blocks, make: &dyn Fn(Buffer) -> Collective, expected: &dyn Fn(usize) -> u8| {
+        let result = input(blocks);
+        team.run(&team.prepare(make(result.clone().into()), form)).await.unwrap();
+        let expected = Vec::from_iter((0..blocks * len).map(expected));
+        assert!(result.view().to_vec() == expected, "{name} of {len} bytes is wrong on rank {rank} of {size}");
+    };
+    let gathered = |it| byte(it / len, it % len);
+    check("barrier", 0, &|_| Collective::Barrier, &|_| 0).await;
+    check("bcast", 1, &|data| Collective::Bcast { data, root: at }, &|it| byte(root, it)).await;
+    let gather = |all| Collective::Gather { mine: own(1), all: Blocks::Even(all), root: at };
+    check("gather", at_root(size), &gather, &gathered).await;
+    let scatter =
+        |mine| Collective::Scatter { all: Blocks::Even(input(at_root(size)).into()), mine: Some(mine), root: at };
+    check("scatter", 1, &scatter, &|it| byte(root, rank * len + it)).await;
+    check("allgather", size, &|all| Collective::Allgather { mine: own(1), all: Blocks::Even(all) }, &gathered).await;
+    let alltoall = |all| Collective::Alltoall { send: own(size).map(Blocks::Even), receive: Blocks::Even(all) };
+    check("alltoall", size, &alltoall, &|it| byte(it / len, rank * len + it % len)).await;
+    check("reduce", at_root(1), &|into| Collective::Reduce(reduction(1, into), at), &|it| sum(size, it)).await;
+    check("allreduce", 1, &|into| Collective::Allreduce(reduction(1, into)), &|it| sum(size, it)).await;
+    check("scan", 1, &|into| Collective::Scan(reduction(1, into)), &|it| sum(rank + 1, it)).await;
+    check("exscan", rank.min(1), &|into| Collective::Exscan(reduction(1, into)), &|it| sum(rank, it)).await;
+    let scattered = |into| Collective::ReduceScatter(reduction(size, into), vec![len; size]);
+    check("reduce-scatter", 1, &scattered, &|it| sum(size, rank * len + it)).await;
+}
+
+/// Runs all collectives, and checks that nothing is left live.
+fn simulate(hosts: &[u32], settings: &[(String, String)], lens: &[usize], seed: u64) {
+    println!("seed {seed}: {} ranks with {settings:?}", hosts.len());
+    let teams = world::teams(hosts, settings);
+    let body = async |team: &Team| {
+        team.equip().await.unwrap();
+        for (index, &len) in (seed as usize..).zip(lens) {
+            try_all(team, len, index * 5 % hosts.len(), [Form::Blocking, Form::Immediate][index % 2]).await;
+        }
+    };
+    world::run(&teams, seed, body, |_| true);
+    let sites: Vec<_> = teams.iter().map(|team| team.site().clone()).collect();
+    teams.into_iter().for_each(|team| team.check_for_strays().unwrap());
+    assert!(sites.iter().all(|site| site.engine.is_quiet() && Arc::strong_count(site) == 1));
+}
+
+fn only(components: &str) -> Vec<(String, String)> {
+    vec![("coll".into(), components.into()), ("coll_adapt_segment_size".into(), "500".into())]
+}
+
+#[test]
+fn each_component_is_right_on_1_to_33_ranks() {
+    for size in 1..=33 {
+        for component in ["basic", "tuned", "adapt", "sm"] {
+            simulate(&vec![0; size], &only(component), &[3, 1100], size as u64);
+        }
+        simulate(&Vec::from_iter((0..size as u32).map(|rank| rank / 3)), &only("han,tuned"), &[3, 1100], size as u64);
+    }
+}
+
+#[test]
+fn long_messages_are_right() {
+    for size in [2, 3, 9] {
+        for component in ["tuned", "sm"] {
+            simulate(&vec![0; size], &only(component), &[8200 * size, 8200 * size + 1], 0);
+        }
+    }
+}
+
+#[test]
+fn a_thousand_ranks_are_right() {
+    simulate(&Vec::from_iter((0..1000).map(|rank| rank / 40)), &[], &[1], 0);
+    simulate(&[0; 1000], &only("tuned"), &[1], 0);
+}
+
+#[test]
+fn any_subset_and_order_of_components_is_right_and_ends_cleanly() {
+    for seed in 0..150 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let priority = |name| (format!("coll_{name}_priority"), random.i32(-40..100).to_string());
+        let settings = ["basic", "tuned", "adapt", "sm", "han"].map(priority);
+        let mut hosts = Vec::from_iter((0..random.u32(2..12)).map(|rank| rank % 3 % (1 + seed as u32 % 3)));
+        random.shuffle(&mut hosts);
+        simulate(&hosts, &settings, &[random.usize(1..64), random.usize(1..20_000)], seed);
+    }
+}
+
+#[test]
+fn survivors_agree_whenever_ranks_die() {
+    for seed in 0..400 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let teams = world::teams(&vec![0; random.usize(3..8)], &[]);
+        let mut deaths = vec![usize::MAX; teams.len()];
+        deaths[random.usize(..teams.len())] = seed as usize / 4;
+        deaths[random.usize(..teams.len())] = random.usize(..100);
+        let (now, results) = (Cell::new(0), RefCell::new(Vec::new()));
+        let is_dead = |rank: usize| deaths[rank] <= now.get();
+        let body = async |team: &Team| {
+            let bits = agree(team, 0, vec![!(1 << team.rank())], |it| is_dead(it.rank() as usize), |_, _| ()).await;
+            results.borrow_mut().extend((deaths[team.rank() as usize] == usize::MAX).then_some((team.rank(), bits[0])));
+        };
+        world::run(&teams, seed, body, |rank| {
+            now.set(now.get() + 1);
+            !is_dead(rank)
+        });
+        let results = results.into_inner();
+        assert!(
+            results.iter().all(|(rank, bits)| *bits == results[0].1 && bits >> rank & 1 == 0),
+            "{seed}: {results:?}"
+        );
+    }
+}

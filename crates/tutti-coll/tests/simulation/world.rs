@@ -1,0 +1,78 @@
+//! Many ranks in one thread, on real engines. A seed decides who moves next, so a failure replays from its number.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Waker};
+
+use tutti_boot::RankMap;
+use tutti_coll::{Site, Team};
+use tutti_engine::{Address, Config, ContextId, Directory, Engine, Group};
+use tutti_error::{Error, Result};
+use tutti_os::{Heap, JobId, ProcessId, Segment, Shared, Station};
+use tutti_settings::{Assignment, Settings};
+
+/// Rings stand in for the network between hosts.
+struct Stations(Vec<Shared<Station>>);
+
+impl Directory for Stations {
+    fn locate(&self, process: ProcessId) -> Result<Address> {
+        Ok(Address::Shared(self.0[process.rank() as usize].clone()))
+    }
+
+    fn card(&self, _: ProcessId) -> Result<Option<Vec<u8>>> {
+        unreachable!("there is no network")
+    }
+
+    fn revoked(&self, _: ContextId) {
+        unreachable!("nobody revokes")
+    }
+
+    fn abort(&self, error: Error) -> ! {
+        panic!("{error}")
+    }
+}
+
+/// A team for each rank. `hosts` gives the host of each.
+pub fn teams(hosts: &[u32], settings: &[(String, String)]) -> Vec<Team> {
+    let (map, job) = (RankMap::from_nodes(hosts).unwrap(), JobId::from_bits(1 << 40));
+    let assignments: Vec<_> = settings.iter().map(|(name, value)| Assignment::new(name, value, "the test")).collect();
+    let segments: Vec<_> = (0..map.nodes()).map(|host| Segment::create(map.local_size(host)).unwrap()).collect();
+    let segment = |rank| &segments[map.node_of(rank) as usize];
+    let stations = Arc::new(Stations((0..map.size()).map(|it| segment(it).station(map.local_index(it))).collect()));
+    let team = |rank: u32| {
+        let station = stations.0[rank as usize].clone();
+        station.identity.publish(None);
+        let config = Config {
+            me: job.process(rank),
+            heap: Arc::new(Heap::new(segment(rank).clone(), station.clone())),
+            station,
+            directory: stations.clone(),
+            settings: Settings::with(&assignments).unwrap(),
+            crowded: false,
+            shares_copies: true,
+        };
+        let site = Site::new(Engine::new(config, Vec::new()), segment(rank).clone(), map.clone());
+        Team::new(Arc::new(site), ContextId::from_seed(1), Group::consecutive(job.process(0), map.size()), None)
+    };
+    (0..map.size()).map(team).collect()
+}
+
+/// Runs a body on every rank to its end. Before each step, `lives` may kill the rank that is to move.
+pub fn run(teams: &[Team], seed: u64, body: impl AsyncFn(&Team), mut lives: impl FnMut(usize) -> bool) {
+    let mut bodies: Vec<Option<Pin<Box<_>>>> = teams.iter().map(|team| Some(Box::pin(body(team)))).collect();
+    let (mut random, mut left, mut still) = (fastrand::Rng::with_seed(seed), teams.len(), 0);
+    while left > 0 {
+        let rank = random.usize(..teams.len());
+        if !lives(rank) {
+            left -= usize::from(bodies[rank].take().is_some());
+            continue;
+        }
+        let engine = &teams[rank].site().engine;
+        let moves = engine.moves();
+        engine.progress();
+        let context = &mut Context::from_waker(Waker::noop());
+        left -= usize::from(bodies[rank].take_if(|body| body.as_mut().poll(context).is_ready()).is_some());
+        still = if engine.moves() == moves { still + 1 } else { 0 };
+        assert!(still < 20_000 * teams.len(), "{left} ranks hang with seed {seed}");
+    }
+}

@@ -1,0 +1,47 @@
+//! One driver hands functions to workers. Results stay where they are made, until they are needed elsewhere.
+//!
+//! ```
+//! use tutti_remote::{Context, Function, Registry};
+//!
+//! const ADD: Function<(i64, i64), i64> = Function::new("add", |(a, b)| Ok(a + b));
+//!
+//! tutti::run(3, |world| {
+//!     // All ranks but the first serve here until the context is dropped.
+//!     let Some(context) = Context::over(world, Registry::new().with(ADD))? else { return Ok(()) };
+//!     let three = context.start(1, ADD, (&1, &2))?;
+//!     assert_eq!(context.call(2, ADD, (&three, &three))?, 6);
+//!     assert_eq!(context.map(ADD, &[(1, 1), (2, 2)])?, [2, 4]);
+//!     Ok(())
+//! })
+//! .unwrap();
+//! ```
+//!
+//! A *place* is [`LOCAL`], the driver, or the number of a worker, from 1. A worker's death is an error of the calls that
+//! needed it if the job runs with `--with-ft ulfm`. Otherwise it ends the job.
+#![forbid(unsafe_code)]
+#![deny(missing_docs)]
+
+mod context;
+mod function;
+mod graph;
+mod handle;
+mod node;
+mod order;
+mod store;
+
+pub use context::{Context, serve};
+pub use function::{Function, Registry};
+pub use graph::{Graph, Program, Step, Wire, Wires};
+pub use handle::{Argument, Handle};
+pub use tutti::{Error, Result};
+
+/// The driver's own place.
+pub const LOCAL: usize = 0;
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+fn failure(text: impl std::fmt::Display) -> Error {
+    Error::new(tutti::Class::Other, text)
+}
