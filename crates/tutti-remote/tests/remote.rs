@@ -168,11 +168,8 @@ fn the_death_of_a_worker_reaches_the_caller() {
 fn resources() -> [usize; 3] {
     let [threads, descriptors] =
         ["task", "fd"].map(|it| std::fs::read_dir(format!("/proc/self/{it}")).unwrap().count());
-    let launcher = format!("PPid:\t{}\n", std::os::unix::process::parent_id());
-    let statuses = std::fs::read_dir("/proc")
-        .unwrap()
-        .filter_map(|it| std::fs::read_to_string(it.ok()?.path().join("status")).ok());
-    [threads, descriptors, statuses.filter(|status| status.contains(&launcher)).count()]
+    let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", std::os::unix::process::parent_id()));
+    [threads, descriptors, children.unwrap().split_whitespace().count()]
 }
 
 #[test]
@@ -193,12 +190,13 @@ fn a_thousand_contexts_leave_nothing_even_with_calls_in_flight() {
             assert_eq!(context.call(1 + round % 2, ADD, (&1, &2))?, 3);
             drop(context);
             assert!(handles.iter().all(|handle| handle.get().is_err()));
-            // A worker takes a moment to exit, and the kernel to forget a thread.
+            // A worker takes a moment to exit. Its connection is closed by the first MPI call after that.
             let is_back = |_| {
                 std::thread::sleep(Duration::from_micros(if first.is_some() { 500 } else { 300_000 }));
+                (0..200).for_each(|_| assert_eq!(world.try_probe(tutti::Any).unwrap(), None));
                 *first.get_or_insert_with(resources) == resources()
             };
-            assert!((0..20_000).any(is_back), "round {round}: {:?}, but {first:?} at first", resources());
+            assert!((0..5000).any(is_back), "round {round}: {:?}, but {first:?} at first", resources());
         }
         Ok(())
     };

@@ -5,7 +5,24 @@ use crate::functions::types;
 use crate::{Direction, Function, Parameter, handle_kind};
 
 pub(crate) fn entries() -> String {
-    routines().map(|function| entry(&function)).collect()
+    routines().map(|function| entry(&function)).chain(comparisons()).collect()
+}
+
+/// `==` and `/=` on handles, which a program that was built with a vendor's modules takes from the library.
+fn comparisons() -> impl Iterator<Item = String> {
+    let kinds =
+        ["comm", "datatype", "errhandler", "file", "group", "info", "message", "op", "request", "session", "win"];
+    kinds.into_iter().flat_map(|kind| {
+        [("==", "eq", "eq"), ("!=", "neq", "ne")].into_iter().flat_map(move |(operator, mpich, ompi)| {
+            [
+                format!("constants_MOD_{kind}{mpich}"),
+                format!("f08_types_MOD_mpi_{kind}_{mpich}"),
+                format!("f08_types_MOD_ompi_{kind}_op_{ompi}"),
+                format!("types_MOD_ompi_{kind}_op_{ompi}"),
+            ]
+            .map(|it| format!("#[unsafe(no_mangle)] extern \"C\" fn __mpi_{it}(a: &i32, b: &i32) -> i32 {{ (a {operator} b).into() }}\n"))
+        })
+    })
 }
 
 fn entry(function: &Function) -> String {
@@ -97,6 +114,8 @@ fn convert(parameter: &Parameter, function: &Function) -> (Option<String>, Strin
         "strings" => kept(format!("Texts::counted({given}, {name}_len, at_root(root_, comm_, count_))")),
         "stringlists" => kept(format!("Texts::lists({given}, {name}_len, at_root(root_, comm_, count_))")),
         "status" | "f08status" => plain(format!("status({given}) as _")),
+        // The callbacks of a generalized request may change the program's own variable.
+        _ if name == "extra_state" && function.name == "MPI_Grequest_start" => plain(format!("Pointer({given})")),
         "attribute" if is_input => plain(format!("load({given})")),
         "oldattribute" if is_input => plain(format!("Pointer(load::<i32>({given}) as usize)")),
         "oldattribute" => kept(format!("Narrow::new({given}, 1)")),

@@ -93,11 +93,11 @@ callbacks! {
     Reduce(input: *const u8, inout: *mut u8, count: &mut usize, datatype: &mut usize)
         [input.cast_mut(), inout, count, copy(integer_of(*datatype)).as_ptr()];
     /// `MPI_Grequest_query_function`
-    QueryRequest(state: Pointer, status: Status) -> i32 [copy(state).as_ptr(), status.as_ptr()];
+    QueryRequest(state: Pointer, status: Status) -> i32 [state.0 as *mut u8, status.as_ptr()];
     /// `MPI_Grequest_free_function`
-    FreeRequest(state: Pointer) -> i32 [copy(state).as_ptr()];
+    FreeRequest(state: Pointer) -> i32 [state.0 as *mut u8];
     /// `MPI_Grequest_cancel_function`
-    CancelRequest(state: Pointer, complete: i32) -> i32 [copy(state).as_ptr(), copy(complete).as_ptr()];
+    CancelRequest(state: Pointer, complete: i32) -> i32 [state.0 as *mut u8, copy(complete).as_ptr()];
     /// `MPI_Datarep_conversion_function`, in either width.
     Convert(memory: Pointer, datatype: usize, count: usize, file: *mut u8, position: i64, state: Pointer) -> i32
         [memory.0 as *mut u8, copy(integer_of(datatype)).as_ptr(), copy(count).as_ptr(), file, copy(position).as_ptr(), copy(state).as_ptr()];

@@ -16,7 +16,7 @@ const BEGIN: u8 = frame::LINK_KINDS;
 const PIECE: u8 = frame::LINK_KINDS + 1;
 
 /// An eager body is cut into such pieces, so that the reader copies one while the writer copies the next.
-const PIECE_BYTES: usize = 4 << 10;
+const PIECE_BYTES: usize = Ring::MAX_BODY;
 
 /// The most frames that one poll takes from one ring, so that a busy writer cannot starve the others.
 const BATCH: usize = 64;
