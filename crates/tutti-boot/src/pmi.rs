@@ -109,3 +109,19 @@ impl Connection {
 fn lost(cause: rustix::io::Errno) -> Error {
     error!(Other, "the connection to the launcher is lost: {cause}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_bytes_travel_as_a_value_whatever_noise_follows() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let [value, noise] = [(); 2].map(|()| Vec::from_iter((0..random.usize(..40)).map(|_| random.u8(..))));
+            let line = Line::new(&[format!("cmd=put value={} other=", hex(&value)).as_bytes(), &noise].concat());
+            assert_eq!((line.command(), line.bytes("value")), ("put", Some(value)));
+            assert!(line.bytes("other").is_none_or(|bytes| 2 * bytes.len() <= noise.len()));
+        }
+    }
+}

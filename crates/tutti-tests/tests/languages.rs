@@ -15,20 +15,26 @@ fn compiled_examples_run_on_every_abi() {
     }
 }
 
-fn run_java(file: &str, class: &str, flags: &[&str], times: usize) -> Vec<String> {
-    let folder = tempfile::tempdir().unwrap();
-    output_of(Command::new(installed("bin/mpijavac")).arg("-d").arg(folder.path()).arg(source(file)));
+/// A job that runs the words in a folder of compiled classes.
+fn java(words: &[&str]) -> (Command, tempfile::TempDir) {
+    let (folder, files) =
+        (tempfile::tempdir().unwrap(), ["../../examples/Sum.java", "java/Tour.java", "java/Rest.java"]);
+    output_of(Command::new(installed("bin/mpijavac")).arg("-d").arg(folder.path()).args(files.map(source)));
     let mut job = Command::new(installed("bin/mpiexec"));
-    job.args(["--timeout", "120"]).args(flags).args(["java", class]).current_dir(folder.path());
-    (0..times).map(|_| output_of(&mut job)).collect()
+    job.args(["--timeout", "120"]).args(words).current_dir(folder.path());
+    (job, folder)
 }
 
 #[test]
 fn the_java_example_runs() {
-    assert_eq!(run_java("../../examples/Sum.java", "Sum", &["-n", "4"], 1), ["the ranks add up to 6\n"]);
+    assert_eq!(output_of(&mut java(&["-n", "4", "java", "Sum"]).0), "the ranks add up to 6\n");
 }
 
 #[test]
 fn the_java_bindings_work_and_end_cleanly_with_memkind() {
-    assert_eq!(run_java("java/Tour.java", "Tour", &["-n", "2", "--mca", "mpool", "memkind"], 5), [""; 5]);
+    let (mut tour, _folder) = java(&["-n", "2", "--mca", "mpool", "memkind", "java", "Tour"]);
+    (0..5).for_each(|_| assert_eq!(output_of(&mut tour), ""));
+    let (mut rest, _folder) = java(&["-n", "1", "java", "Rest"]);
+    assert_eq!(output_of(&mut rest), "");
+    assert_eq!(rest.arg("abort").output().unwrap().status.code(), Some(7));
 }

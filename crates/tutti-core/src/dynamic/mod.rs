@@ -235,3 +235,28 @@ impl Comm {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_port_name_is_refused_or_means_what_it_says() {
+        let (name, mut random) = ("tutti:1f-abc-4000-10.0.0.1-10.0.0.2:77", fastrand::Rng::with_seed(1));
+        assert_eq!(parse_port(name).unwrap().1, 77);
+        for _ in 0..20_000 {
+            let mut bytes = name.as_bytes().to_vec();
+            for _ in 0..random.usize(1..4) {
+                let at = random.usize(..bytes.len());
+                bytes.splice(
+                    at..=at,
+                    std::iter::repeat_n(random.choice(*b"-:.9f \n\xff").unwrap(), random.usize(..3).pow(5)),
+                );
+            }
+            match parse_port(&String::from_utf8_lossy(&bytes)) {
+                Ok(port) => assert_eq!(parse_port(&format!("tutti:{}:{}", port.0, port.1)).unwrap(), port),
+                Err(error) => assert_eq!(error.class(), tutti_error::Class::Port),
+            }
+        }
+    }
+}
