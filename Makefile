@@ -23,9 +23,10 @@ test:
 lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
-	python3 -m venv target/lint && target/lint/bin/pip install -q ruff==0.14.0 mypy==1.18.2
+	python3 -m venv target/lint && target/lint/bin/pip install -q ruff==0.14.0 mypy==1.18.2 mpi4py==4.1.2
 	target/lint/bin/ruff check .
-	target/lint/bin/mypy packaging scripts/bench scripts/judges $(addprefix scripts/judges/,hosts mpi4py mpich-suite)
+	target/lint/bin/mypy examples packaging scripts/bench scripts/judges
+	target/lint/bin/mypy $(addprefix scripts/judges/,harness.py hosts mpi4py mpich-suite)
 
 dist: stage
 	python3 packaging/backend.py "$(STAGE)" dist

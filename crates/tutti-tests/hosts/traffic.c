@@ -12,6 +12,7 @@ int main(int argc, char **argv) {
     OK(MPI_T_pvar_get_index(argv[1], MPI_T_PVAR_CLASS_COUNTER, &index));
     OK(MPI_T_pvar_session_create(&session));
     OK(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count));
+    OK(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES));
     OK(MPI_T_pvar_read(session, handle, &before));
     MPI_Allreduce(MPI_IN_PLACE, data, LENGTH(data), MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     MPI_Barrier(MPI_COMM_WORLD);

@@ -55,7 +55,7 @@ int main(void) {
     OK(MPI_Abi_get_fortran_booleans(sizeof *truth, truth + 1, truth, &is_set));
     CHECK(is_set && truth[0] == 0 && truth[1] == 1);
     FAILS(MPI_Abi_set_fortran_booleans(sizeof *truth, truth, truth + 1), MPI_ERR_ABI);
-    OK(MPI_Abi_get_fortran_info(&info));
+    MPI_Info_create(&info);
     MPI_Info_set(info, "mpi_integer_size", "8");
     FAILS(MPI_Abi_set_fortran_info(info), MPI_ERR_ABI);
     MPI_Info_free(&info);

@@ -22,7 +22,7 @@ fn run(abi: Abi, header: &str, text: &str) -> String {
     fs::write(&file, format!("#include <stddef.h>\n#include <stdio.h>\n#include {header}\n{text}")).unwrap();
     let mut compiler = mpicc(abi);
     compiler.arg("-idirafter").arg(vendor_header(abi).parent().unwrap());
-    compiler.args(["-w", "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0", "-Wl,-z,now"]);
+    compiler.args(["-w", "-fPIC", "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0", "-Wl,-z,now"]);
     output_of(&mut Program::build_with(&mut compiler, file.path()).mpiexec(1, &[]))
 }
 
@@ -75,7 +75,11 @@ fn constants_and_layouts_are_the_vendors() {
         let prints: String =
             values.iter().map(|it| format!("printf(\"%s %ld\\n\", {it:?}, (long)({it}));\n")).collect();
         let text = format!("{declarations}int main(void) {{\n{prints}}}");
-        let (theirs, ours) = (run(abi, &format!("{:?}", vendor_header(abi)), &text), run(abi, "<mpi.h>", &text));
+        let mut headers = format!("{:?}", vendor_header(abi));
+        if abi == Abi::Ompi {
+            headers += &format!("\n#include {:?}", vendor_header(abi).with_file_name("mpi-ext.h"));
+        }
+        let (theirs, ours) = (run(abi, &headers, &text), run(abi, "<mpi.h>", &text));
         assert_eq!(theirs.lines().count(), values.len());
         let differences: Vec<_> = theirs.lines().zip(ours.lines()).filter(|(theirs, ours)| theirs != ours).collect();
         assert!(differences.is_empty(), "the vendor's and ours, for {abi:?}: {differences:?}");
