@@ -57,9 +57,9 @@ impl Grid {
 
 /// Fills in the zeros of `dims` so that their product is `ranks`, with lengths as close as can be, longest first.
 pub fn balance(ranks: u32, dims: &mut [u32]) -> Result {
-    /// Extends `chosen` to `count` falling factors. The best has the least spread, and then the longest last factor.
+    /// Extends `chosen` to `count` falling factors. The best has the least spread, and then the longest last factors.
     fn search(chosen: &mut Vec<u32>, rest: u32, count: usize, divisors: &[u32], best: &mut Option<Vec<u32>>) {
-        let cost = |factors: &[u32]| factors.first().zip(factors.last()).map(|(most, least)| (most - least, !least));
+        let cost = |it: &[u32]| Some((it.first()? - it.last()?, Vec::from_iter(it.iter().rev().map(|factor| !factor))));
         let (left, most) = ((count - chosen.len()) as u32, chosen.last().copied().unwrap_or(rest));
         if left == 0 || rest == 1 {
             let factors = [&chosen[..], &vec![1; left as usize]].concat();

@@ -69,7 +69,10 @@ impl CommObject {
     /// A rank of the group that ranks refer to, or `None` for `MPI_PROC_NULL`.
     #[inline(always)]
     pub fn peer(&self, rank: i32) -> Result<Option<u32>> {
-        peer_of(self.team().peers().size(), rank)
+        let peer = peer_of(self.team().peers().size(), rank)?;
+        // A call with a real peer finds this out when it starts.
+        ensure!(peer.is_some() || !self.is_revoked(), Revoked, "the communicator has been revoked");
+        Ok(peer)
     }
 
     /// `None` for `MPI_PROC_NULL`.
