@@ -13,6 +13,7 @@ static TUTTI_ABI: Abi = Abi {
     // No predefined handle has both top bits set.
     dynamic_tag: 0b11 << 30,
     is_lenient: false,
+    has_errhandler_class: true,
     predefined: PREDEFINED,
     status: StatusLayout { count: 0, cancelled: None },
 };

@@ -27,6 +27,7 @@ static TUTTI_ABI: Abi = Abi {
     // Above every address.
     dynamic_tag: 1 << 60,
     is_lenient: true,
+    has_errhandler_class: false,
     predefined: PREDEFINED,
     status: StatusLayout { count: 4, cancelled: Some(3) },
 };

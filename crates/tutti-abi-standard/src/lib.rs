@@ -12,6 +12,7 @@ static TUTTI_ABI: Abi = Abi {
     int_handles: false,
     dynamic_tag: 0,
     is_lenient: false,
+    has_errhandler_class: true,
     predefined: PREDEFINED,
     status: StatusLayout { count: 4, cancelled: Some(3) },
 };

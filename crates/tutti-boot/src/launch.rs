@@ -24,8 +24,8 @@ pub struct Launch {
 }
 
 pub(crate) enum Launcher {
-    /// A job of one rank.
-    None,
+    /// With the segment, if there are other ranks to share one.
+    None(Option<OwnedFd>),
     Native(Native),
     Foreign(Foreign),
 }
@@ -43,8 +43,13 @@ impl Launch {
             Some(text) => Native::join(Ticket::parse(text.as_encoded_bytes())?)?,
             None => Foreign::join()?,
         };
-        let (map, launcher) = (RankMap::one_node(1), Launcher::None);
-        Ok(found.unwrap_or(Launch { job: JobId::random(), rank: 0, map, appnum: None, universe_size: None, launcher }))
+        Ok(found.unwrap_or_else(|| Launch::unattended(JobId::random(), 0, 1, None)))
+    }
+
+    /// A rank that no launcher watches: a program that was started by itself, or one of a simulation.
+    pub fn unattended(job: JobId, rank: u32, size: u32, segment: Option<OwnedFd>) -> Launch {
+        let (map, launcher) = (RankMap::one_node(size), Launcher::None(segment));
+        Launch { job, rank, map, appnum: None, universe_size: None, launcher }
     }
 
     pub fn job(&self) -> JobId {
@@ -85,7 +90,7 @@ impl Launch {
         match &self.launcher {
             Launcher::Native(native) => native.usable_cpus,
             Launcher::Foreign(foreign) => foreign.usable_cpus,
-            Launcher::None => crate::usable_cpus(),
+            Launcher::None(_) => crate::usable_cpus(),
         }
     }
 
@@ -94,7 +99,8 @@ impl Launch {
         let file = match &self.launcher {
             Launcher::Native(native) => native.segment.try_clone_to_owned(),
             Launcher::Foreign(foreign) => foreign.segment.try_clone(),
-            Launcher::None => memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(Into::into),
+            Launcher::None(Some(segment)) => segment.try_clone(),
+            Launcher::None(None) => memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(Into::into),
         };
         file.map_err(|cause| error!(Other, "cannot open this host's shared memory: {cause}"))
     }
@@ -104,7 +110,7 @@ impl Launch {
         match &self.launcher {
             Launcher::Native(native) => native.notify("cmd=enter"),
             Launcher::Foreign(foreign) => foreign.set_inside(true),
-            Launcher::None => {}
+            Launcher::None(_) => {}
         }
     }
 
@@ -113,7 +119,7 @@ impl Launch {
         match &self.launcher {
             Launcher::Native(native) => native.notify(&format!("cmd=leave balance={balance}")),
             Launcher::Foreign(foreign) => foreign.set_inside(false),
-            Launcher::None => {}
+            Launcher::None(_) => {}
         }
     }
 
@@ -135,7 +141,7 @@ impl Launch {
         match &self.launcher {
             Launcher::Native(native) => native.publish_card(card),
             Launcher::Foreign(foreign) => foreign.publish_card(card),
-            Launcher::None => Ok(()),
+            Launcher::None(_) => Ok(()),
         }
     }
 
@@ -144,7 +150,7 @@ impl Launch {
         match &self.launcher {
             Launcher::Native(native) => native.card_of(rank),
             Launcher::Foreign(foreign) => foreign.card_of(rank).map(Some),
-            Launcher::None => Err(error!(Rank, "this job has no rank {rank}")),
+            Launcher::None(_) => Err(error!(Rank, "this job has no rank {rank}")),
         }
     }
 }

@@ -35,6 +35,8 @@ pub struct Abi {
     pub dynamic_tag: usize,
     /// Whether programs get away with one buffer on both sides of a collective, and with arithmetic on `MPI_BYTE`.
     pub is_lenient: bool,
+    /// Whether programs have a name for `MPI_ERR_ERRHANDLER`.
+    pub has_errhandler_class: bool,
     pub predefined: Predefined,
     pub status: StatusLayout,
 }

@@ -23,8 +23,7 @@ struct Added {
 
 /// The code of a class.
 pub fn of(class: Class) -> i32 {
-    // Programs of Open MPI's ABI have no name for this class.
-    let class = if class == Class::Errhandler && crate::abi::abi().column == 2 { Class::Arg } else { class };
+    let class = if class == Class::Errhandler && !crate::abi::abi().has_errhandler_class { Class::Arg } else { class };
     let found = constant::ERROR_CLASSES.iter().find(|(_, constant)| constant.standard() == class as i32);
     found.map_or(constant::ERR_UNKNOWN, |(_, constant)| *constant).get()
 }

@@ -12,19 +12,30 @@ mod hardware;
 mod info;
 mod partitioned;
 pub mod post;
+mod progress_thread;
 mod request;
 mod runtime;
 mod send_buffer;
+#[cfg(test)]
+mod simulation;
 mod tasks;
 pub mod topology;
 mod watch;
+mod world;
 
 pub use comm::{Comm, Source};
 pub use dynamic::Command;
 pub use info::Info;
 pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use request::Request;
-pub use runtime::{Runtime, World};
+pub use runtime::Runtime;
 pub use send_buffer::SendBuffer;
 pub use tutti_coll::{Blocks, Collective, Reduction, Root, Team, until};
 pub use tutti_engine::{Delivery, Group, Message, Outcome, Statistics};
+pub use world::World;
+// Waiting and chance are all that the simulation replaces.
+#[cfg(not(test))]
+use {tutti_engine::Waiter, tutti_os::random_bytes};
+
+#[cfg(test)]
+use crate::simulation::{Waiter, random_bytes};

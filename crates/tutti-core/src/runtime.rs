@@ -4,19 +4,20 @@ use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 use tutti_boot::{CrashWatch, Launch};
-use tutti_coll::{Collective, Site};
-use tutti_engine::{Config, ContextId, Engine, Group, Leftovers, Medium, Waiter};
+use tutti_coll::Site;
+use tutti_engine::{Config, Engine, Group, Leftovers, Medium};
 use tutti_error::{Result, error};
 use tutti_os::{Heap, Lock, Segment};
 use tutti_settings::Settings;
 
-use crate::Comm;
+use crate::Waiter;
 use crate::directory::Addresses;
 use crate::dynamic::Dynamic;
 use crate::faults::Faults;
+use crate::progress_thread::ProgressThread;
 use crate::tasks::{Tasks, poll_once};
 use crate::watch::{Stalled, Watch, balance};
 
@@ -24,8 +25,9 @@ use crate::watch::{Stalled, Watch, balance};
 type Running = (Arc<Runtime>, usize);
 
 /// What runs now, and what the last runtime left.
-static PROCESS: Mutex<(Option<Running>, Leftovers)> =
-    Mutex::new((None, Leftovers { messages: Vec::new(), fabric: None }));
+pub(crate) type Process = Mutex<(Option<Running>, Leftovers)>;
+
+static PROCESS: Process = Mutex::new((None, Leftovers { messages: Vec::new(), fabric: None }));
 
 pub struct Runtime {
     /// What ends with the last user, even if communicators are left.
@@ -35,7 +37,8 @@ pub struct Runtime {
     pub(crate) faults: Arc<Faults>,
     pub(crate) addresses: Arc<Addresses>,
     pub(crate) watch: Watch,
-    world_has_ended: AtomicBool,
+    pub(crate) world_has_ended: AtomicBool,
+    process: &'static Process,
     pub site: Arc<Site>,
     pub launch: &'static Launch,
 }
@@ -48,18 +51,31 @@ struct Services {
 impl Runtime {
     /// Starts MPI, or joins those who have. Each call needs one [`Runtime::release`].
     pub fn acquire(settings: impl FnOnce() -> Result<Settings>, threaded: bool) -> Result<Arc<Runtime>> {
-        let (running, leftovers) = &mut *PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
+        Runtime::acquire_in(&PROCESS, Launch::get()?, settings, threaded)
+    }
+
+    pub(crate) fn acquire_in(
+        process: &'static Process,
+        launch: &'static Launch,
+        settings: impl FnOnce() -> Result<Settings>,
+        threaded: bool,
+    ) -> Result<Arc<Runtime>> {
+        let (running, leftovers) = &mut *process.lock().unwrap_or_else(PoisonError::into_inner);
         let (runtime, users) = match running {
             Some(running) => running,
-            None => running.insert((Runtime::start(settings()?, std::mem::take(leftovers))?, 0)),
+            None => running.insert((Runtime::start(process, launch, settings()?, std::mem::take(leftovers))?, 0)),
         };
         *users += 1;
         runtime.watch.threaded.fetch_or(threaded, Relaxed);
         Ok(runtime.clone())
     }
 
-    fn start(settings: Settings, leftovers: Leftovers) -> Result<Arc<Runtime>> {
-        let launch = Launch::get()?;
+    fn start(
+        process: &'static Process,
+        launch: &'static Launch,
+        settings: Settings,
+        leftovers: Leftovers,
+    ) -> Result<Arc<Runtime>> {
         let (map, rank) = (launch.map(), launch.rank());
         let local_size = map.local_size(map.node_of(rank));
         let segment = Segment::open(launch.segment()?, local_size);
@@ -93,14 +109,25 @@ impl Runtime {
         let services =
             Services { _progress_thread: thread.transpose()?, _crash_watch: launch.native().map(CrashWatch::start) };
         let (services, (dynamic, watch, world_has_ended)) = (Lock::new(Some(services)), Default::default());
-        Ok(Arc::new(Runtime { services, dynamic, tasks, faults, addresses, watch, world_has_ended, site, launch }))
+        Ok(Arc::new(Runtime {
+            services,
+            dynamic,
+            tasks,
+            faults,
+            addresses,
+            watch,
+            world_has_ended,
+            process,
+            site,
+            launch,
+        }))
     }
 
     /// Ends one use, and with the last one, MPI. `before_end` runs just before that, and
     /// drops what the program has left behind.
     pub fn release(self: Arc<Runtime>, before_end: impl FnOnce(&Runtime)) {
         self.drain();
-        let (running, leftovers) = &mut *PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
+        let (running, leftovers) = &mut *self.process.lock().unwrap_or_else(PoisonError::into_inner);
         running.iter_mut().for_each(|(_, users)| *users -= 1);
         if running.take_if(|(_, users)| *users == 0).is_none() {
             return;
@@ -211,78 +238,5 @@ fn medium(settings: &Settings) -> Result<Medium> {
         (true, _) => Ok(Medium::Fabric),
         (false, true) => Ok(Medium::Tcp),
         (false, false) => Err(error!(Other, "the setting btl allows no way to the other ranks; add sm, tcp or ofi")),
-    }
-}
-
-/// Advances transfers and tasks while the program computes. It runs no user code, and is joined when dropped.
-struct ProgressThread {
-    site: Arc<Site>,
-    stop: Arc<AtomicBool>,
-    thread: Option<JoinHandle<()>>,
-}
-
-impl ProgressThread {
-    fn start(site: Arc<Site>, tasks: Arc<Tasks>) -> Result<ProgressThread> {
-        let stop = Arc::<AtomicBool>::default();
-        let (its_site, its_stop) = (site.clone(), stop.clone());
-        let thread = thread::Builder::new().name("tutti-progress".into()).spawn(move || {
-            let mut waiter = Waiter::drowsy(&its_site.engine);
-            while !its_stop.load(Relaxed) {
-                waiter.pause(|| tasks.advance(&its_site.engine, false), &mut |_| {});
-            }
-        });
-        Ok(ProgressThread {
-            site,
-            stop,
-            thread: Some(thread.map_err(|cause| error!(Other, "cannot start the progress thread: {cause}"))?),
-        })
-    }
-}
-
-impl Drop for ProgressThread {
-    fn drop(&mut self) {
-        self.stop.store(true, Relaxed);
-        self.site.engine.note_progress(0);
-        let _ = self.thread.take().map(JoinHandle::join);
-    }
-}
-
-/// What `MPI_Init` makes.
-pub struct World {
-    pub all: Arc<Comm>,
-    pub myself: Arc<Comm>,
-    /// The way to the job that spawned this one, until somebody takes it.
-    pub parent: Option<Arc<Comm>>,
-}
-
-impl World {
-    pub fn start(runtime: &Arc<Runtime>) -> Result<World> {
-        let context = ContextId::from_seed(runtime.launch.job().to_bits());
-        let all = Comm::root(runtime, context, runtime.job_group(), None);
-        let myself = Comm::root(runtime, context.derive(!runtime.site.me().to_bits()), runtime.own_group(), None);
-        all.set_name("MPI_COMM_WORLD");
-        myself.set_name("MPI_COMM_SELF");
-        let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
-        let parent = launcher.and_then(|it| it.parent.as_ref()).map(|port| all.greet_parent(port)).transpose()?;
-        Ok(World { all, myself, parent })
-    }
-
-    /// Waits for all ranks that live, and then runs `last_look`. The runtime must still be released.
-    pub fn finish(self, last_look: impl FnOnce()) -> Result {
-        let runtime = self.all.runtime();
-        runtime.world_has_ended.store(true, Relaxed);
-        if runtime.site.settings().mpi_ft_enable {
-            runtime.drain();
-            return runtime.block_on("for the other ranks", self.all.shrink_later()).map(drop);
-        }
-        if !runtime.site.settings().mpi_check {
-            runtime.drain();
-        }
-        // A context of its own keeps a rank that has skipped a collective from taking the barrier for that.
-        let closing = self.all.team().duplicate(self.all.team().context().derive(u64::MAX));
-        runtime.block_on("for the other ranks to finalize", closing.perform(Collective::Barrier))?;
-        runtime.progress();
-        last_look();
-        self.all.team().check_for_strays()
     }
 }

@@ -43,6 +43,7 @@ struct Pull {
     /// The chunks that this process has not copied.
     left: u32,
     failure: Option<std::io::Error>,
+    is_abandoned: bool,
 }
 
 impl Copier {
@@ -72,7 +73,7 @@ impl Copier {
         if self.invites {
             protocol.tell(offer.sender, Control::Help { send: offer.send, help });
         }
-        self.pulls.push_back(Pull { source, help, left, failure: None });
+        self.pulls.push_back(Pull { source, help, left, failure: None, is_abandoned: false });
     }
 
     pub(crate) fn invite(&mut self, receiver: ProcessId, send: OperationId, help: Help) {
@@ -94,6 +95,12 @@ impl Copier {
         while let Some(index) = self.pulls.iter().take(4).position(|pull| pull.is_finished(&self.inbox)) {
             let pull = self.pulls.remove(index).expect("it was just found");
             self.free |= 1 << pull.help.copy;
+            let Source { fetch, memory, .. } = &pull.source;
+            if memory.station().withdrawals() != fetch.offer.withdrawals && !pull.is_abandoned {
+                // The sender has taken back some buffer, and it alone knows whether that was this one.
+                protocol.accept(*fetch);
+                continue;
+            }
             if let (Some(cause), Some(receive)) = (pull.failure, protocol.operations.get(pull.source.fetch.receive)) {
                 let (source, len) = (receive.outcome.source, pull.help.len);
                 let text = "check that both buffers are as long as their counts say";
@@ -141,6 +148,7 @@ impl Copier {
         }
         let Some(index) = self.pulls.iter().position(|pull| pull.source.fetch.receive == receive) else { return true };
         let pull = &mut self.pulls[index];
+        pull.is_abandoned = true;
         while pull.claim(&self.inbox).is_some() {
             pull.left -= 1;
         }

@@ -21,8 +21,8 @@ const REVOKE: u8 = 7;
 /// Kinds from here on are free for a link's own use.
 pub(crate) const LINK_KINDS: u8 = 128;
 
-/// The body of a control frame is four little-endian words.
-pub(crate) const CONTROL_BYTES: usize = 32;
+/// The body of a control frame is five little-endian words.
+pub(crate) const CONTROL_BYTES: usize = 40;
 
 /// A frame that carries no user data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,8 @@ pub(crate) struct Offer {
     pub(crate) len: usize,
     /// Where the data lies in the sender's memory, or zero if it is not contiguous.
     pub(crate) address: u64,
+    /// What the sender's station said when the offer was made.
+    pub(crate) withdrawals: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,30 +65,31 @@ pub(crate) struct Help {
 impl Control {
     pub(crate) fn encode(self) -> Frame {
         let (kind, note, words, body) = match self {
-            Control::Offer { envelope, note, offer: Offer { sender, send, len, address } } => {
-                (OFFER, note, envelope.0, [sender.to_bits(), send.0, len as u64, address])
+            Control::Offer { envelope, note, offer: Offer { sender, send, len, address, withdrawals } } => {
+                (OFFER, note, envelope.0, [sender.to_bits(), send.0, len as u64, address, withdrawals.into()])
             }
-            Control::Accept { send, receive, len } => (ACCEPT, 0, [send.0, receive.0], [len as u64, 0, 0, 0]),
+            Control::Accept { send, receive, len } => (ACCEPT, 0, [send.0, receive.0], [len as u64, 0, 0, 0, 0]),
             Control::Help { send, help: Help { copy, round, address, len, chunk_bytes } } => {
-                (HELP, round, [send.0, copy.into()], [address, len as u64, chunk_bytes as u64, 0])
+                (HELP, round, [send.0, copy.into()], [address, len as u64, chunk_bytes as u64, 0, 0])
             }
-            Control::Done { send, cancelled } => (DONE, 0, [send.0, cancelled.into()], [0; 4]),
-            Control::Cancel { sender, send } => (CANCEL, 0, [send.0, sender.to_bits()], [0; 4]),
-            Control::Revoke(context) => (REVOKE, 0, [context.to_bits(), 0], [0; 4]),
+            Control::Done { send, cancelled } => (DONE, 0, [send.0, cancelled.into()], [0; 5]),
+            Control::Cancel { sender, send } => (CANCEL, 0, [send.0, sender.to_bits()], [0; 5]),
+            Control::Revoke(context) => (REVOKE, 0, [context.to_bits(), 0], [0; 5]),
         };
         Frame { header: Header { kind, note, words }, body: Body::Control(body.map(u64::to_le_bytes)) }
     }
 
     /// Gives `None` for anything that `encode` cannot have made.
     pub(crate) fn decode(Header { kind, note, words }: Header, body: View) -> Option<Control> {
-        let mut bytes = [[0; 8]; 4];
+        let mut bytes = [[0; 8]; 5];
         (body.len() == CONTROL_BYTES).then(|| body.read(0, bytes.as_flattened_mut()))?;
         let body = bytes.map(u64::from_le_bytes);
         let send = OperationId(words[0]);
         Some(match kind {
             OFFER => {
                 let (sender, send) = (ProcessId::from_bits(body[0]), OperationId(body[1]));
-                let offer = Offer { sender, send, len: body[2] as usize, address: body[3] };
+                let offer =
+                    Offer { sender, send, len: body[2] as usize, address: body[3], withdrawals: body[4] as u32 };
                 Control::Offer { envelope: Envelope(words), note, offer }
             }
             ACCEPT => Control::Accept { send, receive: OperationId(words[1]), len: body[0] as usize },
@@ -109,7 +112,7 @@ pub(crate) struct Frame {
 }
 
 pub(crate) enum Body {
-    Control([[u8; 8]; 4]),
+    Control([[u8; 8]; 5]),
     /// The first `len` bytes of a buffer. `send` is complete once the link has them all.
     Data {
         send: OperationId,

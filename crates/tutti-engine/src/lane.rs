@@ -69,7 +69,7 @@ impl Lane {
     ) -> Result<Option<OperationId>> {
         let send = match self.links.is_eager(to, data.len())? && delivery == Delivery::Standard {
             true => self.protocol.queue(to, frame::eager(envelope, note), data.clone()),
-            false => self.protocol.offer(to, envelope, note, data.clone()),
+            false => self.protocol.offer(to, envelope, note, data.clone(), self.config.station.withdrawals()),
         };
         self.settle();
         let operations = &mut self.protocol.operations;
@@ -166,6 +166,9 @@ impl Lane {
 
     /// Forgets an operation and its buffer. Returns false if that must be tried again, as a peer is writing there.
     pub(crate) fn withdraw(&mut self, id: OperationId) -> bool {
+        if let State::Offered { .. } = self.protocol.operations.state(id) {
+            self.config.station.withdraw_memory();
+        }
         let free = self.copier.abandon(id, &mut self.protocol);
         self.cancel(id);
         free.then(|| self.protocol.operations.remove(id)).is_some()

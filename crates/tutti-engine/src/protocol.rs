@@ -105,10 +105,20 @@ impl Protocol {
         send
     }
 
-    pub(crate) fn offer(&mut self, to: ProcessId, envelope: Envelope, note: u32, buffer: Buffer) -> OperationId {
+    pub(crate) fn offer(
+        &mut self,
+        to: ProcessId,
+        envelope: Envelope,
+        note: u32,
+        buffer: Buffer,
+        withdrawals: u32,
+    ) -> OperationId {
         let (len, address) = (buffer.len(), buffer.contiguous().map_or(0, |region| region.view().as_ptr() as u64));
         let send = self.operations.insert(State::Offered { to }, buffer);
-        self.tell(to, Control::Offer { envelope, note, offer: Offer { sender: self.me, send, len, address } });
+        self.tell(
+            to,
+            Control::Offer { envelope, note, offer: Offer { sender: self.me, send, len, address, withdrawals } },
+        );
         send
     }
 

@@ -7,19 +7,20 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, compiler_fence, fence};
+use std::sync::atomic::{AtomicBool, compiler_fence};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
-use rustix::thread::futex;
 
-use crate::random_bytes;
+use crate::atomic::{AtomicU32, fence};
+use crate::{futex, random_bytes};
 
 /// The other bits count rings.
 const ARMED: u32 = 1;
 
 /// One for each process, shared by its threads.
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 pub struct Bell {
     state: AtomicU32,

@@ -3,9 +3,9 @@
 //! Members go through the same numbered steps. In each, a member may post once and read any posts of that step. A post's
 //! cell is reused [`Board::DEPTH`] steps later, once every member has finished with it.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crate::atomic::AtomicU64;
 use crate::mapping::{Bytes, Padded, Shareable, overlay};
 use crate::{Region, Span, View};
 
@@ -20,8 +20,9 @@ pub struct Board {
     all_finished: AtomicU64,
 }
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
-struct Column {
+pub(crate) struct Column {
     finished: Padded<AtomicU64>,
     cells: [Padded<Cell>; Board::DEPTH as usize],
     bulk: [Bytes<{ Board::CELL_BYTES }>; Board::DEPTH as usize],
@@ -30,6 +31,7 @@ struct Column {
 // SAFETY: all fields, at every depth, are integer atomics or `Bytes`.
 unsafe impl Shareable for Column {}
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 struct Cell {
     /// One more than the step whose post this is.
@@ -39,8 +41,8 @@ struct Cell {
 }
 
 impl Board {
-    pub const DEPTH: u64 = 8;
-    pub const CELL_BYTES: usize = 32 << 10;
+    pub const DEPTH: u64 = if cfg!(test) { 2 } else { 8 };
+    pub const CELL_BYTES: usize = if cfg!(test) { 64 } else { 32 << 10 };
 
     /// The size of the block for a board.
     pub fn bytes(members: u32) -> usize {

@@ -8,12 +8,15 @@ mod heap;
 mod library;
 mod lock;
 mod mapping;
+#[cfg(test)]
+mod model;
 mod peer_copy;
 mod pool;
 mod process;
 mod region;
 mod ring;
 mod segment;
+mod shared_copy;
 mod station;
 mod transfer;
 mod ucc;
@@ -26,11 +29,17 @@ pub use heap::Heap;
 pub use library::Library;
 pub use lock::{Guard, Lock};
 pub use mapping::{Padded, Shareable, Shared, overlay};
-pub use peer_copy::{Identity, PeerMemory, SharedCopy};
+pub use peer_copy::{Identity, PeerMemory};
 pub use process::{JobId, ProcessId, random_bytes};
 pub use region::{Region, Span, View};
 pub use ring::{Header, Ring};
 pub use segment::{Block, Segment};
+pub use shared_copy::SharedCopy;
 pub use station::{Inbox, LANES, Station};
 pub use transfer::{close, interfaces, read_at, receive, send, unacknowledged, write_at};
 pub use ucc::{Ucc, UccCall, UccTeam};
+// Tests run the protocols of shared memory on loom's model of it.
+#[cfg(test)]
+use {loom::sync::atomic, model::futex};
+#[cfg(not(test))]
+use {rustix::thread::futex, std::sync::atomic};

@@ -3,13 +3,13 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use rustix::process::{PTracer, Pid, getpid, set_ptracer};
 
 use crate::heap::PeerHeap;
-use crate::{Region, Span, View, random_bytes};
+use crate::{Region, Span, Station, View, random_bytes};
 
 /// Lets peers find a process, and make sure that its number means the same to them.
 #[repr(C)]
@@ -54,6 +54,10 @@ impl PeerMemory {
         let peer = PeerMemory(identity.pid.load(Acquire) as libc::pid_t, Arc::new(heap));
         peer.read(identity.token_address.load(Relaxed), Span::from(&mut token[..])).ok()?;
         (u64::from_ne_bytes(token) == identity.token.load(Relaxed)).then_some(peer)
+    }
+
+    pub fn station(&self) -> &Station {
+        &self.1.station
     }
 
     /// The bytes at an address, if they are in the peer's heap, which this process can map.
@@ -115,52 +119,5 @@ impl PeerMemory {
             }
         }
         Ok(())
-    }
-}
-
-/// Divides the chunks of one message between its receiver and, if it has time to help, its sender.
-#[repr(C)]
-pub struct SharedCopy {
-    /// The round in the upper half, so that a late helper finds nothing; chunks left to claim in the lower.
-    claims: AtomicU64,
-    helped: AtomicU32,
-    /// One more than the chunk that the helper claimed but could not copy.
-    returned: AtomicU32,
-}
-
-impl SharedCopy {
-    /// Starts a round, whose number is returned. The receiver calls this, once the last round is over.
-    pub fn open(&self, chunks: u32) -> u32 {
-        let round = ((self.claims.load(Relaxed) >> 32) as u32).wrapping_add(1);
-        self.helped.store(0, Relaxed);
-        self.returned.store(0, Relaxed);
-        self.claims.store(u64::from(round) << 32 | u64::from(chunks), Release);
-        round
-    }
-
-    /// The index of a chunk that nobody else will copy.
-    pub fn claim(&self, round: u32) -> Option<u32> {
-        let take = |claims: u64| ((claims >> 32) as u32 == round && claims as u32 > 0).then(|| claims - 1);
-        self.claims.fetch_update(AcqRel, Acquire, take).ok().map(|claims| claims as u32 - 1)
-    }
-
-    /// The helper's report on a chunk. After a failure it must claim no more.
-    pub fn report(&self, chunk: u32, copied: bool) {
-        match copied {
-            true => _ = self.helped.fetch_add(1, Release),
-            false => self.returned.store(chunk + 1, Release),
-        }
-    }
-
-    /// How many chunks the helper has copied.
-    pub fn helped(&self) -> u32 {
-        self.helped.load(Acquire) // pairs with the release in `report`
-    }
-
-    /// The chunk that the helper gave up on, once.
-    pub fn take_returned(&self) -> Option<u32> {
-        let chunk = self.returned.load(Acquire).checked_sub(1)?;
-        self.returned.store(0, Relaxed);
-        Some(chunk)
     }
 }

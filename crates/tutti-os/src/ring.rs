@@ -5,13 +5,14 @@
 //! cursors live in it, so either side can unmap it and carry on later.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use crate::atomic::{AtomicU32, AtomicU64};
 use crate::mapping::{Bytes, Padded, claim_line};
 use crate::{Span, View};
 
-const SLOTS: u32 = 512;
-const BYTES: u32 = 256 << 10;
+// The model checker needs a ring that fills and wraps at once.
+const SLOTS: u32 = if cfg!(test) { 2 } else { 512 };
+const BYTES: u32 = if cfg!(test) { 256 } else { 256 << 10 };
 const LINE: u32 = 64;
 /// A slot this far on is one that the reader does not poll yet.
 const AHEAD: u32 = 6;
@@ -24,6 +25,7 @@ pub struct Header {
     pub words: [u64; 2],
 }
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 pub struct Ring {
     writer: Padded<Writer>,
@@ -33,6 +35,7 @@ pub struct Ring {
     bytes: Bytes<{ BYTES as usize + Ring::MAX_BODY }>,
 }
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 struct Writer {
     written: Cursor,
@@ -41,12 +44,14 @@ struct Writer {
     holder: AtomicU64,
 }
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 struct Cursor {
     slots: AtomicU32,
     bytes: AtomicU32,
 }
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C, align(64))]
 struct Slot {
     /// From the lowest bits up: stamp (8), kind (8), length (16), note (32).
@@ -58,7 +63,7 @@ struct Slot {
 impl Ring {
     /// The longest body that shares its header's cache line.
     pub const INLINE_BODY: usize = 40;
-    pub const MAX_BODY: usize = 16 << 10;
+    pub const MAX_BODY: usize = if cfg!(test) { 128 } else { 16 << 10 };
     /// The most body bytes that [`Ring::has_room`] can be asked for while leaving the reader some to work on.
     pub const MAX_BURST: usize = BYTES as usize / 4;
 

@@ -1,11 +1,10 @@
 //! A process's place in its host's shared memory: where its peers write to it.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
 use crate::mapping::{Padded, Shareable};
-use crate::peer_copy::{Identity, SharedCopy};
-use crate::{Bell, ProcessId, Ring};
+use crate::{Bell, Identity, ProcessId, Ring, SharedCopy};
 
 /// Independent sets of queues, so that threads on different communicators share nothing.
 pub const LANES: usize = 8;
@@ -20,6 +19,7 @@ pub struct Station {
     pub bell: Bell,
     congested_lanes: AtomicU32,
     open_lanes: AtomicU32,
+    withdrawals: AtomicU32,
     pub identity: Identity,
     inboxes: [Inbox; LANES],
 }
@@ -68,6 +68,19 @@ impl Station {
     #[inline]
     pub fn is_congested(&self, lane: usize) -> bool {
         self.congested_lanes.load(Relaxed) & 1 << lane != 0
+    }
+
+    /// Precedes the reuse of memory that a peer has been invited to read, and may still be reading.
+    pub fn withdraw_memory(&self) {
+        self.withdrawals.fetch_add(1, Relaxed);
+        fence(SeqCst);
+    }
+
+    /// If this is the same after a copy as when its source was offered, the copy is good.
+    #[inline]
+    pub fn withdrawals(&self) -> u32 {
+        fence(Acquire);
+        self.withdrawals.load(Relaxed)
     }
 
     pub fn set_congested(&self, lane: usize, congested: bool) {

@@ -17,9 +17,16 @@ fn compiled_examples_run_on_every_abi() {
 
 /// A job that runs the words in a folder of compiled classes.
 fn java(words: &[&str]) -> (Command, tempfile::TempDir) {
-    let (folder, files) =
-        (tempfile::tempdir().unwrap(), ["../../examples/Sum.java", "java/Tour.java", "java/Rest.java"]);
-    output_of(Command::new(installed("bin/mpijavac")).arg("-d").arg(folder.path()).args(files.map(source)));
+    let (folder, files) = (
+        tempfile::tempdir().unwrap(),
+        ["../../examples/Sum", "java/Tour", "java/Rest", "java/Overloads", "java/Uncalled"],
+    );
+    output_of(
+        Command::new(installed("bin/mpijavac"))
+            .arg("-d")
+            .arg(folder.path())
+            .args(files.map(|name| source(name).with_extension("java"))),
+    );
     let mut job = Command::new(installed("bin/mpiexec"));
     job.args(["--timeout", "120"]).args(words).current_dir(folder.path());
     (job, folder)
@@ -37,4 +44,10 @@ fn the_java_bindings_work_and_end_cleanly_with_memkind() {
     let (mut rest, _folder) = java(&["-n", "1", "java", "Rest"]);
     assert_eq!(output_of(&mut rest), "");
     assert_eq!(rest.arg("abort").output().unwrap().status.code(), Some(7));
+}
+
+#[test]
+fn every_java_method_is_called() {
+    assert_eq!(output_of(&mut java(&["-n", "1", "java", "Overloads"]).0), "");
+    assert_eq!(output_of(java(&["-n", "1", "java", "Uncalled"]).0.arg(installed("lib/mpi.jar"))), "");
 }

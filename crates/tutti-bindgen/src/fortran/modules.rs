@@ -93,6 +93,12 @@ fn declare(it: &Parameter, modern: bool, is_callback: bool) -> String {
         ("buffer", true) => ("type(*), dimension(..), asynchronous".into(), ""),
         ("pointer", true) => (format!("type(c_ptr){}", if is_callback { ", value" } else { "" }), ""),
         ("buffer" | "pointer", false) => (unchecked, ""),
+        // A call in place ignores these arrays, as do ranks other than the root, so old programs pass a scalar.
+        ("int" | "datatype", false)
+            if ["sendcounts", "sdispls", "sendtypes", "recvcounts", "displs"].contains(&name) =>
+        {
+            (unchecked, "")
+        }
         ("int" | "index" | "fint" | "oldattribute", _) => ("integer".into(), shape),
         ("range", _) => ("integer".into(), "(3,*)"),
         ("bool", _) => ("logical".into(), shape),

@@ -3,10 +3,14 @@
 mod world;
 
 use std::cell::{Cell, RefCell};
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::{Context, Waker};
 
-use tutti_coll::{Blocks, Collective, Form, Reduction, Root, Team, agree};
+use tutti_coll::{Blocks, Collective, Form, Reduction, Root, Team, agree, until};
 use tutti_datatype::{Basic, Buffer, Op, Reducer};
+use tutti_engine::{ContextId, Group};
+use tutti_error::error;
 use tutti_os::Region;
 
 fn byte(rank: usize, index: usize) -> u8 {
@@ -53,14 +57,21 @@ async fn try_all(team: &Team, len: usize, root: usize, form: Form) {
 /// Runs all collectives, and checks that nothing is left live.
 fn simulate(hosts: &[u32], settings: &[(String, String)], lens: &[usize], seed: u64) {
     println!("seed {seed}: {} ranks with {settings:?}", hosts.len());
-    let teams = world::teams(hosts, settings);
+    let (teams, floods) = (world::teams(hosts, settings), seed % 3 == 1 && hosts.len() < 12);
     let body = async |team: &Team| {
         team.equip().await.unwrap();
         for (index, &len) in (seed as usize..).zip(lens) {
             try_all(team, len, index * 5 % hosts.len(), [Form::Blocking, Form::Immediate][index % 2]).await;
         }
     };
-    world::run(&teams, seed, body, |_| true);
+    let mut random = fastrand::Rng::with_seed(seed);
+    world::run(&teams, seed, body, |rank| {
+        if floods && random.u8(..32) == 0 {
+            world::flood(&teams[rank], random.u32(..teams.len() as u32));
+        }
+        true
+    });
+    world::run(&teams, seed, async |team| until(|| team.site().engine.is_quiet().then_some(())).await, |_| true);
     let sites: Vec<_> = teams.iter().map(|team| team.site().clone()).collect();
     teams.into_iter().for_each(|team| team.check_for_strays().unwrap());
     assert!(sites.iter().all(|site| site.engine.is_quiet() && Arc::strong_count(site) == 1));
@@ -130,5 +141,51 @@ fn survivors_agree_whenever_ranks_die() {
             results.iter().all(|(rank, bits)| *bits == results[0].1 && bits >> rank & 1 == 0),
             "{seed}: {results:?}"
         );
+    }
+}
+
+/// Kills a rank at one of its steps through all collectives. Returns false if it has finished by then.
+fn survive(size: usize, component: &str, len: usize, victim: usize, step: usize) -> bool {
+    let seed = (size + victim) as u64;
+    println!("seed {seed}: {size} ranks with {component} and {len} bytes, and rank {victim} dies at step {step}");
+    let (teams, mut random) = (world::teams(&vec![0; size], &only(component)), fastrand::Rng::with_seed(seed));
+    let (dead, steps, has_finished) = (teams[0].group().process(victim as u32), Cell::new(0), Cell::new(false));
+    let knows = vec![Cell::new(false); size];
+    let body = async |team: &Team| {
+        let (rank, site) = (team.rank() as usize, team.site());
+        {
+            let mut calls = pin!(try_all(team, len, seed as usize % size, Form::Blocking));
+            let mut is_done = || calls.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
+            until(|| (knows[rank].get() || is_done()).then_some(())).await;
+        }
+        if rank == victim {
+            has_finished.set(true);
+            return steps.set(usize::MAX);
+        }
+        until(|| knows[rank].get().then_some(())).await;
+        site.engine.bury(dead, &error!(ProcFailed, "it was killed"));
+        let survivors: Group = team.group().processes().filter(|process| *process != dead).collect();
+        try_all(&Team::new(site.clone(), ContextId::from_seed(3), survivors, None), 8, 0, Form::Blocking).await;
+        until(|| site.engine.is_quiet().then_some(())).await;
+    };
+    world::run(&teams, seed, body, |rank| {
+        if rank == victim {
+            steps.set(steps.get().saturating_add(1));
+        } else if steps.get() > step && random.u8(..8) == 0 {
+            knows[rank].set(true);
+        } else if !knows[rank].get() && random.u8(..32) == 0 {
+            world::flood(&teams[rank], random.u32(..size as u32));
+        }
+        rank != victim || steps.get() <= step
+    });
+    !has_finished.get()
+}
+
+#[test]
+fn no_result_is_wrong_and_the_survivors_go_on_whenever_a_rank_dies() {
+    for (size, component, len) in [(3, "basic", 5), (4, "tuned", 5), (3, "tuned", 40_000), (4, "adapt", 1100)] {
+        for victim in 0..size {
+            assert!((0..).take_while(|step| survive(size, component, len, victim, *step)).count() > 5);
+        }
     }
 }

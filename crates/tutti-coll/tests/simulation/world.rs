@@ -6,9 +6,9 @@ use std::task::{Context, Waker};
 
 use tutti_boot::RankMap;
 use tutti_coll::{Site, Team};
-use tutti_engine::{Address, Config, ContextId, Directory, Engine, Group};
+use tutti_engine::{Address, Config, ContextId, Delivery, Directory, Engine, Envelope, Group, Pattern};
 use tutti_error::{Error, Result};
-use tutti_os::{Heap, JobId, ProcessId, Segment, Shared, Station};
+use tutti_os::{Heap, JobId, ProcessId, Region, Segment, Shared, Station};
 use tutti_settings::{Assignment, Settings};
 
 /// Rings stand in for the network between hosts.
@@ -57,6 +57,19 @@ pub fn teams(hosts: &[u32], settings: &[(String, String)]) -> Vec<Team> {
     (0..map.size()).map(team).collect()
 }
 
+/// Fills the queue from one rank to another, with messages that nobody wants.
+pub fn flood(from: &Team, to: u32) {
+    let (engine, data) = (&from.site().engine, Region::scratch(16 << 10).into());
+    while !engine.is_backlogged() {
+        let sent = engine.send(from.group().process(to), Envelope::new(ballast(), 0, 0), 0, &data, Delivery::Standard);
+        sent.unwrap().into_iter().for_each(|ticket| engine.detach(ticket));
+    }
+}
+
+fn ballast() -> ContextId {
+    ContextId::from_seed(2)
+}
+
 /// Runs a body on every rank to its end. Before each step, `lives` may kill the rank that is to move.
 pub fn run(teams: &[Team], seed: u64, body: impl AsyncFn(&Team), mut lives: impl FnMut(usize) -> bool) {
     let mut bodies: Vec<Option<Pin<Box<_>>>> = teams.iter().map(|team| Some(Box::pin(body(team)))).collect();
@@ -70,6 +83,7 @@ pub fn run(teams: &[Team], seed: u64, body: impl AsyncFn(&Team), mut lives: impl
         let engine = &teams[rank].site().engine;
         let moves = engine.moves();
         engine.progress();
+        while engine.take_message(Pattern::new(ballast(), None, None)).is_some() {}
         let context = &mut Context::from_waker(Waker::noop());
         left -= usize::from(bodies[rank].take_if(|body| body.as_mut().poll(context).is_ready()).is_some());
         still = if engine.moves() == moves { still + 1 } else { 0 };

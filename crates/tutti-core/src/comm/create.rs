@@ -1,19 +1,22 @@
 //! Making communicators. Members compute a new context from what they share, so most constructors need no talk.
 
 use std::hash::{BuildHasher, Hash};
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxBuildHasher;
-use tutti_coll::Team;
+use tutti_coll::{Team, until};
 use tutti_engine::{Card, Channel, ContextId, Envelope, Group, Pattern};
 use tutti_error::{Result, ensure, error};
-use tutti_os::{ProcessId, random_bytes};
+use tutti_os::ProcessId;
 
-use super::Comm;
+use super::{Comm, Concern};
 use crate::directory::Contacts;
+use crate::faults::failure;
+use crate::tasks::poll_once;
 use crate::topology::Topology;
-use crate::{Runtime, group, post};
+use crate::{Runtime, group, post, random_bytes};
 
 fn random() -> u64 {
     u64::from_ne_bytes(random_bytes())
@@ -45,7 +48,7 @@ impl Comm {
     }
 
     pub fn duplicate(&self) -> Result<Arc<Comm>> {
-        self.check(super::Concern::Everybody)?;
+        self.check(Concern::Everybody)?;
         let copy = Comm::of(&self.runtime, self.team.duplicate(self.next_context()), self.contacts.clone());
         Ok(Arc::new(Comm { topology: self.topology.clone(), ..copy }))
     }
@@ -118,7 +121,8 @@ impl Comm {
     pub fn intercomm(&self, leader: u32, peer: Result<(&Comm, u32)>, tag: u32) -> Result<Arc<Comm>> {
         let place =
             |(comm, rank): (&Comm, u32)| (comm.team.context().derive(tag.into()), comm.team.peers().process(rank));
-        self.bridge(leader, peer.map(place))
+        let check = || peer.clone().and_then(|(comm, rank)| comm.check(Concern::Send { to: rank, tag }));
+        self.bridge(leader, peer.clone().map(place), check)
     }
 
     pub fn intercomm_from_groups(
@@ -129,14 +133,19 @@ impl Comm {
     ) -> Result<Arc<Comm>> {
         let comm = Comm::from_group(runtime, local.0, tag)?;
         let comm = comm.ok_or_else(|| error!(Group, "the local group does not include this process"))?;
-        comm.bridge(
-            local.1,
-            Ok((meeting_place(ContextId::from_seed(1), tag, &Group::EMPTY), remote.0.process(remote.1))),
-        )
+        let (place, other) = (meeting_place(ContextId::from_seed(1), tag, &Group::EMPTY), remote.0.process(remote.1));
+        let check = || if runtime.faults.has_failed(other) { Err(failure(other)) } else { Ok(()) };
+        comm.bridge(local.1, Ok((place, other)), check)
     }
 
-    /// Joins this group to another, whose leader the leader meets in the given context.
-    fn bridge(&self, leader: u32, meeting: Result<(ContextId, ProcessId)>) -> Result<Arc<Comm>> {
+    /// Joins this group to another, whose leader the leader meets in the given context. `check` fails once that one
+    /// cannot come.
+    fn bridge(
+        &self,
+        leader: u32,
+        meeting: Result<(ContextId, ProcessId)>,
+        check: impl Fn() -> Result,
+    ) -> Result<Arc<Comm>> {
         let (engine, me) = (self.runtime.engine(), self.runtime.site.me());
         let swap = async |ours: Vec<u8>| {
             let talk = async {
@@ -151,6 +160,8 @@ impl Comm {
                     .error
                     .map_or(Ok([post::to_bytes(&[ours.len() as u64]), ours, theirs.view().to_vec()].concat()), Err)
             };
+            let mut talk = pin!(talk);
+            let talk = until(|| poll_once(talk.as_mut()).or_else(|| check().err().map(Err)));
             let both = post::share(&self.team, leader, if self.rank() == leader { talk.await } else { Ok(Vec::new()) })
                 .await?;
             let (ours, theirs) = both[8..].split_at(post::to_words(&both[..8])[0] as usize);

@@ -22,7 +22,7 @@ const IN_PLACE: usize = 16 << 10;
 pub(super) fn congestion(congested: bool) -> Frame {
     Frame {
         header: Header { kind: CONGESTION, note: 0, words: [congested.into(), 0] },
-        body: Body::Control([[0; 8]; 4]),
+        body: Body::Control([[0; 8]; 5]),
     }
 }
 
@@ -234,7 +234,8 @@ mod tests {
     fn noise_is_refused_or_ignored() {
         let refusals = (0..20_000).filter(|seed| {
             let mut random = fastrand::Rng::with_seed(*seed);
-            let mut word = || [random.u64(0..8), 32, random.u64(0..200), random.u64(..)][random.usize(0..4)];
+            let mut word =
+                || [random.u64(0..8), CONTROL_BYTES as u64, random.u64(0..200), random.u64(..)][random.usize(0..4)];
             let noise: Vec<u8> = (0..64).flat_map(|_| word().to_le_bytes()).collect();
             Decoder::default().feed(noise[..].into(), &mut protocol()).is_err()
         });

@@ -1,0 +1,45 @@
+//! The only thread that the library may have.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::{self, JoinHandle};
+
+use tutti_coll::Site;
+use tutti_engine::Waiter;
+use tutti_error::{Result, error};
+
+use crate::tasks::Tasks;
+
+/// Advances transfers and tasks while the program computes. It runs no user code, and is joined when dropped.
+pub(crate) struct ProgressThread {
+    site: Arc<Site>,
+    stop: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl ProgressThread {
+    pub fn start(site: Arc<Site>, tasks: Arc<Tasks>) -> Result<ProgressThread> {
+        let stop = Arc::<AtomicBool>::default();
+        let (its_site, its_stop) = (site.clone(), stop.clone());
+        let thread = thread::Builder::new().name("tutti-progress".into()).spawn(move || {
+            let mut waiter = Waiter::drowsy(&its_site.engine);
+            while !its_stop.load(Relaxed) {
+                waiter.pause(|| tasks.advance(&its_site.engine, false), &mut |_| {});
+            }
+        });
+        Ok(ProgressThread {
+            site,
+            stop,
+            thread: Some(thread.map_err(|cause| error!(Other, "cannot start the progress thread: {cause}"))?),
+        })
+    }
+}
+
+impl Drop for ProgressThread {
+    fn drop(&mut self) {
+        self.stop.store(true, Relaxed);
+        self.site.engine.note_progress(0);
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}

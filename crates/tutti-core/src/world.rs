@@ -1,0 +1,50 @@
+//! `MPI_Init` and `MPI_Finalize`, apart from what they share with sessions.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tutti_coll::Collective;
+use tutti_engine::ContextId;
+use tutti_error::Result;
+
+use crate::{Comm, Runtime};
+
+/// What `MPI_Init` makes.
+pub struct World {
+    pub all: Arc<Comm>,
+    pub myself: Arc<Comm>,
+    /// The way to the job that spawned this one, until somebody takes it.
+    pub parent: Option<Arc<Comm>>,
+}
+
+impl World {
+    pub fn start(runtime: &Arc<Runtime>) -> Result<World> {
+        let context = ContextId::from_seed(runtime.launch.job().to_bits());
+        let all = Comm::root(runtime, context, runtime.job_group(), None);
+        let myself = Comm::root(runtime, context.derive(!runtime.site.me().to_bits()), runtime.own_group(), None);
+        all.set_name("MPI_COMM_WORLD");
+        myself.set_name("MPI_COMM_SELF");
+        let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
+        let parent = launcher.and_then(|it| it.parent.as_ref()).map(|port| all.greet_parent(port)).transpose()?;
+        Ok(World { all, myself, parent })
+    }
+
+    /// Waits for all ranks that live, and then runs `last_look`. The runtime must still be released.
+    pub fn finish(self, last_look: impl FnOnce()) -> Result {
+        let runtime = self.all.runtime();
+        runtime.world_has_ended.store(true, Relaxed);
+        if runtime.site.settings().mpi_ft_enable {
+            runtime.drain();
+            return runtime.block_on("for the other ranks", self.all.shrink_later()).map(drop);
+        }
+        if !runtime.site.settings().mpi_check {
+            runtime.drain();
+        }
+        // A context of its own keeps a rank that has skipped a collective from taking the barrier for that.
+        let closing = self.all.team().duplicate(self.all.team().context().derive(u64::MAX));
+        runtime.block_on("for the other ranks to finalize", closing.perform(Collective::Barrier))?;
+        runtime.progress();
+        last_look();
+        self.all.team().check_for_strays()
+    }
+}
