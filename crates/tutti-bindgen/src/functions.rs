@@ -95,7 +95,8 @@ impl Parameter {
             "pointer" | "attribute" | "oldattribute" => format!("void *{name}"),
             "range" => format!("int {name}[][3]"),
             kind if is_callback(kind) => format!("{c_type} *{name}"),
-            _ if self.length.is_some() => format!("{constant}{c_type} {name}[]"),
+            // With brackets, GCC would take MPICH's MPI_STATUSES_IGNORE for an array that is too short.
+            kind if self.length.is_some() && kind != "status" => format!("{constant}{c_type} {name}[]"),
             _ if self.is_indirect() => format!("{constant}{c_type} *{name}").replace("* *", "**"),
             _ => format!("{c_type} {name}").replace("* ", "*"),
         }

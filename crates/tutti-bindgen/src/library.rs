@@ -21,6 +21,10 @@ pub fn build_library(abi: Abi) {
     println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,{}", abi.soname());
     // The standard library registers destructors for threads, which may end after a `dlclose`.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    let startup = include_str!("../tables/startup.txt").lines();
+    let sections: String = startup.map(|name| format!("*(.text.{name} .text.unlikely.{name})\n")).collect();
+    write_generated("startup.ld", &format!("SECTIONS {{ .text.startup : {{\n{sections}}} }} INSERT BEFORE .text;\n"));
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-T,{}/startup.ld", std::env::var("OUT_DIR").expect("Cargo sets it"));
 }
 
 fn handle(constant: &Constant, abi: Abi) -> Option<String> {

@@ -9,9 +9,9 @@ use tutti_error::Result;
 use tutti_os::Region;
 
 use crate::algorithm::{self, Algorithm};
+use crate::board::Play;
 use crate::collective::Kind;
-use crate::port::Port;
-use crate::signature::Signature;
+use crate::port::{Label, Port, until};
 use crate::team::Team;
 
 /// Calls of different forms never match, so each form has an order of its own.
@@ -25,8 +25,7 @@ pub enum Form {
 
 /// A collective that is ready to run, with all the memory that it works on.
 pub struct Call {
-    tag: u32,
-    signature: Signature,
+    label: Label,
     runs_user_code: bool,
     pub(crate) steps: SmallVec<[Step; 1]>,
 }
@@ -60,8 +59,8 @@ pub(crate) enum Parts {
 
 impl Call {
     #[inline(always)]
-    pub(crate) fn new(tag: u32, signature: Signature, reducer: Option<&Reducer>) -> Call {
-        Call { tag, signature, runs_user_code: reducer.is_some_and(Reducer::is_user), steps: SmallVec::new() }
+    pub(crate) fn new(label: Label, reducer: Option<&Reducer>) -> Call {
+        Call { label, runs_user_code: reducer.is_some_and(Reducer::is_user), steps: SmallVec::new() }
     }
 
     pub fn runs_user_code(&self) -> bool {
@@ -70,7 +69,7 @@ impl Call {
 
     /// The call and its main arguments, for a report.
     pub fn describe(&self) -> String {
-        self.signature.to_string()
+        self.label.signature.to_string()
     }
 }
 
@@ -79,15 +78,15 @@ impl Team {
     #[inline(always)]
     pub async fn run(&self, call: &Call) -> Result {
         for step in &call.steps {
-            let port = |team| Port::new(Option::as_deref(team).unwrap_or(self), call.tag, call.signature);
+            let port = |team| Port::new(Option::as_deref(team).unwrap_or(self), call.label);
             match step {
                 Step::Copy { from, to } => to.copy_from(from),
                 Step::Run { team, algorithm: Algorithm::Board(turn), operands } => {
-                    crate::board::run(port(team), *turn, operands).await?;
+                    let mut play = Play::new(port(team), *turn, operands);
+                    until(|| play.poll()).await?;
                 }
                 Step::Exchange { team, sends, receives } => algorithm::exchange(port(team), sends, receives).await?,
-                // Boxed, so that the future of a quick call stays small.
-                Step::Run { team, algorithm, operands } => Box::pin(algorithm.run(port(team), operands)).await?,
+                Step::Run { team, algorithm, operands } => algorithm.start(port(team), operands).await?,
             }
         }
         Ok(())
@@ -122,8 +121,12 @@ impl Operands {
 }
 
 impl Parts {
-    pub(crate) fn of(lens: impl IntoIterator<Item = usize>) -> Parts {
-        let ends = lens.into_iter().scan(0, |end, len| {
+    pub(crate) fn of(lens: impl Iterator<Item = usize> + Clone) -> Parts {
+        let first = lens.clone().next().unwrap_or_default();
+        if lens.clone().all(|len| len == first) {
+            return Parts::Even(first);
+        }
+        let ends = lens.scan(0, |end, len| {
             *end += len;
             Some(*end)
         });
@@ -144,8 +147,13 @@ impl Parts {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn len(&self, ranks: Range<u32>) -> usize {
         self.start(ranks.end) - self.start(ranks.start)
+    }
+
+    pub(crate) fn longest(&self, ranks: u32) -> usize {
+        (0..ranks).map(|rank| self.len(rank..rank + 1)).max().unwrap_or_default()
     }
 
     pub(crate) fn part(&self, whole: &Region, rank: u32) -> Region {

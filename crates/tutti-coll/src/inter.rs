@@ -65,7 +65,7 @@ impl Planner<'_> {
                 let (ours, mine) = (self.local_sum(local, &it), self.output(it.receive));
                 let theirs = Region::scratch(ours.len());
                 self.exchange(None, at_first(0, &ours), at_first(0, &theirs));
-                self.run(Some(local), Operands::new(Kind::Scatterv, theirs, mine, Parts::of(lens)));
+                self.run(Some(local), Operands::new(Kind::Scatterv, theirs, mine, Parts::of(lens.into_iter())));
             }
             Collective::Scan(_) | Collective::Exscan(_) | Collective::Neighbors { .. } => {
                 unreachable!("callers refuse these on an intercommunicator")

@@ -17,6 +17,7 @@ mod plan;
 mod port;
 mod select;
 mod signature;
+mod sink;
 mod site;
 mod team;
 

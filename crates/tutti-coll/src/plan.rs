@@ -6,24 +6,25 @@ use tutti_datatype::Buffer;
 use tutti_os::Region;
 
 use crate::algorithm::Algorithm;
-use crate::call::{Call, Form, Operands, Parts, Step};
+use crate::call::{Form, Operands, Parts};
 use crate::collective::{Blocks, Collective, Kind, Reduction, Root};
 use crate::select::{Choice, select};
+use crate::sink::Sink;
 use crate::site::say;
 use crate::team::Team;
 
 pub(crate) struct Planner<'a> {
     pub(crate) team: &'a Team,
-    call: &'a mut Call,
+    sink: Sink<'a>,
     form: Form,
     /// The copies that bring packed results to the caller's buffers.
-    unpacking: Vec<Step>,
+    unpacking: Vec<(Region, Buffer)>,
 }
 
 impl<'a> Planner<'a> {
     #[inline(always)]
-    pub(crate) fn new(team: &'a Team, call: &'a mut Call, form: Form) -> Planner<'a> {
-        Planner { team, call, form, unpacking: Vec::new() }
+    pub(crate) fn new(team: &'a Team, sink: Sink<'a>, form: Form) -> Planner<'a> {
+        Planner { team, sink, form, unpacking: Vec::new() }
     }
 
     #[inline(always)]
@@ -35,7 +36,7 @@ impl<'a> Planner<'a> {
             (None, collective) => self.within(collective),
         }
         if !self.unpacking.is_empty() {
-            self.call.steps.extend(self.unpacking);
+            std::mem::take(&mut self.unpacking).into_iter().for_each(|(from, to)| self.copy(from.into(), to));
         }
     }
 
@@ -119,13 +120,18 @@ impl<'a> Planner<'a> {
         const LARGE_BLOCK: usize = 16 << 10;
         let (me, size, parts) = (self.team.rank(), self.team.size(), Parts::of(all.iter().map(Buffer::len)));
         let own = mine.clone().unwrap_or_else(|| all[me as usize].clone());
+        let joined = all.iter().try_fold(Region::EMPTY, |whole, block| whole.join(block.contiguous()?));
         let wanted = (0..).zip(all).filter(|(peer, _)| *peer != me || mine.is_some());
         if parts.start(size) >= LARGE_BLOCK * size as usize {
             let peers = (1..size + u32::from(mine.is_some())).map(|distance| ((me + distance) % size, own.clone()));
             return self.exchange(None, peers.collect(), wanted.collect());
         }
-        let (send, receive) = (self.input(own), Region::scratch(parts.start(size)));
-        self.unpacking.extend(wanted.map(|(peer, to)| Step::Copy { from: parts.part(&receive, peer).into(), to }));
+        let receive = joined.unwrap_or_else(|| {
+            let packed = Region::scratch(parts.start(size));
+            self.unpacking.extend(wanted.map(|(peer, to)| (parts.part(&packed, peer), to)));
+            packed
+        });
+        let send = self.input(own);
         self.run(None, Operands::new(Kind::Allgatherv, send, receive, parts));
     }
 
@@ -135,12 +141,12 @@ impl<'a> Planner<'a> {
             Some(send) => (self.input(send), self.output(receive)),
             None => (self.input(receive.clone()), self.staged_output(receive, len)),
         };
-        let parts = if lens.iter().all(|other| *other == len) { Parts::Even(len) } else { Parts::of(lens) };
+        let parts = Parts::of(lens.iter().copied());
         self.run(None, Operands { parts, ..Operands::reduction(Kind::ReduceScatter, send, receive, reducer, 0) });
     }
 
     /// Adds the steps of the first component that serves the operands.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn run(&mut self, part: Option<&Arc<Team>>, operands: Operands) {
         let team = part.map_or(self.team, |part| part);
         let choice = select(team, &operands, self.form);
@@ -150,9 +156,7 @@ impl<'a> Planner<'a> {
         match choice {
             Choice::Hierarchy(hierarchy) => hierarchy.plan(self, operands),
             Choice::Algorithm(_, Algorithm::ViaFirstRank) => self.via_first_rank(part, operands),
-            Choice::Algorithm(_, algorithm) => {
-                self.call.steps.push(Step::Run { team: part.cloned(), algorithm, operands });
-            }
+            Choice::Algorithm(_, algorithm) => self.sink.run(team, part, algorithm, operands),
         }
     }
 
@@ -190,11 +194,11 @@ impl<'a> Planner<'a> {
     ) {
         sends.retain(|(_, data)| !data.is_empty());
         receives.retain(|(_, data)| !data.is_empty());
-        self.call.steps.push(Step::Exchange { team: part.cloned(), sends, receives });
+        self.sink.exchange(part.map_or(self.team, |part| part), part, sends, receives);
     }
 
     pub(crate) fn copy(&mut self, from: Buffer, to: Buffer) {
-        self.call.steps.push(Step::Copy { from, to });
+        self.sink.copy(from, to);
     }
 
     /// The packed form of a buffer that is read.
@@ -213,7 +217,7 @@ impl<'a> Planner<'a> {
     fn update(&mut self, buffer: Buffer) -> Region {
         buffer.into_contiguous().unwrap_or_else(|buffer| {
             let packed = self.snapshot(buffer.clone());
-            self.unpacking.push(Step::Copy { from: packed.clone().into(), to: buffer });
+            self.unpacking.push((packed.clone(), buffer));
             packed
         })
     }
@@ -228,7 +232,7 @@ impl<'a> Planner<'a> {
     #[inline(never)]
     fn staged_output(&mut self, to: Buffer, len: usize) -> Region {
         let packed = Region::scratch(len);
-        self.unpacking.push(Step::Copy { from: packed.clone().into(), to });
+        self.unpacking.push((packed.clone(), to));
         packed
     }
 }

@@ -1,6 +1,7 @@
 //! What an algorithm may do: send to and receive from the ranks of its team.
 
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::task::Poll;
 
 use tutti_datatype::Buffer;
@@ -14,9 +15,18 @@ use crate::team::Team;
 #[derive(Clone, Copy)]
 pub(crate) struct Port<'a> {
     pub(crate) team: &'a Team,
-    tag: u32,
+    pub(crate) label: Label,
+}
+
+/// What tells the messages of one call from those of others.
+#[derive(Clone, Copy)]
+pub(crate) struct Label {
+    pub(crate) tag: u32,
     pub(crate) signature: Signature,
 }
+
+/// Boxed, so that its code exists once, and the future of its caller stays small.
+pub type Task<'a> = Pin<Box<dyn Future<Output = Result> + Send + 'a>>;
 
 /// A send or a receive that is under way.
 pub(crate) struct Transfer<'a> {
@@ -26,8 +36,8 @@ pub(crate) struct Transfer<'a> {
 
 impl<'a> Port<'a> {
     #[inline(always)]
-    pub(crate) fn new(team: &'a Team, tag: u32, signature: Signature) -> Port<'a> {
-        Port { team, tag, signature }
+    pub(crate) fn new(team: &'a Team, label: Label) -> Port<'a> {
+        Port { team, label }
     }
 
     /// This process's rank, and the number of ranks.
@@ -37,7 +47,7 @@ impl<'a> Port<'a> {
     }
 
     pub(crate) fn start_send(self, to: u32, data: &Buffer) -> Result<Transfer<'a>> {
-        let Port { team, tag, signature } = self;
+        let Port { team, label: Label { tag, signature } } = self;
         let (engine, envelope) = (&team.site().engine, Envelope::new(team.collective_context(), team.rank(), tag));
         let ticket = engine.send(team.peers().process(to), envelope, signature.0, data, Delivery::Standard)?;
         Ok(Transfer { pending: Pending::new(engine, ticket), source: None })
@@ -45,14 +55,14 @@ impl<'a> Port<'a> {
 
     pub(crate) fn start_receive(self, from: u32, into: Buffer) -> Transfer<'a> {
         let engine = &self.team.site().engine;
-        let ticket = engine.receive(Pattern::new(self.team.collective_context(), Some(from), Some(self.tag)), into);
+        let ticket = engine.receive(Pattern::new(self.team.collective_context(), Some(from), Some(self.label.tag)), into);
         Transfer { pending: Pending::new(engine, Some(ticket)), source: Some(from) }
     }
 
     pub(crate) async fn finish(self, transfer: Transfer<'a>) -> Result {
         let outcome = transfer.pending.await;
         if let Some(source) = transfer.source {
-            self.signature.check(Signature(outcome.note), source, self.team)?;
+            self.label.signature.check(Signature(outcome.note), source, self.team)?;
         }
         outcome.error.map_or(Ok(()), Err)
     }

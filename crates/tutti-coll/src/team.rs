@@ -14,8 +14,10 @@ use crate::call::{Call, Form};
 use crate::collective::{Collective, Reduction};
 use crate::hierarchy::Hierarchy;
 use crate::plan::Planner;
+use crate::port::{Label, Task};
 use crate::select::Component;
 use crate::signature::Signature;
+use crate::sink::{Sink, Wait};
 use crate::site::Site;
 
 /// A board is made at this blocking call, so that a short-lived communicator never pays for one.
@@ -105,17 +107,31 @@ impl Team {
     /// Decides how a collective will run. Its place in the order of calls is fixed here.
     #[inline(always)]
     pub fn prepare(&self, collective: Collective, form: Form) -> Call {
-        let count = self.calls[form as usize].load(Relaxed);
-        self.calls[form as usize].store(count.wrapping_add(1), Relaxed);
-        let mut call =
-            Call::new((count << 2 | form as u32) & MAX_TAG, Signature::of(&collective, self), collective.reducer());
-        Planner::new(self, &mut call, form).plan(collective);
+        let mut call = Call::new(self.next_label(&collective, form), collective.reducer());
+        Planner::new(self, Sink::Later(&mut call), form).plan(collective);
         call
     }
 
+    /// Runs a blocking collective, each step as it is planned. `wait` polls until there is a result, or gives up.
+    #[inline(always)]
+    pub fn execute(&self, collective: Collective, wait: Wait) -> Result {
+        let mut result = Ok(());
+        let sink = Sink::Now(self.next_label(&collective, Form::Blocking), wait, &mut result);
+        Planner::new(self, sink, Form::Blocking).plan(collective);
+        result
+    }
+
+    #[inline(always)]
+    fn next_label(&self, collective: &Collective, form: Form) -> Label {
+        let count = self.calls[form as usize].load(Relaxed);
+        self.calls[form as usize].store(count.wrapping_add(1), Relaxed);
+        Label { tag: (count << 2 | form as u32) & MAX_TAG, signature: Signature::of(collective, self) }
+    }
+
     /// Plans and runs one of the library's own collectives.
-    pub async fn perform(&self, collective: Collective) -> Result {
-        self.run(&self.prepare(collective, Form::Blocking)).await
+    #[inline(never)]
+    pub fn perform(&self, collective: Collective) -> Task<'_> {
+        Box::pin(async { self.run(&self.prepare(collective, Form::Blocking)).await })
     }
 
     /// Reports a message of a collective that this process never joined. All calls must have ended everywhere.

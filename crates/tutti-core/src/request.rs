@@ -66,17 +66,17 @@ impl Request {
             Work::Transfer(ticket) => engine.poll(*ticket),
             Work::Task(task) => task.poll(engine),
         };
-        match outcome {
-            Some(outcome) => self.0 = State::Done(outcome),
-            None => {
-                let error = comm.check(concern).err()?;
-                if error.class() == Class::ProcFailedPending {
-                    return Some(failed(error));
-                }
-                *self = Request::done(failed(error));
-            }
+        let Some(outcome) = outcome else { return comm.check(concern).err().map(|error| self.fail(error)) };
+        self.0 = State::Done(outcome.clone());
+        Some(outcome)
+    }
+
+    #[cold]
+    fn fail(&mut self, error: tutti_error::Error) -> Outcome {
+        if error.class() != Class::ProcFailedPending {
+            *self = Request::done(failed(error.clone()));
         }
-        if let State::Done(outcome) = &self.0 { Some(outcome.clone()) } else { None }
+        failed(error)
     }
 
     #[inline(always)]

@@ -40,7 +40,7 @@ pub(crate) fn poll_once<T>(future: Pin<&mut (impl Future<Output = T> + ?Sized)>)
 impl Tasks {
     #[inline]
     pub fn add(&self, work: Work, runs_user_code: bool) -> Arc<Task> {
-        let task = Arc::new(Task { state: Lock::unbiased(State::Running(work)), runs_user_code });
+        let task = Arc::new(Task { state: Lock::short_lived(State::Running(work)), runs_user_code });
         let mut list = self.list.lock();
         // Most tasks are finished by their own request, before the next one starts.
         while list.pop_if(|last| last.is_over()).is_some() {}

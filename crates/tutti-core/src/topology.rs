@@ -68,11 +68,12 @@ pub fn balance(ranks: u32, dims: &mut [u32]) -> Result {
             }
             return;
         }
+        // No later factor can make the last one longer than this.
+        let even = divisors[divisors.partition_point(|it| it.saturating_pow(left) <= rest) - 1];
         for &factor in
             divisors.iter().filter(|it| **it <= most && rest.is_multiple_of(**it) && it.saturating_pow(left) >= rest)
         {
-            // No later factor can make the last one longer than this.
-            let least = (f64::from(rest).powf(1.0 / f64::from(left)) as u32 + 1).min(factor);
+            let least = even.min(factor);
             if best
                 .as_deref()
                 .and_then(cost)

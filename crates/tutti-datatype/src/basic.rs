@@ -56,10 +56,14 @@ macro_rules! basics {
             }
 
             /// Bytes of data, without padding.
-            #[inline]
+            #[inline(always)]
             pub const fn size(self) -> usize {
-                let size: u8 = match self { $(Basic::$variant => $size,)* };
-                size as usize
+                const SIZES: [u8; 1024] = {
+                    let mut sizes = [0; 1024];
+                    $(sizes[Basic::$variant as usize] = $size;)*
+                    sizes
+                };
+                SIZES[self as usize] as usize
             }
 
             #[inline]

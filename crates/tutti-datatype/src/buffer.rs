@@ -155,7 +155,7 @@ impl Buffer {
     }
 
     /// Stores `from` as the packed bytes from `offset` on. Panics if there is too little room.
-    #[inline]
+    #[inline(always)]
     pub fn unpack(&self, offset: usize, from: View) {
         let part = self.stream.span().slice(offset, from.len());
         match &self.scattered {

@@ -119,7 +119,7 @@ impl Datatype {
     }
 
     /// The true bounds of `count` items.
-    #[inline]
+    #[inline(always)]
     pub fn footprint(&self, count: usize) -> Result<Range<isize>> {
         match self.size_of(count)? {
             0 => Ok(0..0),
@@ -143,7 +143,7 @@ impl Datatype {
 
     /// Whether this is a named type without padding.
     #[inline]
-    pub(crate) fn is_plain(&self) -> bool {
+    pub fn is_plain(&self) -> bool {
         self.as_basic().is_some_and(|basic| !basic.is_padded())
     }
 

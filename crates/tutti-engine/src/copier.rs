@@ -17,6 +17,8 @@ use crate::protocol::{Fetch, Protocol};
 pub(crate) const WORTH_A_SYSTEM_CALL: usize = 16 << 10;
 /// Bounds how long one side waits for the other's last chunk, and how long the lane stays locked.
 const MAX_CHUNK: usize = 512 << 10;
+/// So short a copy is over before the sender could join in.
+const NOT_WORTH_SHARING: usize = 32 << 10;
 const PAGE: usize = 4096;
 
 pub(crate) struct Copier {
@@ -65,12 +67,13 @@ impl Copier {
         self.free &= self.free - 1;
         let Fetch { offer, len, .. } = source.fetch;
         // With several messages under way, each side takes whole ones and makes fewer system calls.
-        let parts = if self.invites && self.pulls.is_empty() { 2 } else { 1 };
+        let invites = self.invites && len > NOT_WORTH_SHARING;
+        let parts = if invites && self.pulls.is_empty() { 2 } else { 1 };
         let chunk_bytes = len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK);
         let left = len.div_ceil(chunk_bytes) as u32;
         let round = self.inbox.copies[copy as usize].open(left);
         let help = Help { copy, round, address: source.target.view().as_ptr() as u64, len, chunk_bytes };
-        if self.invites {
+        if invites {
             protocol.tell(offer.sender, Control::Help { send: offer.send, help });
         }
         self.pulls.push_back(Pull { source, help, left, failure: None, is_abandoned: false });

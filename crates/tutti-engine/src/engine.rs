@@ -17,6 +17,7 @@ use crate::frame::Control;
 use crate::lane::Lane;
 use crate::link::{Fabric, FabricState, Tcp};
 use crate::operation::OperationId;
+use crate::protocol::Protocol;
 use crate::wait::Patience;
 use crate::{Card, ContextId, Directory, Envelope, Medium, Message, Outcome, Pattern, Statistics};
 
@@ -108,10 +109,10 @@ impl Engine {
         Ok(self.open(&mut slot, lane).send(to, envelope, note, data, delivery)?.map(|id| Ticket { id, lane }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn receive(&self, pattern: Pattern, buffer: Buffer) -> Ticket {
         let lane = pattern.context().lane();
-        Ticket { id: self.change(lane, |lane| lane.protocol.receive(pattern, buffer)), lane }
+        Ticket { id: self.change(lane, #[inline(always)] |lane| lane.protocol.receive(pattern, buffer)), lane }
     }
 
     /// Receives a message from [`Engine::take_message`].
@@ -131,15 +132,20 @@ impl Engine {
     }
 
     /// Works towards an operation's end. The outcome is given once.
-    #[inline]
-    pub fn poll(&self, Ticket { id, lane: index }: Ticket) -> Option<Outcome> {
-        let mut slot = self.lanes[index].lane.lock();
+    #[inline(always)]
+    pub fn poll(&self, ticket: Ticket) -> Option<Outcome> {
+        let mut slot = self.lanes[ticket.lane].lane.lock();
         let lane = slot.as_mut()?;
-        if !lane.protocol.operations.is_done(id) {
-            lane.progress(|protocol| protocol.operations.is_done(id)).then(|| self.note_progress(index))?;
-            lane.protocol.operations.is_done(id).then_some(())?;
-        }
-        lane.protocol.operations.remove(id)
+        (lane.protocol.operations.is_done(ticket.id) || self.work_on(lane, ticket)).then_some(())?;
+        lane.protocol.operations.remove(ticket.id)
+    }
+
+    /// Says whether the operation is done.
+    #[inline(never)]
+    fn work_on(&self, lane: &mut Lane, Ticket { id, lane: index }: Ticket) -> bool {
+        // Frames for other receives are taken in the same go, which is cheaper than coming back for each.
+        let enough = |protocol: &mut Protocol| !protocol.expects_messages() && protocol.operations.is_done(id);
+        lane.progress(enough).then(|| self.note_progress(index)).is_some() && lane.protocol.operations.is_done(id)
     }
 
     /// Asks for an operation to end soon. Its outcome says whether it was cancelled.

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use tutti_datatype::Buffer;
 use tutti_error::{Error, Result};
-use tutti_os::ProcessId;
+use tutti_os::{ProcessId, Region};
 
 use crate::copier::{Copier, Source, WORTH_A_SYSTEM_CALL};
 use crate::link::{Links, Route};
 use crate::operation::{Operation, OperationId, State};
 use crate::protocol::{Action, Fetch, Protocol};
+use crate::wear::Wear;
 use crate::{Config, Delivery, Envelope, frame};
 
 /// Past this many bytes of unexpected messages, senders keep their data until it is asked for.
@@ -21,6 +22,7 @@ pub(crate) struct Lane {
     pub(crate) sent_messages: u64,
     pub(crate) sent_bytes: u64,
     copier: Copier,
+    wear: Wear,
     congested: bool,
     config: Arc<Config>,
 }
@@ -35,6 +37,7 @@ impl Lane {
             sent_messages: 0,
             sent_bytes: 0,
             copier: Copier::new(station.part(|station| station.inbox(index)), index, config.shares_copies),
+            wear: Wear::new(config.settings.btl_sm_huge_pages),
             congested: station.is_congested(index),
             config,
         }
@@ -67,11 +70,17 @@ impl Lane {
         data: &Buffer,
         delivery: Delivery,
     ) -> Result<Option<OperationId>> {
-        let send = match self.links.is_eager(to, data.len())? && delivery == Delivery::Standard {
+        let send = match self.links.is_eager(to, data)? && delivery == Delivery::Standard {
             true => self.protocol.queue(to, frame::eager(envelope, note), data.clone()),
             false => self.protocol.offer(to, envelope, note, data.clone(), self.config.station.withdrawals()),
         };
         self.settle();
+        if let State::Offered { .. } = self.protocol.operations.state(send)
+            && let Some(data) = data.contiguous()
+            && self.links.outlet(to).is_some_and(|outlet| outlet.memory().is_some())
+        {
+            self.note_copy(data);
+        }
         let operations = &mut self.protocol.operations;
         match operations.is_done(send).then(|| operations.remove(send)).flatten() {
             Some(outcome) => outcome.error.map_or(Ok(None), Err),
@@ -141,17 +150,24 @@ impl Lane {
         {
             target.copy_from(&data);
             self.protocol.fetched(fetch);
-        } else if len >= WORTH_A_SYSTEM_CALL
-            && offer.address != 0
+        } else if offer.address != 0
             && let Some(target) = target.contiguous()
             && let Route::Shm(outlet) = route
             && let Some(memory) = outlet.memory()
+            && (len >= WORTH_A_SYSTEM_CALL || memory.map(offer.address, len).is_some())
         {
             self.copier.start(Source { fetch, memory, target: target.clone() }, &mut self.protocol);
+            self.note_copy(&target.slice(0, len));
         } else {
             self.protocol.accept(fetch);
         }
         Ok(())
+    }
+
+    fn note_copy(&mut self, buffer: &Region) {
+        if buffer.len() >= WORTH_A_SYSTEM_CALL && self.config.heap.lend(buffer.view()).is_none() {
+            self.wear.add(buffer.view());
+        }
     }
 
     /// Asks for an operation to end soon, whether or not its message is delivered.

@@ -15,6 +15,7 @@ mod operation;
 mod protocol;
 mod statistics;
 mod wait;
+mod wear;
 
 pub use engine::{Config, Delivery, Engine, Leftovers, Pending, Ticket};
 pub use envelope::{Channel, ContextId, Envelope, MAX_TAG, Pattern};

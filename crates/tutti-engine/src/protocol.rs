@@ -122,7 +122,7 @@ impl Protocol {
         send
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn receive(&mut self, pattern: Pattern, buffer: Buffer) -> OperationId {
         let receive = self.operations.insert(State::Posted, buffer);
         match self.take_message(pattern) {
@@ -136,6 +136,11 @@ impl Protocol {
         let receive = self.operations.insert(State::Posted, buffer);
         self.pair(receive, message);
         receive
+    }
+
+    #[inline(always)]
+    pub(crate) fn expects_messages(&self) -> bool {
+        !self.posted.is_empty()
     }
 
     pub(crate) fn probe(&mut self, pattern: Pattern) -> Option<Outcome> {

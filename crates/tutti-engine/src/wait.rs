@@ -24,7 +24,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 /// Nobody rings when a full ring gets room.
 const LONGEST_BACKLOGGED_SLEEP: Duration = Duration::from_millis(2);
 /// On a crowded host, a loop of tests gives up the core after so many that found nothing.
-const TESTS_PER_YIELD: u32 = 4;
+const TESTS_PER_YIELD: u32 = 8;
 
 /// What a process has learnt about waiting on this host.
 pub(crate) struct Patience {

@@ -3,13 +3,14 @@
 //! Members go through the same numbered steps. In each, a member may post once and read any posts of that step. A post's
 //! cell is reused [`Board::DEPTH`] steps later, once every member has finished with it.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::num::NonZeroU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
-use crate::atomic::AtomicU64;
-use crate::mapping::{Bytes, Padded, Shareable, overlay};
+use crate::atomic::{AtomicU64, fence};
+use crate::mapping::{Bytes, Padded, Shareable, claim_line, overlay};
 use crate::{Region, Span, View};
 
-/// So much data shares the cache line of its cell's flag.
+/// So much data shares the cache line of its cell's flag. A longer post has its address there instead.
 const INLINE: usize = 48;
 
 pub struct Board {
@@ -55,32 +56,64 @@ impl Board {
     }
 
     /// This member's `len` bytes for `step`, unless somebody may still be reading them.
-    #[inline]
+    #[inline(always)]
     pub fn draft(&self, step: u64, len: usize) -> Option<Span<'_>> {
-        let is_free = |all_finished: u64| step < all_finished + Board::DEPTH;
-        if !is_free(self.all_finished.load(Relaxed)) {
-            // These pair with the release in `finish_before`.
-            let least = (0..self.members).map(|member| self.column(member).finished.load(Acquire)).min()?;
-            self.all_finished.store(least, Relaxed);
-            is_free(least).then_some(())?;
-        }
-        Some(self.column(self.me).data(step, len))
+        self.all_finished_before((step + 1).saturating_sub(Board::DEPTH)).then(|| self.column(self.me).data(step, len))
     }
 
-    /// Publishes the draft, with a `note` for its readers.
-    #[inline]
-    pub fn post(&self, step: u64, note: u64) {
-        let cell = self.column(self.me).cell(step);
+    #[inline(always)]
+    pub fn all_finished_before(&self, step: u64) -> bool {
+        self.all_finished.load(Relaxed) >= step || self.count_finished() >= step
+    }
+
+    #[inline(never)]
+    fn count_finished(&self) -> u64 {
+        // These pair with the release in `finish_before`.
+        let least = (0..self.members).map(|member| self.column(member).finished.load(Acquire)).min().unwrap_or(0);
+        self.all_finished.store(least, Relaxed);
+        least
+    }
+
+    /// Publishes the draft of `len` bytes, or else the `address` of a longer post's data, with a `note` for its readers.
+    #[inline(always)]
+    pub fn post(&self, step: u64, len: usize, note: u64, address: Option<NonZeroU64>) {
+        let column = self.column(self.me);
+        let cell = column.cell(step);
+        if len > INLINE {
+            cell.inline.span().write(0, &address.map_or(0, u64::from).to_ne_bytes());
+        }
         cell.note.store(note, Relaxed);
         cell.flag.store(step + 1, Release); // pairs with the acquire in `read`
+        claim_line(column.cell(step + 1));
     }
 
-    /// The note and the `len` bytes that `member` posted in `step`, if it has.
-    #[inline]
-    pub fn read(&self, member: u32, step: u64, len: usize) -> Option<(u64, View<'_>)> {
-        let column = self.column(member);
-        let cell = column.cell(step);
-        (cell.flag.load(Acquire) == step + 1).then(|| (cell.note.load(Relaxed), column.data(step, len).view()))
+    /// Takes back all of this member's posts, before the data at their addresses changes.
+    pub fn retract(&self) {
+        self.column(self.me).cells.iter().for_each(|cell| cell.flag.store(0, Relaxed));
+        fence(SeqCst);
+    }
+
+    /// The note of `member`'s post in `step`, if that is there, with the address if it has given one.
+    #[inline(always)]
+    pub fn read(&self, member: u32, step: u64, len: usize) -> Option<(u64, Option<NonZeroU64>)> {
+        let (cell, mut address) = (self.column(member).cell(step), [0; 8]);
+        (cell.flag.load(Acquire) == step + 1).then_some(())?;
+        if len > INLINE {
+            cell.inline.span().view().read(0, &mut address);
+        }
+        Some((cell.note.load(Relaxed), NonZeroU64::new(u64::from_ne_bytes(address))))
+    }
+
+    /// The bytes of a post that [`Board::read`] has found.
+    #[inline(always)]
+    pub fn data(&self, member: u32, step: u64, len: usize) -> View<'_> {
+        self.column(member).data(step, len).view()
+    }
+
+    /// Whether a post has stood all through the reading of its data.
+    pub fn stands(&self, member: u32, step: u64) -> bool {
+        fence(Acquire);
+        self.column(member).cell(step).flag.load(Relaxed) == step + 1
     }
 
     /// Says that this member will read nothing more of the steps before `step`.
@@ -89,7 +122,7 @@ impl Board {
         self.column(self.me).finished.store(step, Release);
     }
 
-    #[inline]
+    #[inline(always)]
     fn column(&self, member: u32) -> &Column {
         overlay(self.block.span().slice(member as usize * size_of::<Column>(), size_of::<Column>()))
     }

@@ -3,10 +3,13 @@
 //! Each process has one sparse range of the segment, which it and its peers map whole, on first need.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
-use crate::{Block, Lock, PeerMemory, Region, Segment, Shared, Station};
+use rustix::process::{Resource, getrlimit};
+
+use crate::{Block, Lock, PeerMemory, Region, Segment, Shared, Station, View};
 
 pub(crate) const HEAP_BYTES: usize = 4 << 30;
 const PAGE: usize = 4096;
@@ -17,10 +20,14 @@ pub struct Heap {
     segment: Arc<Segment>,
     station: Shared<Station>,
     arena: OnceLock<Option<Arc<Arena>>>,
+    /// By the address of their stations.
+    peers: Lock<BTreeMap<usize, Arc<PeerHeap>>>,
 }
 
 struct Arena {
     block: Block,
+    /// No limit on address space keeps the ranks of this host from mapping each other's heaps.
+    is_in_reach: bool,
     /// The length of each free stretch, by its offset.
     free: Lock<BTreeMap<usize, usize>>,
 }
@@ -33,12 +40,30 @@ struct Lease {
 
 impl Heap {
     pub fn new(segment: Arc<Segment>, station: Shared<Station>) -> Heap {
-        Heap { segment, station, arena: OnceLock::new() }
+        Heap { segment, station, arena: OnceLock::new(), peers: Lock::default() }
     }
 
     /// The address space of the process at a station of this segment, unless a container forbids copies from it.
     pub fn reach(&self, station: Shared<Station>) -> Option<PeerMemory> {
-        PeerMemory::reach(PeerHeap { segment: self.segment.clone(), station, mapped: Lock::default() })
+        PeerMemory::reach(self.of_peer(&station))
+    }
+
+    fn of_peer(&self, station: &Shared<Station>) -> Arc<PeerHeap> {
+        let new = || Arc::new(PeerHeap { segment: self.segment.clone(), station: station.clone(), mapped: Lock::default() });
+        self.peers.lock().entry(std::ptr::from_ref(&**station).addr()).or_insert_with(new).clone()
+    }
+
+    /// The address by which peers can borrow these bytes, if they are in this heap.
+    #[inline]
+    pub fn lend(&self, bytes: View) -> Option<NonZeroU64> {
+        let whole = self.arena.get()?.as_ref().filter(|arena| arena.is_in_reach)?.block.span();
+        let start = bytes.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
+        NonZeroU64::new(bytes.as_ptr().addr() as u64).filter(|_| start.saturating_add(bytes.len()) <= HEAP_BYTES)
+    }
+
+    /// Maps what the process at `station` has lent.
+    pub fn borrow(&self, station: &Shared<Station>, address: NonZeroU64, len: usize) -> Option<Region> {
+        self.of_peer(station).find(address.into(), len)
     }
 
     /// `None` if it is full, or the system will not map it.
@@ -58,7 +83,7 @@ impl Heap {
         let (block, place) = (self.segment.reserve(HEAP_BYTES, 1).ok()?, &self.station.identity.heap);
         place[1].store(block.span().as_ptr().addr() as u64, Relaxed);
         place[0].store(block.offset(), Release); // pairs with the acquire in `PeerHeap::find`
-        Some(Arc::new(Arena { block, free: Lock::new([(0, HEAP_BYTES)].into()) }))
+        Some(Arc::new(Arena { block, is_in_reach: getrlimit(Resource::As).current.is_none(), free: Lock::new([(0, HEAP_BYTES)].into()) }))
     }
 }
 

@@ -2,9 +2,11 @@
 
 mod bell;
 mod board;
+mod courier;
 mod deaths;
 mod fabric;
 mod heap;
+mod huge_page;
 mod library;
 mod lock;
 mod mapping;
@@ -23,9 +25,11 @@ mod ucc;
 
 pub use bell::{Armed, Bell, Door};
 pub use board::Board;
+pub use courier::Courier;
 pub use deaths::Deaths;
 pub use fabric::Endpoint;
 pub use heap::Heap;
+pub use huge_page::{HUGE_PAGE, make_huge_page};
 pub use library::Library;
 pub use lock::{Guard, Lock};
 pub use mapping::{Padded, Shareable, Shared, overlay};

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize, compiler_fence};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, compiler_fence};
 
 use rustix::thread::{MembarrierCommand, membarrier, membarrier_query};
 
@@ -18,6 +18,11 @@ const SHARED: usize = 1;
 
 static CAN_DISOWN: LazyLock<bool> =
     LazyLock::new(|| membarrier_query().contains_command(MembarrierCommand::PrivateExpedited));
+
+/// What the threads of this process have done so far. It only rises.
+static HABIT: AtomicU8 = AtomicU8::new(0);
+const KEEPS_LOCKS: u8 = 1;
+const SHARES_LOCKS: u8 = 2;
 
 /// Guards short sections that never sleep. It is not reentrant.
 #[derive(Default)]
@@ -49,11 +54,12 @@ impl<T> Lock<T> {
         }
     }
 
-    /// For a value that is locked only a few times, or by several threads from the start.
-    pub const fn unbiased(value: T) -> Lock<T> {
-        let mut lock = Lock::new(value);
-        lock.owner = AtomicUsize::new(SHARED);
-        lock
+    /// For a value that is locked only a few times, which would not pay for a `membarrier`. It belongs to this thread
+    /// from the start, unless threads have been seen to share locks.
+    #[inline(always)]
+    pub fn short_lived(value: T) -> Lock<T> {
+        let owner = if HABIT.load(Relaxed) == KEEPS_LOCKS { this_thread() } else { SHARED };
+        Lock { owner: owner.into(), ..Lock::new(value) }
     }
 
     #[inline(always)]
@@ -110,6 +116,7 @@ impl<T> Lock<T> {
         match self.owner.load(Relaxed) {
             SHARED => {}
             UNUSED if *CAN_DISOWN => {
+                HABIT.fetch_max(KEEPS_LOCKS, Relaxed);
                 self.owner_inside.store(true, Relaxed);
                 self.owner.store(me, Relaxed);
                 self.taken.store(false, Release);
@@ -119,6 +126,7 @@ impl<T> Lock<T> {
             owner => {
                 self.owner.store(SHARED, SeqCst);
                 if owner != me {
+                    HABIT.store(SHARES_LOCKS, Relaxed);
                     fence_all_threads();
                 }
             }

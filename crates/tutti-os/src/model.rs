@@ -137,14 +137,14 @@ fn a_post_stays_on_the_board_until_all_have_read_it() {
                 let draft = wait_for(|| root.draft(step, 1));
                 its_places.write(step as usize);
                 draft.write(0, &[step as u8]);
-                root.post(step, 7 + step);
+                root.post(step, 1, 7 + step, None);
                 root.finish_before(step + 1);
             }
         });
         for step in 0..=Board::DEPTH {
-            let (note, post) = wait_for(|| member.read(0, step, 1));
+            let (note, _) = wait_for(|| member.read(0, step, 1));
             places.read(step as usize);
-            assert_eq!((note, first_byte(post)), (7 + step, step as usize));
+            assert_eq!((note, first_byte(member.data(0, step, 1))), (7 + step, step as usize));
             member.finish_before(step + 1);
         }
         root.join().unwrap();

@@ -49,9 +49,9 @@ impl Identity {
 
 impl PeerMemory {
     /// Gives `None` if a container forbids such copies, or hides the process behind another number.
-    pub(crate) fn reach(heap: PeerHeap) -> Option<PeerMemory> {
+    pub(crate) fn reach(heap: Arc<PeerHeap>) -> Option<PeerMemory> {
         let (identity, mut token) = (heap.station.part(|station| &station.identity), [0; 8]);
-        let peer = PeerMemory(identity.pid.load(Acquire) as libc::pid_t, Arc::new(heap));
+        let peer = PeerMemory(identity.pid.load(Acquire) as libc::pid_t, heap);
         peer.read(identity.token_address.load(Relaxed), Span::from(&mut token[..])).ok()?;
         (u64::from_ne_bytes(token) == identity.token.load(Relaxed)).then_some(peer)
     }

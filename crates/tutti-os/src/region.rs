@@ -222,6 +222,24 @@ impl Region {
     pub fn slice(&self, offset: usize, len: usize) -> Region {
         Region { span: self.span.slice(offset, len), _owner: self._owner.clone() }
     }
+
+    #[inline]
+    pub fn overlaps(&self, other: &Region) -> bool {
+        let [ours, theirs] = [self, other].map(|it| it.view().start.addr());
+        ours < theirs + other.len() && theirs < ours + self.len()
+    }
+
+    /// Both as one, if they are the user's memory and `next` begins where this one ends.
+    #[inline]
+    pub fn join(self, next: &Region) -> Option<Region> {
+        let View { start, len, memory } = self.span.0;
+        let adjoins = start.wrapping_add(len) == next.view().start && self._owner.is_none() && next._owner.is_none();
+        match (len, next.len()) {
+            (_, 0) => Some(self),
+            (0, _) => Some(next.clone()),
+            (_, more) => adjoins.then(|| Region { span: Span(View { start, len: len + more, memory }), _owner: None }),
+        }
+    }
 }
 
 struct Allocation {

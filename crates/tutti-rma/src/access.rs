@@ -2,7 +2,7 @@
 
 use tutti_datatype::{Buffer, Datatype, Op, Reducer};
 use tutti_error::{Result, ensure};
-use tutti_os::Region;
+use tutti_os::{Region, Span, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -46,28 +46,42 @@ impl Access {
         !matches!(self.action, Action::Put | Action::Get)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn apply(&self, target: &Buffer, reducer: Option<&Reducer>) {
+        if let (Some(origin), Some(target)) = (self.origin.contiguous(), target.contiguous()) {
+            return self.apply_to_bytes(origin.view(), target.span(), reducer);
+        }
         if !self.result.is_empty() {
             self.result.copy_from(target);
         }
         match (self.action, reducer) {
-            _ if self.origin.is_empty() => {}
-            (Action::CompareAndSwap, _) => {
-                let (both, len) = (self.origin.packed(), target.len());
-                if both.len() == 2 * len && both.view().slice(len, len).to_vec() == target.packed().view().to_vec() {
-                    target.unpack(0, both.view().slice(0, len));
-                }
-            }
             (Action::Accumulate(Op::Replace), _) | (_, None) => target.copy_from(&self.origin),
-            (_, Some(reducer)) => match (self.origin.contiguous(), target.contiguous()) {
-                (Some(ours), Some(theirs)) => {
-                    let theirs = theirs.span().slice(0, ours.len());
-                    reducer.apply(ours.view(), theirs.view(), theirs);
-                }
-                _ => accumulate_in_pieces(&self.origin, target, reducer),
-            },
+            (_, Some(reducer)) => accumulate_in_pieces(&self.origin, target, reducer),
         }
+    }
+
+    /// The same, where both sides are contiguous, as they always are in a compare-and-swap.
+    #[inline(always)]
+    pub(crate) fn apply_to_bytes(&self, origin: View, target: Span, reducer: Option<&Reducer>) {
+        if !self.result.is_empty() {
+            self.result.unpack(0, target.view());
+        }
+        match (self.action, reducer) {
+            (Action::CompareAndSwap, _) => swap_if_same(origin, target),
+            (_, None) => target.copy_from(origin),
+            (_, Some(reducer)) => {
+                let target = target.slice(0, origin.len());
+                reducer.apply(origin, target.view(), target);
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn swap_if_same(both: View, target: Span) {
+    let len = target.len();
+    if both.len() == 2 * len && both.slice(len, len).to_vec() == target.view().to_vec() {
+        target.copy_from(both.slice(0, len));
     }
 }
 

@@ -133,12 +133,17 @@ impl Direct {
             enter().unwrap_or_else(|| wait_for_turn(&window.comm, enter))?;
         }
         let Target { rank, displacement, count, datatype } = target;
-        let result = match &self.ways[rank as usize] {
-            Way::Mapped(region) => {
+        let result = match (&self.ways[rank as usize], access.origin.contiguous()) {
+            (Way::Mapped(region), Some(origin)) if datatype.is_plain() => {
+                let bytes = region.span().slice(displacement as usize, count * datatype.size());
+                access.apply_to_bytes(origin.view(), bytes, reducer);
+                Ok(())
+            }
+            (Way::Mapped(region), _) => {
                 Buffer::within(region, displacement, count, datatype).map(|it| access.apply(&it, reducer))
             }
-            Way::Own => window.own().resolve(displacement, count, datatype).map(|it| access.apply(&it, reducer)),
-            Way::Peer(memory) => by_copies(memory, window.part(rank).address, access, reducer, target),
+            (Way::Own, _) => window.own().resolve(displacement, count, datatype).map(|it| access.apply(&it, reducer)),
+            (Way::Peer(memory), _) => by_copies(memory, window.part(rank).address, access, reducer, target),
         };
         if access.is_atomic() {
             guard.store(0, Release);

@@ -136,9 +136,7 @@ impl Window {
 
     pub fn attach(&self, region: Region) -> Result {
         let mut regions = self.attachments()?.lock();
-        let overlaps =
-            |it: &Region| address(it) < address(&region) + region.len() && address(&region) < address(it) + it.len();
-        ensure!(!regions.iter().any(overlaps), RmaAttach, "the memory overlaps some that is attached already");
+        ensure!(!regions.iter().any(|it| it.overlaps(&region)), RmaAttach, "the memory overlaps some that is attached already");
         regions.push(region);
         Ok(())
     }

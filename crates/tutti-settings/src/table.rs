@@ -11,6 +11,8 @@ parameters! {
     btl_sm_eager_limit: usize = Size(0..=1 << 30), "32k", "btl_vader_eager_limit";
     /// Whether a large message is copied straight from one process to another on the same host.
     btl_sm_single_copy: bool = Flag, "true";
+    /// Whether the buffers that such copies keep using are moved onto huge pages.
+    btl_sm_huge_pages: bool = Flag, "true";
     /// The largest message that goes over a network without waiting for its receive.
     btl_tcp_eager_limit: usize = Size(0..=16 << 20), "64k", "btl_ofi_eager_limit";
     /// The only interfaces that TCP may use.

@@ -55,6 +55,13 @@ impl<K: Kind> Cell for Raw<K> {
     }
 }
 
+impl<K: Kind> Raw<K> {
+    #[inline(always)]
+    pub fn is(self, other: Raw<K>) -> bool {
+        if is_int::<K>() { self.0 as i32 == other.0 as i32 } else { self.0 == other.0 }
+    }
+}
+
 impl<K: Kind> Handle<K> {
     /// The handle in a variable of the program's, if it passed one.
     ///
@@ -112,14 +119,6 @@ impl<T> Array<T> {
     /// The first `len` elements.
     pub fn read(&self, len: usize) -> Result<Vec<T>> {
         (0..len).map(|index| self.get(index)).collect()
-    }
-}
-
-impl<K: Kind> Array<Handle<K>> {
-    /// Shows one handle as an array, of which only the first element may be read.
-    pub fn with<R>(handle: Handle<K>, read_it: impl FnOnce(Self) -> R) -> R {
-        let raw = handle.raw();
-        read_it(Array { start: (&raw const raw).cast(), name: "", read: read::<Raw<K>, Handle<K>> })
     }
 }
 

@@ -19,11 +19,13 @@
 
 mod buffer;
 pub mod callback;
+mod handle_array;
 mod memory;
 mod status;
 mod values;
 
 pub use buffer::Buf;
+pub use handle_array::HandleArray;
 pub use memory::{Array, Cell, InOut, InOutArray, Lazy, Out, OutArray, OutString};
 pub use status::{RawStatus, Status, Statuses};
 pub use values::{Count, Pointer, Size, Stream, Unused, Width};

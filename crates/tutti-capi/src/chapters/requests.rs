@@ -9,7 +9,11 @@ use crate::codes;
 use crate::prelude::callback::{CancelRequest, FreeRequest, QueryRequest};
 use crate::prelude::*;
 
+// Their arrays are constant, so they complete nothing.
+pub use self::{testall as request_get_status_all, testany as request_get_status_any, testsome as request_get_status_some};
+
 type RequestHandle = Handle<kind::Request>;
+type Requests = HandleArray<kind::Request>;
 
 /// Waits for an operation that has no handle.
 #[inline(never)]
@@ -33,19 +37,13 @@ fn progress(handle: RequestHandle) -> Result<Progress> {
 /// The program's array of requests.
 struct List {
     count: usize,
-    handles: Array<RequestHandle>,
-    /// `None` for the calls that only ask.
-    variables: Option<OutArray<RequestHandle>>,
+    handles: Requests,
 }
 
 impl List {
     #[inline(always)]
-    fn new(Count(count): Count, requests: InOutArray<RequestHandle>) -> List {
-        List { count, handles: requests.input, variables: Some(requests.output) }
-    }
-
-    fn asking(Count(count): Count, handles: Array<RequestHandle>) -> List {
-        List { count, handles, variables: None }
+    fn new(Count(count): Count, handles: Requests) -> List {
+        List { count, handles }
     }
 
     #[inline(always)]
@@ -53,13 +51,13 @@ impl List {
         progress(self.handles.get(index)?)
     }
 
-    /// Polls once or twice, or else until there is a result.
+    /// Polls once, or else until there is a result.
     #[inline(always)]
     fn poll<T>(&self, blocks: bool, mut poll: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
         match poll()? {
             Some(result) => Ok(Some(result)),
             None if blocks => runtime()?.wait(|| self.describe(), || poll().transpose()).map(Some),
-            None => runtime().map(|runtime| runtime.idle()).and_then(|()| poll()),
+            None => runtime().map(|runtime| runtime.idle()).map(|()| None),
         }
     }
 
@@ -80,26 +78,27 @@ impl List {
             return Ok(());
         };
         let handle = self.handles.get(index)?;
-        let clear = || self.variables.as_ref().map_or(Ok(()), |variables| variables.set(index, Handle::NULL));
+        let (clear, completes) = (|| self.handles.clear(index), self.handles.is_writable());
         if handle == DONE {
             status.inspect(|status| status.clear());
-            return Ok(clear()?);
+            clear();
+            return Ok(());
         }
         let request: &RequestObject = handle.object()?;
         let (owner, stays) =
             (request.owner, outcome.error.as_ref().is_some_and(|it| it.class() == Class::ProcFailedPending));
         match request.nature.as_deref() {
             Some(Nature::Generalized(it)) => {
-                return finish_generalized(it, handle, status, self.variables.is_some().then_some(clear));
+                return finish_generalized(it, handle, status, completes.then_some(clear));
             }
-            _ if stays || self.variables.is_none() => {}
+            _ if stays || !completes => {}
             Some(Nature::PartitionedReceive(..)) => {
                 // Programs that were written for MPICH read this field.
                 status.inspect(|status| status.set_field(constant::F_ERROR, 0));
                 *request.active.lock() = None;
             }
             Some(_) => *request.active.lock() = None,
-            None => handle.remove::<RequestObject>().and_then(|_| clear())?,
+            None => handle.remove::<RequestObject>().map(|_| clear())?,
         }
         report(outcome, status).map_err(|error| Failure::from(error).with_owner(owner))
     }
@@ -120,7 +119,7 @@ impl List {
     ) -> Result<(), Failure> {
         let settled = self.poll(blocks, || {
             let mut idle = true;
-            for index in 0..self.count {
+            for index in self.handles.occupied(self.count) {
                 match self.progress(index)? {
                     Progress::Inactive => {}
                     Progress::Pending => idle = false,
@@ -143,7 +142,7 @@ impl List {
     ) -> Result<(), Failure> {
         let settled = self.poll(blocks, || {
             let (mut idle, mut complete) = (true, Vec::new());
-            for index in 0..self.count {
+            for index in self.handles.occupied(self.count) {
                 match self.progress(index)? {
                     Progress::Inactive => {}
                     Progress::Pending => idle = false,
@@ -219,13 +218,16 @@ fn finish_generalized(
     it: &Generalized,
     handle: RequestHandle,
     status: Option<Status>,
-    clear: Option<impl FnOnce() -> Result>,
+    clear: Option<impl FnOnce()>,
 ) -> Result<(), Failure> {
     let code = Status::or_scratch(status, |status| {
         status.clear();
         it.query.map_or(0, |query| query.call(it.state, status))
     });
-    let freed = clear.map_or(Ok(()), |clear| free_generalized(handle).and(clear().map_err(Failure::from)));
+    let freed = clear.map_or(Ok(()), |clear| {
+ clear();
+ free_generalized(handle)
+});
     Failure::check_callback(code, "query").and(freed)
 }
 
@@ -234,47 +236,38 @@ fn free_generalized(handle: RequestHandle) -> Result<(), Failure> {
     Failure::check_callback(request.generalized().and_then(|it| Some(it.free?.call(it.state))).unwrap_or(0), "free")
 }
 
-pub fn wait(request: InOutArray<RequestHandle>, status: Option<Status>) -> Result<(), Failure> {
+pub fn wait(request: Requests, status: Option<Status>) -> Result<(), Failure> {
     List::new(Count(1), request).one(true, status).map(drop)
 }
 
-pub fn test(request: InOutArray<RequestHandle>, flag: Out<bool>, status: Option<Status>) -> Result<(), Failure> {
+pub fn test(request: Requests, flag: Out<bool>, status: Option<Status>) -> Result<(), Failure> {
     let result = List::new(Count(1), request).one(false, status);
     flag.set(*result.as_ref().unwrap_or(&true))?;
     result.map(drop)
 }
 
 pub fn request_get_status(request: RequestHandle, flag: Out<bool>, status: Option<Status>) -> Result<(), Failure> {
-    let result = Array::with(request, |handles| List::asking(Count(1), handles).one(false, status));
+    let result = HandleArray::with(request, |handles| List::new(Count(1), handles).one(false, status));
     flag.set(*result.as_ref().unwrap_or(&true))?;
     result.map(drop)
 }
 
-pub fn waitall(count: Count, requests: InOutArray<RequestHandle>, statuses: Statuses) -> Result<(), Failure> {
+pub fn waitall(count: Count, requests: Requests, statuses: Statuses) -> Result<(), Failure> {
     List::new(count, requests).all(true, None, statuses)
 }
 
 pub fn testall(
     count: Count,
-    requests: InOutArray<RequestHandle>,
+    requests: Requests,
     flag: Out<bool>,
     statuses: Statuses,
 ) -> Result<(), Failure> {
     List::new(count, requests).all(false, Some(flag), statuses)
 }
 
-pub fn request_get_status_all(
-    count: Count,
-    requests: Array<RequestHandle>,
-    flag: Out<bool>,
-    statuses: Statuses,
-) -> Result<(), Failure> {
-    List::asking(count, requests).all(false, Some(flag), statuses)
-}
-
 pub fn waitany(
     count: Count,
-    requests: InOutArray<RequestHandle>,
+    requests: Requests,
     index: Out<Option<usize>>,
     status: Option<Status>,
 ) -> Result<(), Failure> {
@@ -283,7 +276,7 @@ pub fn waitany(
 
 pub fn testany(
     count: Count,
-    requests: InOutArray<RequestHandle>,
+    requests: Requests,
     index: Out<Option<usize>>,
     flag: Out<bool>,
     status: Option<Status>,
@@ -291,19 +284,9 @@ pub fn testany(
     List::new(count, requests).any(false, Some(flag), index, status)
 }
 
-pub fn request_get_status_any(
-    count: Count,
-    requests: Array<RequestHandle>,
-    index: Out<Option<usize>>,
-    flag: Out<bool>,
-    status: Option<Status>,
-) -> Result<(), Failure> {
-    List::asking(count, requests).any(false, Some(flag), index, status)
-}
-
 pub fn waitsome(
     count: Count,
-    requests: InOutArray<RequestHandle>,
+    requests: Requests,
     found: Out<Option<usize>>,
     indices: OutArray<usize>,
     statuses: Statuses,
@@ -313,7 +296,7 @@ pub fn waitsome(
 
 pub fn testsome(
     count: Count,
-    requests: InOutArray<RequestHandle>,
+    requests: Requests,
     found: Out<Option<usize>>,
     indices: OutArray<usize>,
     statuses: Statuses,
@@ -321,23 +304,13 @@ pub fn testsome(
     List::new(count, requests).some(false, found, indices, statuses)
 }
 
-pub fn request_get_status_some(
-    count: Count,
-    requests: Array<RequestHandle>,
-    found: Out<Option<usize>>,
-    indices: OutArray<usize>,
-    statuses: Statuses,
-) -> Result<(), Failure> {
-    List::asking(count, requests).some(false, found, indices, statuses)
-}
-
-pub fn start(request: InOutArray<RequestHandle>) -> Result<(), Failure> {
+pub fn start(request: Requests) -> Result<(), Failure> {
     startall(Count(1), request)
 }
 
-pub fn startall(Count(count): Count, requests: InOutArray<RequestHandle>) -> Result<(), Failure> {
+pub fn startall(Count(count): Count, requests: Requests) -> Result<(), Failure> {
     for index in 0..count {
-        let request: &RequestObject = requests.input.get(index)?.object()?;
+        let request: &RequestObject = requests.get(index)?.object()?;
         let start = || {
             let start = request.starter().ok_or_else(|| error!(Request, "the request is not persistent"))?;
             ensure!(request.active.lock().is_none(), Request, "the request is active already; complete it first");
@@ -349,7 +322,7 @@ pub fn startall(Count(count): Count, requests: InOutArray<RequestHandle>) -> Res
     Ok(())
 }
 
-pub fn cancel(request: Array<RequestHandle>) -> Result<(), Failure> {
+pub fn cancel(request: Requests) -> Result<(), Failure> {
     let Some(request) =
         Some(request.get(0)?).filter(|it| *it != DONE).map(Handle::object::<RequestObject>).transpose()?
     else {

@@ -80,7 +80,7 @@ impl RequestObject {
     #[inline(always)]
     pub fn new(active: impl Into<Active>, owner: impl Into<Owner>) -> RequestObject {
         RequestObject {
-            active: Lock::unbiased(Some(active.into())),
+            active: Lock::short_lived(Some(active.into())),
             nature: None,
             owner: owner.into(),
             is_collective: false,
@@ -89,7 +89,7 @@ impl RequestObject {
 
     pub fn inactive(nature: Nature, owner: impl Into<Owner>) -> RequestObject {
         RequestObject {
-            active: Lock::unbiased(None),
+            active: Lock::short_lived(None),
             nature: Some(Box::new(nature)),
             owner: owner.into(),
             is_collective: false,

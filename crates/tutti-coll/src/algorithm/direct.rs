@@ -11,10 +11,17 @@ use crate::port::{Port, place};
 type Few<T> = SmallVec<[T; 4]>;
 
 pub(crate) async fn exchange(port: Port<'_>, sends: &[(u32, Buffer)], receives: &[(u32, Buffer)]) -> Result {
-    let mut transfers: Few<_> = receives.iter().map(|(from, into)| port.start_receive(*from, into.clone())).collect();
-    for (to, data) in sends {
+    let is_own = |(peer, _): &&(u32, Buffer)| *peer == port.team.rank() && !port.team.is_inter();
+    let [own_sends, own_receives] = [sends, receives].map(|blocks| blocks.iter().filter(is_own).map(|it| &it.1));
+    // Blocks that do not fit go as messages, which have the errors for that.
+    let copies = own_sends.clone().map(Buffer::len).eq(own_receives.clone().map(Buffer::len));
+    let travels = |block: &&(u32, Buffer)| !(copies && is_own(block));
+    let mut transfers = Few::new();
+    for (to, data) in sends.iter().filter(travels) {
         transfers.push(port.start_send(*to, data)?);
     }
+    transfers.extend(receives.iter().filter(travels).map(|(from, into)| port.start_receive(*from, into.clone())));
+    own_sends.zip(own_receives).filter(|_| copies).for_each(|(from, into)| into.copy_from(from));
     port.finish_all(transfers).await
 }
 

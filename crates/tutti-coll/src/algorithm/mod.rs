@@ -14,7 +14,7 @@ use tutti_error::Result;
 use crate::board::Turn;
 use crate::call::Operands;
 use crate::collective::Kind;
-use crate::port::Port;
+use crate::port::{Port, Task};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Algorithm {
@@ -33,6 +33,11 @@ pub(crate) enum Algorithm {
 }
 
 impl Algorithm {
+    #[inline(never)]
+    pub(crate) fn start<'a>(self, port: Port<'a>, it: &'a Operands) -> Task<'a> {
+        Box::pin(self.run(port, it))
+    }
+
     pub(crate) async fn run(self, port: Port<'_>, it: &Operands) -> Result {
         match (self, it.kind) {
             (Algorithm::Binomial, Kind::Bcast) => binomial::bcast(port, it).await,

@@ -51,13 +51,15 @@ async fn allgather(port: Port<'_>, whole: &Region, parts: &Parts) -> Result {
 /// A part's sum starts at the rank after its owner, and goes round to end in the owner's `mine`.
 async fn reduce_scatter(port: Port<'_>, it: &Operands, parts: &Parts, mine: &Region) -> Result {
     let (me, size) = port.place();
-    let longest = (0..size).map(|rank| parts.len(rank..rank + 1)).max().unwrap_or_default();
-    let spare = [Region::scratch(longest), Region::scratch(if size > 2 { longest } else { 0 })];
+    // The last sum is made where it belongs, unless this rank's operand is there.
+    let lands_in_place = !mine.overlaps(&it.send);
+    let spare = |needed_from| Region::scratch(if size - u32::from(lands_in_place) >= needed_from { parts.longest(size) } else { 0 });
+    let spare = [2, 3].map(spare);
     let part = |behind: u32| parts.part(&it.send, (me + size - behind) % size);
     let mut partial = part(1);
     for round in 2..=size {
         let ours = part(round);
-        let theirs = spare[round as usize % 2].slice(0, ours.len());
+        let theirs = if round == size && lands_in_place { mine } else { &spare[round as usize % 2] }.slice(0, ours.len());
         port.swap((me + 1) % size, &partial, (me + size - 1) % size, &theirs).await?;
         partial = if round == size { mine.clone() } else { theirs.clone() };
         it.reducer().apply(ours.view(), theirs.view(), partial.span());

@@ -2,86 +2,137 @@
 
 use std::ops::Range;
 
-use tutti_error::Result;
-use tutti_os::{Board, Region, Span, View};
+use tutti_os::{Board, Courier, Region, Span, View};
 
-use super::{LEAD, Role, Turn, play};
 use crate::call::{Operands, Parts};
 use crate::collective::Kind;
-use crate::port::Port;
 
 /// How a call is cut into steps. All members compute the same.
 #[derive(Clone, Copy)]
 pub(super) struct Scheme {
     pub(super) steps: usize,
     pub(super) post_len: usize,
+    /// The length of the longest block.
+    len: usize,
     /// The bytes that a step moves of one block.
     chunk: usize,
     /// Whether the members share out the work of a reduction.
-    sliced: bool,
+    pub(super) sliced: bool,
 }
 
 /// From here on, a block moves faster as a message, which is copied only once.
 const SINGLE_COPY: usize = 32 << 10;
+/// The same when all members send, so that none has time to help with another's copy.
+const SINGLE_COPY_BOTH_WAYS: usize = 1 << 20;
 /// From here on, sharing out a reduction pays for its second round.
 const SLICED: usize = 8 << 10;
 /// A medium call takes several steps, so that readers start early.
-const SHORTEST_CHUNK: usize = 4 << 10;
+pub(super) const SHORTEST_CHUNK: usize = 4 << 10;
+/// How many steps a member that both posts and reads may post ahead.
+pub(super) const LEAD: usize = 2;
 
 #[inline(always)]
 pub(super) fn scheme(it: &Operands, members: usize) -> Option<Scheme> {
-    let Parts::Even(len) = it.parts else { return None };
-    let divided = matches!(it.kind, Kind::Scatter | Kind::Scatterv | Kind::Alltoall | Kind::ReduceScatter);
-    let blocks = if divided { members } else { 1 };
+    let len = match it.parts {
+        Parts::Even(len) => len,
+        Parts::Listed(_) if it.kind == Kind::Allgatherv => it.parts.longest(members as u32),
+        Parts::Listed(_) => return None,
+    };
+    let blocks = if is_divided(it.kind) { members } else { 1 };
     if len * blocks <= SHORTEST_CHUNK {
-        return Some(Scheme { steps: 1, post_len: len * blocks, chunk: len, sliced: false });
+        return Some(Scheme { steps: 1, post_len: len * blocks, len, chunk: len, sliced: false });
     }
-    let read_by_many = matches!(it.kind, Kind::Bcast | Kind::Allgather) && members > 2;
-    if it.reducer.is_none() && !read_by_many && len >= SINGLE_COPY {
-        return None;
-    }
+    let longest = match it.kind {
+        Kind::Bcast | Kind::Allgather | Kind::Allgatherv if members > 2 => usize::MAX,
+        Kind::Allgather | Kind::Allgatherv | Kind::Alltoall => SINGLE_COPY_BOTH_WAYS,
+        _ if it.reducer.is_some() => usize::MAX,
+        _ => SINGLE_COPY,
+    };
+    (len < longest).then_some(())?;
     let sliced = matches!(it.kind, Kind::Reduce | Kind::Allreduce) && members > 2 && len >= SLICED;
     let (unit, shares) = (it.reducer.as_ref().map_or(1, |it| it.unit()), if sliced { members } else { 1 });
     let post_len = (len * blocks / 4).next_power_of_two().clamp(SHORTEST_CHUNK, Board::CELL_BYTES);
     let chunk = Some(post_len / blocks / shares / unit * unit).filter(|chunk| *chunk > 0)?;
     let steps = len.div_ceil(chunk * shares) + if sliced { LEAD } else { 0 };
-    Some(Scheme { steps, post_len, chunk, sliced })
+    Some(Scheme { steps, post_len, len, chunk, sliced })
 }
 
+/// Whether a member has a block of its own for each other.
 #[inline(always)]
-pub(crate) async fn run(port: Port<'_>, turn: Turn, it: &Operands) -> Result {
-    let shared = &port.team.boards.get().expect("the turn is on one of them")[turn.form as usize];
-    let (me, size) = port.place();
-    let member = Member { it, me, size, len: it.parts.start(1), chunk: turn.scheme.chunk, scratch: &shared.scratch };
-    if turn.scheme.sliced {
-        Box::pin(play(port, shared, turn, Sliced(member))).await
-    } else {
-        play(port, shared, turn, member).await
-    }
+fn is_divided(kind: Kind) -> bool {
+    matches!(kind, Kind::Scatter | Kind::Scatterv | Kind::Alltoall | Kind::ReduceScatter)
+}
+
+/// What one member does in each step of a call.
+pub(super) trait Role {
+    fn fill(&self, step: usize, post: Span);
+    fn take<'a>(&self, step: usize, source: impl Fn(u32) -> Source<'a>);
+}
+
+/// Where another member's data is.
+pub(super) enum Source<'a> {
+    Post(View<'a>),
+    /// All of its send buffer.
+    Buffer(View<'a>),
 }
 
 /// Posts a chunk of its data, or of its block for each member, and takes all of what it needs.
-struct Member<'a> {
-    it: &'a Operands,
-    me: u32,
-    size: u32,
-    /// The length of one block.
-    len: usize,
-    chunk: usize,
-    scratch: &'a Region,
+#[derive(Clone, Copy)]
+pub(super) struct Member<'a> {
+    pub(super) it: &'a Operands,
+    pub(super) me: u32,
+    pub(super) size: u32,
+    pub(super) scheme: Scheme,
+    pub(super) scratch: &'a Region,
+    pub(super) courier: &'a Courier,
 }
 
 impl Member<'_> {
-    /// The offset and length of a chunk within a block. Past the end, it is empty.
     #[inline(always)]
-    fn window(&self, index: usize) -> (usize, usize) {
-        let start = self.len.min(index * self.chunk);
-        (start, self.chunk.min(self.len - start))
+    pub(super) fn posts(&self) -> bool {
+        match self.it.kind {
+            Kind::Bcast | Kind::Scatter | Kind::Scatterv => self.me == self.it.root,
+            Kind::Gather | Kind::Reduce => self.me != self.it.root || self.scheme.sliced,
+            _ => true,
+        }
+    }
+
+    /// The members whose posts it needs. Its own is left out.
+    #[inline(always)]
+    pub(super) fn sources(&self) -> Range<u32> {
+        let root = self.it.root;
+        match self.it.kind {
+            Kind::Bcast | Kind::Gather | Kind::Reduce if self.posts() && !self.scheme.sliced => 0..0,
+            Kind::Bcast | Kind::Scatter | Kind::Scatterv => root..root + 1,
+            Kind::Scan => 0..self.me + 1,
+            Kind::Exscan => 0..self.me,
+            _ => 0..self.size,
+        }
+    }
+
+    /// Whether the others could read its send buffer in the place of its posts.
+    #[inline(always)]
+    pub(super) fn may_lend(&self) -> bool {
+        let is_overwritten = || self.it.reducer.is_some() && self.it.send.overlaps(&self.it.receive);
+        self.scheme.post_len >= SHORTEST_CHUNK && !self.scheme.sliced && !is_overwritten()
+    }
+
+    /// The length of a member's send buffer.
+    #[inline(always)]
+    pub(super) fn send_len(&self, member: u32) -> usize {
+        self.block_len(member) * if is_divided(self.it.kind) { self.size as usize } else { 1 }
     }
 
     #[inline(always)]
-    fn is_divided(&self) -> bool {
-        matches!(self.it.kind, Kind::Scatter | Kind::Scatterv | Kind::Alltoall | Kind::ReduceScatter)
+    fn block_len(&self, member: u32) -> usize {
+        self.it.parts.len(member..member + 1)
+    }
+
+    /// The offset and length of a chunk within a block of `len` bytes. Past the end, it is empty.
+    #[inline(always)]
+    fn window(&self, index: usize, len: usize) -> (usize, usize) {
+        let start = len.min(index * self.scheme.chunk);
+        (start, self.scheme.chunk.min(len - start))
     }
 
     /// Reduces the operands of the first `count` members, in rank order. `out` may be one of them.
@@ -101,52 +152,35 @@ impl Member<'_> {
 
 impl Role for Member<'_> {
     #[inline(always)]
-    fn posts(&self) -> bool {
-        match self.it.kind {
-            Kind::Bcast | Kind::Scatter | Kind::Scatterv => self.me == self.it.root,
-            Kind::Gather | Kind::Reduce => self.me != self.it.root,
-            _ => true,
-        }
-    }
-
-    #[inline(always)]
-    fn sources(&self) -> Range<u32> {
-        let root = self.it.root;
-        match self.it.kind {
-            Kind::Bcast | Kind::Gather | Kind::Reduce if self.posts() => 0..0,
-            Kind::Bcast | Kind::Scatter | Kind::Scatterv => root..root + 1,
-            Kind::Scan => 0..self.me + 1,
-            Kind::Exscan => 0..self.me,
-            _ => 0..self.size,
-        }
-    }
-
-    #[inline(always)]
     fn fill(&self, step: usize, post: Span) {
-        let ((start, len), send) = (self.window(step), self.it.send.view());
-        if !self.is_divided() {
-            return post.copy_from(send.slice(start, len));
+        let ((start, len), send) = (self.window(step, self.block_len(self.me)), self.it.send.view());
+        if !is_divided(self.it.kind) {
+            return self.courier.copy(send.slice(start, len), post);
         }
         for member in (0..self.size as usize).filter(|member| *member != self.me as usize) {
-            post.slice(member * self.chunk, len).copy_from(send.slice(member * self.len + start, len));
+            let place = post.slice(member * self.scheme.chunk, len);
+            self.courier.copy(send.slice(member * self.scheme.len + start, len), place);
         }
     }
 
     #[inline(always)]
-    fn take<'a>(&self, step: usize, post_of: impl Fn(u32) -> View<'a>) {
-        let ((start, len), Operands { kind, send, receive, .. }) = (self.window(step), self.it);
-        let block = if self.is_divided() { self.me as usize } else { 0 };
-        let operand = |member| match member == self.me {
-            true => send.view().slice(block * self.len + start, len),
-            false => post_of(member).slice(block * self.chunk, len),
+    fn take<'a>(&self, step: usize, source: impl Fn(u32) -> Source<'a>) {
+        let Operands { kind, send, receive, parts, reducer, .. } = self.it;
+        let block = if is_divided(*kind) { self.me as usize } else { 0 };
+        let operand = |member, (start, len)| match (member != self.me).then(|| source(member)) {
+            Some(Source::Post(post)) => post.slice(block * self.scheme.chunk, len),
+            Some(Source::Buffer(theirs)) => theirs.slice(block * self.scheme.len + start, len),
+            None => send.view().slice(block * self.scheme.len + start, len),
         };
-        if self.it.reducer.is_some() {
-            return self.fold(self.sources().end, operand, receive.span().slice(start, len));
+        if reducer.is_some() {
+            let window @ (start, len) = self.window(step, self.scheme.len);
+            return self.fold(self.sources().end, |member| operand(member, window), receive.span().slice(start, len));
         }
         let gathers = matches!(kind, Kind::Gather | Kind::Allgather | Kind::Allgatherv | Kind::Alltoall);
-        for member in self.sources() {
-            let (from, to) =
-                (operand(member), receive.span().slice(member as usize * usize::from(gathers) * self.len + start, len));
+        for member in self.sources().filter(|_| self.scheme.len > 0) {
+            let window @ (start, len) = self.window(step, self.block_len(member));
+            let place = if gathers { parts.start(member) } else { 0 };
+            let (from, to) = (operand(member, window), receive.span().slice(place + start, len));
             if from.as_ptr() != to.view().as_ptr() {
                 to.copy_from(from);
             }
@@ -156,11 +190,11 @@ impl Role for Member<'_> {
 
 /// Reduces one chunk in each step. Its post has a chunk for each other member to reduce, and in its own place its
 /// result of [`LEAD`] steps before.
-struct Sliced<'a>(Member<'a>);
+pub(super) struct Sliced<'a>(pub(super) Member<'a>);
 
 impl Sliced<'_> {
     fn window(&self, step: usize, member: u32) -> (usize, usize) {
-        self.0.window(step * self.0.size as usize + member as usize)
+        self.0.window(step * self.0.size as usize + member as usize, self.0.scheme.len)
     }
 
     fn wants_result(&self) -> bool {
@@ -169,7 +203,7 @@ impl Sliced<'_> {
 
     /// Where this member's result of a step is kept.
     fn result(&self, step: usize) -> Span<'_> {
-        let (Member { it, me, chunk, scratch, .. }, (start, len)) = (&self.0, self.window(step, self.0.me));
+        let (Member { it, me, scheme: Scheme { chunk, .. }, scratch, .. }, (start, len)) = (&self.0, self.window(step, self.0.me));
         match it.kind == Kind::Allreduce || *me == it.root {
             true => it.receive.span().slice(start, len),
             false => scratch.span().slice(Board::CELL_BYTES + step % LEAD * chunk, len),
@@ -178,28 +212,23 @@ impl Sliced<'_> {
 }
 
 impl Role for Sliced<'_> {
-    fn posts(&self) -> bool {
-        true
-    }
-
-    fn sources(&self) -> Range<u32> {
-        0..self.0.size
-    }
-
     fn fill(&self, step: usize, post: Span) {
-        let Member { it, me, size, chunk, .. } = self.0;
+        let Member { it, me, size, scheme: Scheme { chunk, .. }, courier, .. } = self.0;
         for member in 0..size {
             let ((start, len), slot) = (self.window(step, member), post.slice(member as usize * chunk, chunk));
             if member != me {
-                slot.copy_from(it.send.view().slice(start, len));
+                courier.copy(it.send.view().slice(start, len), slot);
             } else if let Some(earlier) = step.checked_sub(LEAD) {
-                slot.copy_from(self.result(earlier).view());
+                courier.copy(self.result(earlier).view(), slot);
             }
         }
     }
 
-    fn take<'a>(&self, step: usize, post_of: impl Fn(u32) -> View<'a>) {
-        let (Member { it, me, size, chunk, .. }, (start, len)) = (&self.0, self.window(step, self.0.me));
+    fn take<'a>(&self, step: usize, source: impl Fn(u32) -> Source<'a>) {
+        let (Member { it, me, size, scheme: Scheme { chunk, .. }, .. }, (start, len)) = (&self.0, self.window(step, self.0.me));
+        let post_of = |member| match source(member) {
+            Source::Post(post) | Source::Buffer(post) => post,
+        };
         let operand = |member| match member == *me {
             true => it.send.view().slice(start, len),
             false => post_of(member).slice(*me as usize * chunk, len),

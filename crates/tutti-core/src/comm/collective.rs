@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tutti_coll::{Collective, Form};
+use tutti_coll::{Collective, Form, until};
 use tutti_engine::Outcome;
 use tutti_error::Result;
 
@@ -16,8 +16,8 @@ impl Comm {
         if comm.team.needs_equipping() {
             comm.equip()?;
         }
-        let call = comm.team.prepare(collective, Form::Blocking);
-        comm.block_on(comm.team.run(&call))
+        comm.check(Concern::Everybody)?;
+        comm.team.execute(collective, &|poll| comm.block_on(until(poll)))
     }
 
     #[cold]

@@ -116,7 +116,7 @@ impl Links {
     pub(crate) fn try_send(&mut self, peer: ProcessId, header: Header, body: &Buffer) -> bool {
         self.outlet(peer).is_some_and(
             #[inline(always)]
-            |outlet| outlet.is_eager(body.len()) && outlet.try_send(header, body),
+            |outlet| outlet.is_eager(body) && outlet.try_send(header, body),
         )
     }
 
@@ -133,12 +133,12 @@ impl Links {
         })
     }
 
-    /// Whether a message of `len` bytes may travel before it is matched.
-    pub(crate) fn is_eager(&mut self, peer: ProcessId, len: usize) -> Result<bool> {
+    /// Whether a message may travel before it is matched.
+    pub(crate) fn is_eager(&mut self, peer: ProcessId, data: &Buffer) -> Result<bool> {
         Ok(match *self.route(peer)? {
-            Route::Shm(ref outlet) => outlet.is_eager(len),
+            Route::Shm(ref outlet) => outlet.is_eager(data),
             Route::Remote(index) => {
-                len <= self.config.settings.btl_tcp_eager_limit
+                data.len() <= self.config.settings.btl_tcp_eager_limit
                     && !self.networks[index].1.outbox(peer).peer_is_congested
             }
         })

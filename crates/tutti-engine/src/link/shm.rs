@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tutti_datatype::Buffer;
-use tutti_os::{Header, Heap, Inbox, PeerMemory, ProcessId, Ring, Shared, Span, Station, View};
+use tutti_os::{Courier, Header, Heap, Inbox, PeerMemory, ProcessId, Ring, Shared, Span, Station, View};
 
 use crate::Config;
-use crate::frame::{self, Frame};
+use crate::frame::{self, Body, Frame};
 use crate::operation::{OperationId, Operations};
 use crate::protocol::{Landing, Protocol};
 
@@ -16,7 +16,10 @@ const BEGIN: u8 = frame::LINK_KINDS;
 const PIECE: u8 = frame::LINK_KINDS + 1;
 
 /// An eager body is cut into such pieces, so that the reader copies one while the writer copies the next.
-const PIECE_BYTES: usize = Ring::MAX_BODY;
+const PIECE_BYTES: usize = 8 << 10;
+
+/// Copying so many bytes takes longer than the two frames of an offer.
+const WORTH_AN_OFFER: usize = 8 << 10;
 
 /// The most frames that one poll takes from one ring, so that a busy writer cannot starve the others.
 const BATCH: usize = 64;
@@ -26,8 +29,11 @@ pub(crate) struct Outlet {
     ring: Shared<Ring>,
     station: Shared<Station>,
     heap: Arc<Heap>,
+    courier: Courier,
     lane: usize,
     eager_limit: usize,
+    /// From this length on, a message in the heap is offered, so that it is copied only once.
+    lent_from: usize,
     /// This process's name, if it must take turns with other writers.
     turn: Option<u64>,
     backlog: VecDeque<Frame>,
@@ -41,12 +47,15 @@ impl Outlet {
     pub(super) fn new(config: &Config, peer: ProcessId, station: Shared<Station>, lane: usize) -> Outlet {
         // Messages to oneself are too rare to deserve one of the few private rings.
         let ring = station.open_ring(lane, config.me, peer != config.me);
+        let offers_are_quick = !config.crowded && config.settings.btl_sm_single_copy && peer != config.me;
         Outlet {
             ring: station.part(|station| station.inbox(lane).ring(ring)),
             station,
             heap: config.heap.clone(),
+            courier: Courier::default(),
             lane,
             eager_limit: config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST),
+            lent_from: if offers_are_quick { WORTH_AN_OFFER } else { usize::MAX },
             turn: (ring == Inbox::SHARED_RING).then_some(config.me.to_bits()),
             backlog: VecDeque::new(),
             written: 0,
@@ -68,8 +77,14 @@ impl Outlet {
     }
 
     #[inline(always)]
-    pub(super) fn is_eager(&self, len: usize) -> bool {
-        len <= self.eager_limit && !self.station.is_congested(self.lane)
+    pub(super) fn is_eager(&self, data: &Buffer) -> bool {
+        let is_better_offered = || data.len() >= self.lent_from && self.is_lent(data);
+        data.len() <= self.eager_limit && !self.station.is_congested(self.lane) && !is_better_offered()
+    }
+
+    #[inline(never)]
+    fn is_lent(&self, data: &Buffer) -> bool {
+        data.contiguous().is_some_and(|data| self.heap.lend(data.view()).is_some())
     }
 
     #[inline(always)]
@@ -79,7 +94,15 @@ impl Outlet {
 
     #[inline(always)]
     pub(super) fn try_send(&mut self, header: Header, body: &Buffer) -> bool {
-        self.is_idle() && self.write(header, body.len(), |offset, into| body.pack(offset, into))
+        self.is_idle() && self.write(header, body.len(), |offset, into| self.pack(body, offset, into))
+    }
+
+    #[inline(always)]
+    fn pack(&self, data: &Buffer, offset: usize, into: Span) {
+        match data.contiguous() {
+            Some(data) => self.courier.copy(data.view().slice(offset, into.len()), into),
+            None => data.pack(offset, into),
+        }
     }
 
     pub(super) fn send(&mut self, frame: Frame, operations: &mut Operations) {
@@ -99,7 +122,11 @@ impl Outlet {
                 // Data of any length flows as many short frames, between which other writers get their turn.
                 (header.words[1], len) = (start as u64, Ring::MAX_BODY.min(len - start));
             }
-            if !self.write(header, len, |offset, into| body.pack(start + offset, into)) {
+            let pack = |offset, into: Span| match body {
+                Body::Data { buffer, .. } => self.pack(buffer, start + offset, into),
+                Body::Control(_) => body.pack(start + offset, into),
+            };
+            if !self.write(header, len, pack) {
                 break;
             }
             moved = true;

@@ -27,6 +27,11 @@ impl<T: Copy + PartialEq> Posted<T> {
         self.queue.push((pattern, receive));
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
     /// Removes the oldest receive that accepts `envelope`.
     #[inline]
     pub(crate) fn take(&mut self, envelope: Envelope) -> Option<T> {
@@ -82,6 +87,7 @@ impl<T> Unexpected<T> {
 
     #[inline]
     fn find(&mut self, pattern: Pattern) -> Option<usize> {
+        (!self.queue.is_empty()).then_some(())?;
         self.queue.glance(|(envelope, _)| pattern.matches(*envelope)).unwrap_or_else(|| self.look_up(pattern))
     }
 

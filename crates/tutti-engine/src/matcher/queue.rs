@@ -31,6 +31,11 @@ impl<T> Queue<T> {
     }
 
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.live == 0
+    }
+
+    #[inline]
     pub(super) fn get(&self, position: usize) -> Option<&T> {
         self.entries[position].as_ref()
     }

@@ -14,8 +14,10 @@ type Place<'a> = (i32, isize, Count, &'a Datatype);
 fn access(action: Action, origin: Buffer, result: Buffer, place: Place, window: Live<WinObject>, form: Form) -> Result {
     let (rank, displacement, Count(count), datatype) = place;
     let (access, wants_request) = (Access { action, origin, result }, matches!(form, Form::Immediate(_)));
-    let start = |rank| window.access(&access, Target { rank, displacement, count, datatype }, wants_request);
-    let started = window.peer(rank)?.map(start).transpose()?.flatten();
+    let started = match window.peer(rank)? {
+        Some(rank) => window.access(&access, Target { rank, displacement, count, datatype }, wants_request)?,
+        None => None,
+    };
     let Form::Immediate(request) = form else { return Ok(()) };
     request.set(
         RequestObject::new(started.unwrap_or_else(|| Request::done(Outcome::default())), window.handle).collective(),
@@ -114,6 +116,7 @@ pub fn get_accumulate(
     )
 }
 
+#[inline(always)]
 pub fn fetch_and_op(
     origin: Buf,
     result: Buf,

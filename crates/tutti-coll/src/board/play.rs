@@ -1,0 +1,146 @@
+//! One member's way through the steps of a call.
+//!
+//! A member whose data is in its heap lends it: it posts only the address, and stays until all have read from there.
+
+use std::num::NonZeroU64;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use tutti_error::{Result, error};
+use tutti_os::{Board, Region};
+
+use super::patterns::{LEAD, Member, Role, SHORTEST_CHUNK, Sliced, Source};
+use super::{SharedBoard, Turn};
+use crate::call::Operands;
+use crate::port::Port;
+use crate::signature::Signature;
+
+pub(crate) struct Play<'a> {
+    port: Port<'a>,
+    shared: &'a SharedBoard,
+    member: Member<'a>,
+    first: u64,
+    sources: Range<u32>,
+    /// How many steps it has posted and read.
+    posted: usize,
+    taken: usize,
+    /// The first source whose post it has not seen in this step.
+    awaited: u32,
+    lead: usize,
+    lent: Option<NonZeroU64>,
+    /// The send buffers that others have lent, by member. It is empty if none has.
+    borrowed: Vec<Option<Region>>,
+}
+
+impl<'a> Play<'a> {
+    #[inline(always)]
+    pub(crate) fn new(port: Port<'a>, Turn { form, first, scheme }: Turn, it: &'a Operands) -> Play<'a> {
+        let shared = &port.team.boards.get().expect("the turn is on one of them")[form as usize];
+        let ((me, size), config) = (port.place(), shared.site.engine.config());
+        let member = Member { it, me, size, scheme, scratch: &shared.scratch, courier: &shared.courier };
+        let (sources, posts) = (member.sources(), member.posts());
+        let lent = (posts && member.may_lend()).then(|| config.heap.lend(it.send.view())).flatten();
+        let [posted, taken] = [!posts, sources.is_empty()].map(|is_spared| if is_spared { scheme.steps } else { 0 });
+        // Where ranks share cores, each does all that it can before it gives up its own.
+        let lead = if config.crowded && !scheme.sliced { Board::DEPTH as usize } else { LEAD };
+        Play { lead, port, shared, member, first, awaited: sources.start, sources, posted, taken, lent, borrowed: Vec::new() }
+    }
+
+    #[inline(never)]
+    pub(crate) fn poll(&mut self) -> Option<Result> {
+        let (shared, member) = (self.shared, self.member);
+        (shared.current.load(Acquire) == self.first).then_some(())?;
+        let result = if member.scheme.sliced { self.advance_sliced() } else { self.advance(&member) }?;
+        let end = self.first + member.scheme.steps as u64;
+        if result.is_ok() && self.lent.is_some() {
+            shared.board.all_finished_before(end).then_some(())?;
+            self.lent = None;
+        }
+        shared.previous.store(self.port.label.signature.0, Relaxed);
+        shared.current.store(end, Release); // pairs with the acquire above, in the next call
+        Some(result)
+    }
+
+    #[inline(never)]
+    fn advance_sliced(&mut self) -> Option<Result> {
+        self.advance(&Sliced(self.member))
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, role: &impl Role) -> Option<Result> {
+        let (board, steps, len) = (&self.shared.board, self.member.scheme.steps, self.member.scheme.post_len);
+        let note = u64::from(self.shared.previous.load(Relaxed)) << 32 | u64::from(self.port.label.signature.0);
+        loop {
+            while self.posted < steps.min(self.taken + self.lead)
+                && let Some(post) = board.draft(self.first + self.posted as u64, len)
+            {
+                if self.lent.is_none() {
+                    role.fill(self.posted, post);
+                }
+                board.post(self.first + self.posted as u64, len, note, self.lent);
+                self.posted += 1;
+                if self.sources.is_empty() {
+                    board.finish_before(self.first + self.posted as u64);
+                    self.note_progress();
+                }
+                self.shared.wake_all();
+            }
+            if self.taken == steps || self.taken == self.posted {
+                return (self.posted == steps).then_some(Ok(()));
+            }
+            let step = self.first + self.taken as u64;
+            while self.awaited < self.sources.end {
+                if self.awaited != self.member.me
+                    && let (theirs, address) = board.read(self.awaited, step, len)?
+                    && (theirs != note || address.is_some() && self.taken == 0)
+                    && let Err(error) = self.examine(note, theirs, address)
+                {
+                    return Some(Err(error));
+                }
+                self.awaited += 1;
+            }
+            role.take(self.taken, #[inline(always)] |member| match self.borrowed.get(member as usize) {
+                Some(Some(buffer)) => Source::Buffer(buffer.view()),
+                _ => Source::Post(board.data(member, step, len)),
+            });
+            self.awaited = self.sources.start;
+            // A lender gives up only for a fault, which ends this call too once it is known here.
+            (0..).zip(&self.borrowed).all(|(member, it)| it.is_none() || board.stands(member, step)).then_some(())?;
+            self.taken += 1;
+            board.finish_before(step + 1);
+            if len >= SHORTEST_CHUNK || !self.member.posts() {
+                self.shared.wake_all();
+                self.note_progress();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note_progress(&self) {
+        self.shared.site.engine.note_progress(self.port.team.context().lane());
+    }
+
+    /// Looks into a post that is not plainly the same as this member's.
+    #[inline(never)]
+    fn examine(&mut self, ours: u64, theirs: u64, address: Option<NonZeroU64>) -> Result {
+        let (peer, team) = (self.awaited, self.port.team);
+        let check = |shift: u32| Signature((ours >> shift) as u32).check(Signature((theirs >> shift) as u32), peer, team);
+        check(32).and_then(|()| check(0))?;
+        let Some(address) = address else { return Ok(()) };
+        let (heap, station) = (&self.shared.site.engine.config().heap, &self.shared.stations[peer as usize]);
+        let buffer = heap.borrow(station, address, self.member.send_len(peer));
+        let buffer = buffer.ok_or_else(|| error!(NoMem, "cannot map the buffer of rank {peer}; try --mca mpool ^shared"))?;
+        self.borrowed.resize(self.member.size as usize, None);
+        self.borrowed[peer as usize] = Some(buffer);
+        Ok(())
+    }
+}
+
+impl Drop for Play<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.lent.is_some() && self.posted > 0 {
+            self.shared.board.retract();
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Moves the buffers that large messages keep using onto huge pages.
+//!
+//! A copy between processes pins each page that it touches, which with small pages takes as long as the copying.
+
+use rustc_hash::FxHashMap;
+use tutti_os::{HUGE_PAGE, View, make_huge_page};
+
+/// Once so many bytes have passed through a stretch, their pinning has cost about what the move will.
+const FIRST_MOVE: usize = 16 * HUGE_PAGE;
+const MOST_STRETCHES: usize = 4096;
+
+pub(crate) struct Wear {
+    /// The bytes that have passed through each stretch, by its number. `None` if there are to be no moves.
+    stretches: Option<FxHashMap<usize, usize>>,
+}
+
+impl Wear {
+    pub(crate) fn new(is_wanted: bool) -> Wear {
+        Wear { stretches: is_wanted.then(FxHashMap::default) }
+    }
+
+    /// Counts a buffer of this process that the kernel is about to copy from or to.
+    pub(crate) fn add(&mut self, buffer: View) {
+        let (start, end) = (buffer.as_ptr().addr(), buffer.as_ptr().addr() + buffer.len());
+        for number in start / HUGE_PAGE..end.div_ceil(HUGE_PAGE) {
+            let Some(stretches) = &mut self.stretches else { return };
+            if stretches.len() == MOST_STRETCHES {
+                stretches.clear();
+            }
+            let passed = stretches.entry(number).or_default();
+            let before = *passed;
+            *passed += end.min((number + 1) * HUGE_PAGE) - start.max(number * HUGE_PAGE);
+            // The address may come to mean other memory, so the move is repeated, ever more seldom.
+            let is_due = (before / FIRST_MOVE).checked_ilog2() < (*passed / FIRST_MOVE).checked_ilog2();
+            if is_due && make_huge_page(number * HUGE_PAGE).is_err() {
+                self.stretches = None;
+            }
+        }
+    }
+}

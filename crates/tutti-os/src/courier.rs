@@ -1,0 +1,98 @@
+//! Copies into shared memory that another core is about to read.
+//!
+//! Between cores that share a cache, plain stores are fastest. Between others, each must first take its line from the
+//! reader, and stores that go straight to memory take half the time. The system's account of its caches is wrong in
+//! a virtual machine, and processes move. So both ways are timed now and then, and the faster one is used.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, fence};
+use std::time::Instant;
+
+use crate::{Span, View};
+
+/// Of so many copies, the last two are the trials.
+const PERIOD: u32 = 64;
+/// One trial can be spoilt by a page fault or an interrupt, so it takes two to change ways.
+const MOST_TRUST: u32 = 3;
+
+/// It serves one writer, and its readers.
+#[derive(Default)]
+pub struct Courier {
+    copies: AtomicU32,
+    /// The time of the last trial of plain stores, in nanoseconds for a MiB.
+    plain_time: AtomicU32,
+    /// How well streaming has lately done.
+    trust: AtomicU32,
+}
+
+impl Courier {
+    /// A shorter copy gains less than the fence after streaming costs.
+    pub const SHORTEST: usize = 4 << 10;
+
+    /// Copies all of `from` to the start of `to`, which must not overlap it.
+    #[inline(always)]
+    pub fn copy(&self, from: View, to: Span) {
+        if from.len() < Courier::SHORTEST { to.copy_from(from) } else { self.copy_long(from, to) }
+    }
+
+    #[inline(never)]
+    fn copy_long(&self, from: View, to: Span) {
+        let (copies, trust) = ((self.copies.load(Relaxed) + 1) % PERIOD, self.trust.load(Relaxed));
+        self.copies.store(copies, Relaxed);
+        let time = |copy: &dyn Fn()| {
+            let began = Instant::now();
+            copy();
+            fence(SeqCst);
+            u32::try_from((began.elapsed().as_nanos() << 20) / from.len() as u128).unwrap_or(u32::MAX)
+        };
+        match PERIOD - copies {
+            2 => self.plain_time.store(time(&|| to.copy_from(from)), Relaxed),
+            1 => {
+                // It must win clearly, as it leaves the reader more to do.
+                let has_won = time(&|| stream(from, to)) < self.plain_time.load(Relaxed) / 3 * 2;
+                self.trust.store(if has_won { MOST_TRUST.min(trust + 1) } else { trust.saturating_sub(1) }, Relaxed);
+            }
+            _ if trust > MOST_TRUST / 2 => stream(from, to),
+            _ => to.copy_from(from),
+        }
+    }
+}
+
+/// Copies whole cache lines past the caches. The stores are visible on return.
+#[cfg(target_arch = "x86_64")]
+fn stream(from: View, to: Span) {
+    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+    let head = to.as_ptr().align_offset(64).min(from.len());
+    let tail = from.len() - (from.len() - head) % 64;
+    for (start, end) in [(0, head), (tail, from.len())] {
+        to.slice(start, end - start).copy_from(from.slice(start, end - start));
+    }
+    // SAFETY: both have been sliced at `tail`, so all before it is inside. Each store is aligned.
+    unsafe {
+        for offset in (head..tail).step_by(64) {
+            let line = from.as_ptr().add(offset).cast::<[__m128i; 4]>().read_unaligned();
+            (0..4).for_each(|part| _mm_stream_si128(to.as_ptr().add(offset).cast::<__m128i>().add(part), line[part]));
+        }
+        _mm_sfence();
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn stream(from: View, to: Span) {
+    to.copy_from(from);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn streaming_copies_exactly_its_bytes_at_any_alignment() {
+        let source = Vec::from_iter((1..=250).cycle().take(600));
+        for (start, len) in (0..70).flat_map(|start| [0, 5, 64, 130, 500].map(|len| (start, len))) {
+            let (mut target, wanted) = (vec![0; 600], &source[3..][..len]);
+            stream(wanted.into(), (&mut target[start..]).into());
+            assert_eq!(target, [&vec![0; start], wanted, &vec![0; 600 - start - len]].concat());
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Asks the kernel for a huge page in the place of small ones.
+
+use std::io;
+use std::sync::LazyLock;
+
+pub const HUGE_PAGE: usize = 2 << 20;
+const PAGE: usize = 4096;
+const MADV_COLLAPSE: i32 = 25;
+
+/// The kernel would overrule the administrator, who may have good reasons.
+static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| {
+    let read = |name| std::fs::read_to_string(format!("/sys/kernel/mm/transparent_hugepage/{name}")).unwrap_or_default();
+    read("hpage_pmd_size").trim().parse() == Ok(HUGE_PAGE) && !read("enabled").contains("[never]")
+});
+
+/// Does nothing unless all of the stretch at `address` is resident, so the process never grows. Fails if the system
+/// has no huge pages to give, when asking again could take long.
+#[cold]
+pub fn make_huge_page(address: usize) -> io::Result<()> {
+    IS_ALLOWED.then_some(()).ok_or(io::ErrorKind::Unsupported)?;
+    let (start, mut pages) = (std::ptr::without_provenance_mut(address), [0; HUGE_PAGE / PAGE]);
+    // SAFETY: the kernel checks the range, and stores a byte for each page of it. The advice changes no content.
+    let has_failed = unsafe {
+        libc::mincore(start, HUGE_PAGE, pages.as_mut_ptr()) == 0
+            && pages.iter().all(|page| page & 1 == 1)
+            && libc::madvise(start, HUGE_PAGE, MADV_COLLAPSE) != 0
+    };
+    let error = io::Error::last_os_error();
+    if has_failed && matches!(error.raw_os_error(), Some(libc::ENOMEM | libc::EBUSY)) { Err(error) } else { Ok(()) }
+}
