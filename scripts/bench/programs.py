@@ -1,14 +1,15 @@
 #!/usr/bin/env python3
 """Runs programs that were built for Debian's Open MPI, under that and under Tutti, in turns.
 
-    scripts/isolated scripts/bench/programs.py --prefix DIR [--ranks 2,8] [--rounds 3] [--only hpcc,lammps,patterns]
+    scripts/isolated scripts/bench/programs.py --prefix DIR [--ranks 2,8] [--rounds 5] [--only hpcc,lammps,patterns]
 
-Each figure is the best of its rounds. It needs Debian's hpcc, lammps and libopenmpi-dev.
+Each figure is the median of its rounds. It needs Debian's hpcc, lammps and libopenmpi-dev.
 """
 
 import argparse
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -62,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--prefix", type=Path, required=True, help="where Tutti is installed")
     parser.add_argument("--ranks", default="2,8")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", default=",".join(programs))
     args = parser.parse_args()
     launchers = [[str(args.prefix.resolve() / "bin/mpiexec")], OPEN_MPI]
@@ -88,9 +89,8 @@ def main() -> None:
                     for name, figure in measure(program, launcher, ranks).items():
                         samples[name].append(figure)
                 for name, figures in samples.items():
-                    is_rate = name.endswith("/s")
-                    ours, theirs = ((max if is_rate else min)(figures[side::2]) for side in (0, 1))
-                    lead = ours / theirs if is_rate else theirs / ours
+                    ours, theirs = (statistics.median(figures[side::2]) for side in (0, 1))
+                    lead = ours / theirs if name.endswith("/s") else theirs / ours
                     print(f"{name:40}{ranks:6}{ours:12.4g}{theirs:12.4g}{lead:8.2f}", flush=True)
 
 

@@ -14,6 +14,7 @@ static TUTTI_ABI: Abi = Abi {
     dynamic_tag: 0b11 << 30,
     is_lenient: false,
     has_errhandler_class: true,
+    fortran_key_offset: 1,
     predefined: PREDEFINED,
     status: StatusLayout { count: 0, cancelled: None },
 };

@@ -28,6 +28,7 @@ static TUTTI_ABI: Abi = Abi {
     dynamic_tag: 1 << 60,
     is_lenient: true,
     has_errhandler_class: false,
+    fortran_key_offset: 0,
     predefined: PREDEFINED,
     status: StatusLayout { count: 4, cancelled: Some(3) },
 };

@@ -13,6 +13,7 @@ static TUTTI_ABI: Abi = Abi {
     dynamic_tag: 0,
     is_lenient: false,
     has_errhandler_class: true,
+    fortran_key_offset: 0,
     predefined: PREDEFINED,
     status: StatusLayout { count: 4, cancelled: Some(3) },
 };

@@ -37,6 +37,8 @@ pub struct Abi {
     pub is_lenient: bool,
     /// Whether programs have a name for `MPI_ERR_ERRHANDLER`.
     pub has_errhandler_class: bool,
+    /// What Fortran adds to the key of a predefined attribute.
+    pub fortran_key_offset: i32,
     pub predefined: Predefined,
     pub status: StatusLayout,
 }

@@ -55,7 +55,8 @@ impl<'a> Port<'a> {
 
     pub(crate) fn start_receive(self, from: u32, into: Buffer) -> Transfer<'a> {
         let engine = &self.team.site().engine;
-        let ticket = engine.receive(Pattern::new(self.team.collective_context(), Some(from), Some(self.label.tag)), into);
+        let ticket =
+            engine.receive(Pattern::new(self.team.collective_context(), Some(from), Some(self.label.tag)), into);
         Transfer { pending: Pending::new(engine, Some(ticket)), source: Some(from) }
     }
 

@@ -192,8 +192,8 @@ impl Runtime {
     /// Follows a test that found nothing.
     #[inline]
     pub fn idle(&self) {
-        self.progress();
         self.engine().after_idle_test();
+        self.background();
     }
 
     #[inline]

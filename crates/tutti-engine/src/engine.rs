@@ -112,7 +112,14 @@ impl Engine {
     #[inline(always)]
     pub fn receive(&self, pattern: Pattern, buffer: Buffer) -> Ticket {
         let lane = pattern.context().lane();
-        Ticket { id: self.change(lane, #[inline(always)] |lane| lane.protocol.receive(pattern, buffer)), lane }
+        Ticket {
+            id: self.change(
+                lane,
+                #[inline(always)]
+                |lane| lane.protocol.receive(pattern, buffer),
+            ),
+            lane,
+        }
     }
 
     /// Receives a message from [`Engine::take_message`].

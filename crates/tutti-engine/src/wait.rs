@@ -23,8 +23,8 @@ const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
 const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 /// Nobody rings when a full ring gets room.
 const LONGEST_BACKLOGGED_SLEEP: Duration = Duration::from_millis(2);
-/// On a crowded host, a loop of tests gives up the core after so many that found nothing.
-const TESTS_PER_YIELD: u32 = 8;
+/// After so many tests that found nothing, the other lanes are looked at, and on a crowded host the core is given up.
+const TESTS_PER_SWEEP: u32 = 8;
 
 /// What a process has learnt about waiting on this host.
 pub(crate) struct Patience {
@@ -69,9 +69,13 @@ impl Engine {
     /// Follows a test that found nothing. The program may be waiting in a loop of its own.
     #[inline]
     pub fn after_idle_test(&self) {
-        let patience = &self.patience;
-        if patience.spin_time.is_zero() && patience.idle_tests.fetch_add(1, Relaxed).is_multiple_of(TESTS_PER_YIELD) {
-            yield_now();
+        let (patience, tests) = (&self.patience, self.patience.idle_tests.load(Relaxed));
+        patience.idle_tests.store(tests.wrapping_add(1), Relaxed); // a lost count is harmless
+        if tests.is_multiple_of(TESTS_PER_SWEEP) {
+            self.progress();
+            if patience.spin_time.is_zero() {
+                yield_now();
+            }
         }
     }
 }

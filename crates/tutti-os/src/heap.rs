@@ -49,7 +49,8 @@ impl Heap {
     }
 
     fn of_peer(&self, station: &Shared<Station>) -> Arc<PeerHeap> {
-        let new = || Arc::new(PeerHeap { segment: self.segment.clone(), station: station.clone(), mapped: Lock::default() });
+        let new =
+            || Arc::new(PeerHeap { segment: self.segment.clone(), station: station.clone(), mapped: Lock::default() });
         self.peers.lock().entry(std::ptr::from_ref(&**station).addr()).or_insert_with(new).clone()
     }
 
@@ -83,7 +84,11 @@ impl Heap {
         let (block, place) = (self.segment.reserve(HEAP_BYTES, 1).ok()?, &self.station.identity.heap);
         place[1].store(block.span().as_ptr().addr() as u64, Relaxed);
         place[0].store(block.offset(), Release); // pairs with the acquire in `PeerHeap::find`
-        Some(Arc::new(Arena { block, is_in_reach: getrlimit(Resource::As).current.is_none(), free: Lock::new([(0, HEAP_BYTES)].into()) }))
+        Some(Arc::new(Arena {
+            block,
+            is_in_reach: getrlimit(Resource::As).current.is_none(),
+            free: Lock::new([(0, HEAP_BYTES)].into()),
+        }))
     }
 }
 

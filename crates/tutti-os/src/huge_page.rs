@@ -9,7 +9,8 @@ const MADV_COLLAPSE: i32 = 25;
 
 /// The kernel would overrule the administrator, who may have good reasons.
 static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| {
-    let read = |name| std::fs::read_to_string(format!("/sys/kernel/mm/transparent_hugepage/{name}")).unwrap_or_default();
+    let read =
+        |name| std::fs::read_to_string(format!("/sys/kernel/mm/transparent_hugepage/{name}")).unwrap_or_default();
     read("hpage_pmd_size").trim().parse() == Ok(HUGE_PAGE) && !read("enabled").contains("[never]")
 });
 

@@ -14,8 +14,8 @@ use crate::window::{Route, Window};
 
 const POSTED: u32 = 0;
 const COMPLETED: u32 = 1;
-/// A program may wait by flushing in a loop, so one flush in so many advances everything else.
-const FLUSHES_PER_PROGRESS: u32 = 32;
+/// A program may wait by flushing in a loop, so one flush in so many counts as a test that found nothing.
+const FLUSHES_PER_PROGRESS: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LockKind {

@@ -136,7 +136,11 @@ impl Window {
 
     pub fn attach(&self, region: Region) -> Result {
         let mut regions = self.attachments()?.lock();
-        ensure!(!regions.iter().any(|it| it.overlaps(&region)), RmaAttach, "the memory overlaps some that is attached already");
+        ensure!(
+            !regions.iter().any(|it| it.overlaps(&region)),
+            RmaAttach,
+            "the memory overlaps some that is attached already"
+        );
         regions.push(region);
         Ok(())
     }

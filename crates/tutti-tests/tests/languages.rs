@@ -15,6 +15,14 @@ fn compiled_examples_run_on_every_abi() {
     }
 }
 
+#[test]
+fn fortran_that_was_built_with_a_vendors_modules_runs() {
+    for compiler in ["mpifort.mpich", "mpifort.openmpi"] {
+        let program = Program::build_with(&mut Command::new(compiler), &source("fortran/prebuilt.f90"));
+        assert_eq!(output_of(&mut program.mpiexec(2, &[])), "");
+    }
+}
+
 /// A job that runs the words in a folder of compiled classes.
 fn java(words: &[&str]) -> (Command, tempfile::TempDir) {
     let (folder, files) = (

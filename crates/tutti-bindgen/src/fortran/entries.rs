@@ -1,28 +1,12 @@
 //! Writes the entries that Fortran programs call. Each converts its arguments, and calls the body of the C function.
 
 use super::routines;
+use super::vendors::{module_procedures, synonyms};
 use crate::functions::types;
 use crate::{Direction, Function, Parameter, handle_kind};
 
 pub(crate) fn entries() -> String {
-    routines().map(|function| entry(&function)).chain(comparisons()).collect()
-}
-
-/// `==` and `/=` on handles, which a program that was built with a vendor's modules takes from the library.
-fn comparisons() -> impl Iterator<Item = String> {
-    let kinds =
-        ["comm", "datatype", "errhandler", "file", "group", "info", "message", "op", "request", "session", "win"];
-    kinds.into_iter().flat_map(|kind| {
-        [("==", "eq", "eq"), ("!=", "neq", "ne")].into_iter().flat_map(move |(operator, mpich, ompi)| {
-            [
-                format!("constants_MOD_{kind}{mpich}"),
-                format!("f08_types_MOD_mpi_{kind}_{mpich}"),
-                format!("f08_types_MOD_ompi_{kind}_op_{ompi}"),
-                format!("types_MOD_ompi_{kind}_op_{ompi}"),
-            ]
-            .map(|it| format!("#[unsafe(no_mangle)] extern \"C\" fn __mpi_{it}(a: &i32, b: &i32) -> i32 {{ (a {operator} b).into() }}\n"))
-        })
-    })
+    routines().map(|function| entry(&function)).chain(module_procedures()).collect()
 }
 
 fn entry(function: &Function) -> String {
@@ -69,10 +53,10 @@ fn entry(function: &Function) -> String {
             function.parameters.iter().any(|it| it.name == "baseptr").then(|| (format!("{name}_cptr"), "Classic")),
         );
     }
-    for ((symbol, style), prefix) in symbols.iter().flat_map(|symbol| [(symbol, ""), (symbol, "p")]) {
-        let (symbol, comma) = (symbol.to_lowercase(), if names.is_empty() { "" } else { ", " });
+    for (symbol, style) in symbols.iter().flat_map(|(symbol, style)| synonyms(symbol).map(move |it| (it, style))) {
+        let comma = if names.is_empty() { "" } else { ", " };
         code += &format!(
-            "#[unsafe(no_mangle)] unsafe extern \"C\" fn {prefix}{symbol}_({parameters}) {result} {{ \
+            "#[unsafe(no_mangle)] unsafe extern \"C\" fn {symbol}_({parameters}) {result} {{ \
              f_{name}({passed}{comma}Style::{style}) }}\n"
         );
     }

@@ -2,6 +2,7 @@
 
 mod entries;
 mod modules;
+mod vendors;
 
 pub(crate) use entries::entries;
 pub use modules::{include_file, modules};

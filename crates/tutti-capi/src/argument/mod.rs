@@ -8,7 +8,7 @@
 //! | `MPI_Datatype` | also `&Datatype` and [`Committed`], which must be committed |
 //! | `void *` | [`Buf`]; [`Pointer`] for what is only stored; a `callback::` type for a function |
 //! | a string | `&str`, `&CStr`; [`OutString`] |
-//! | an array | [`Array<T>`], [`OutArray<T>`], [`InOutArray<T>`] of any of these |
+//! | an array | [`Array<T>`], [`OutArray<T>`], [`InOutArray<T>`] of any of these; [`HandleArray<K>`] |
 //! | a result | [`Out<T>`], in an `Option` if it may be null; [`InOut<T>`] |
 //! | a status | [`Status`], in an `Option` if it may be ignored; [`Statuses`] |
 //! | ignored on some ranks | [`Lazy<T>`] |

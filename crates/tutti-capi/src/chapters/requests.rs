@@ -10,7 +10,9 @@ use crate::prelude::callback::{CancelRequest, FreeRequest, QueryRequest};
 use crate::prelude::*;
 
 // Their arrays are constant, so they complete nothing.
-pub use self::{testall as request_get_status_all, testany as request_get_status_any, testsome as request_get_status_some};
+pub use self::{
+    testall as request_get_status_all, testany as request_get_status_any, testsome as request_get_status_some,
+};
 
 type RequestHandle = Handle<kind::Request>;
 type Requests = HandleArray<kind::Request>;
@@ -225,9 +227,9 @@ fn finish_generalized(
         it.query.map_or(0, |query| query.call(it.state, status))
     });
     let freed = clear.map_or(Ok(()), |clear| {
- clear();
- free_generalized(handle)
-});
+        clear();
+        free_generalized(handle)
+    });
     Failure::check_callback(code, "query").and(freed)
 }
 
@@ -256,12 +258,7 @@ pub fn waitall(count: Count, requests: Requests, statuses: Statuses) -> Result<(
     List::new(count, requests).all(true, None, statuses)
 }
 
-pub fn testall(
-    count: Count,
-    requests: Requests,
-    flag: Out<bool>,
-    statuses: Statuses,
-) -> Result<(), Failure> {
+pub fn testall(count: Count, requests: Requests, flag: Out<bool>, statuses: Statuses) -> Result<(), Failure> {
     List::new(count, requests).all(false, Some(flag), statuses)
 }
 

@@ -5,6 +5,7 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod choice;
+mod procedures;
 mod sentinels;
 mod text;
 
@@ -13,7 +14,8 @@ use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance_mut as at;
 
 pub use choice::{Choice, Section};
-pub use sentinels::{integers, procedure, status};
+pub use procedures::procedure;
+pub use sentinels::{integers, status};
 pub use text::{Room, Text, Texts};
 
 use crate::handle::{from_integer, to_integer};

@@ -1,10 +1,7 @@
-//! Fortran's special arguments are variables and procedures that are known by their addresses.
+//! Fortran's special arguments are variables that are known by their addresses.
 //!
 //! A program may define the variables itself, and then the loader makes these names mean its own.
 
-use std::ptr::with_exposed_provenance_mut as at;
-
-use super::{load, store};
 use crate::prelude::*;
 
 /// Declares blocks of memory by their symbols and sizes, and for each sentinel the blocks and offsets that stand for it.
@@ -28,17 +25,25 @@ sentinels! {
     mpi_fortran_argvs_null_[1]
     // MPICH's.
     mpipriv1_[28] mpipriv2_[24] mpiprivc_[2] mpifcmb5_[4] mpifcmb9_[4] mpifcmba_[4] MPIR_F08_MPI_BOTTOM[4]
-    MPIR_F08_MPI_IN_PLACE[4] MPIR_F08_MPI_STATUS_IGNORE_OBJ[20] MPIR_F08_MPI_STATUSES_IGNORE_OBJ[20];
+    MPIR_F08_MPI_IN_PLACE[4] MPIR_F08_MPI_STATUS_IGNORE_OBJ[20] MPIR_F08_MPI_STATUSES_IGNORE_OBJ[20]
+    __mpi_f08_link_constants_MOD_mpi_argv_null[1] __mpi_f08_link_constants_MOD_mpi_argvs_null[1]
+    __mpi_f08_link_constants_MOD_mpi_buffer_automatic[4] __mpi_f08_link_constants_MOD_mpi_errcodes_ignore[4]
+    __mpi_f08_link_constants_MOD_mpi_unweighted[4] __mpi_f08_link_constants_MOD_mpi_weights_empty[4];
 
     is_bottom: tutti_bottom_ + 0, mpi_fortran_bottom_ + 0, mpipriv1_ + 0, MPIR_F08_MPI_BOTTOM + 0;
     is_in_place: tutti_in_place_ + 0, mpi_fortran_in_place_ + 0, mpipriv1_ + 4, MPIR_F08_MPI_IN_PLACE + 0;
-    is_automatic: tutti_buffer_automatic_ + 0, mpifcmba_ + 0;
+    is_automatic: tutti_buffer_automatic_ + 0, mpifcmba_ + 0,
+        __mpi_f08_link_constants_MOD_mpi_buffer_automatic + 0;
     is_no_status: tutti_status_ignore_ + 0, mpi_fortran_status_ignore_ + 0, mpipriv1_ + 8, MPIR_F08_MPI_STATUS_IGNORE_OBJ + 0;
     is_no_statuses: tutti_statuses_ignore_ + 0, mpi_fortran_statuses_ignore_ + 0, mpipriv2_ + 0, MPIR_F08_MPI_STATUSES_IGNORE_OBJ + 0;
-    is_no_codes: tutti_errcodes_ignore_ + 0, mpi_fortran_errcodes_ignore_ + 0, mpipriv2_ + 20;
-    is_unweighted: tutti_unweighted_ + 0, mpi_fortran_unweighted_ + 0, mpifcmb5_ + 0;
-    is_no_weights: tutti_weights_empty_ + 0, mpi_fortran_weights_empty_ + 0, mpifcmb9_ + 0;
-    is_no_words: tutti_argv_null_ + 0, tutti_argvs_null_ + 0, mpi_fortran_argv_null_ + 0, mpi_fortran_argvs_null_ + 0, mpiprivc_ + 0, mpiprivc_ + 1;
+    is_no_codes: tutti_errcodes_ignore_ + 0, mpi_fortran_errcodes_ignore_ + 0, mpipriv2_ + 20,
+        __mpi_f08_link_constants_MOD_mpi_errcodes_ignore + 0;
+    is_unweighted: tutti_unweighted_ + 0, mpi_fortran_unweighted_ + 0, mpifcmb5_ + 0,
+        __mpi_f08_link_constants_MOD_mpi_unweighted + 0;
+    is_no_weights: tutti_weights_empty_ + 0, mpi_fortran_weights_empty_ + 0, mpifcmb9_ + 0,
+        __mpi_f08_link_constants_MOD_mpi_weights_empty + 0;
+    is_no_words: tutti_argv_null_ + 0, tutti_argvs_null_ + 0, mpi_fortran_argv_null_ + 0, mpi_fortran_argvs_null_ + 0, mpiprivc_ + 0, mpiprivc_ + 1,
+        __mpi_f08_link_constants_MOD_mpi_argv_null + 0, __mpi_f08_link_constants_MOD_mpi_argvs_null + 0;
 }
 
 /// What C code can compare the statuses of Fortran code with.
@@ -66,55 +71,4 @@ pub fn integers(address: usize) -> usize {
         _ if is_no_weights(address) => constant::WEIGHTS_EMPTY.unsigned(),
         _ => address,
     }
-}
-
-pub fn procedure(address: usize) -> Pointer {
-    Pointer(if address == mpi_conversion_fn_null_ as *const () as usize { 0 } else { address })
-}
-
-/// It is never called. Its body only keeps its address apart from those of the others.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn mpi_conversion_fn_null_(
-    _: usize,
-    _: usize,
-    _: usize,
-    _: usize,
-    _: usize,
-    _: usize,
-    ierror: usize,
-) {
-    store(ierror, constant::ERR_CONVERSION.get());
-}
-
-/// To the compiler, any call may have changed its argument, and that is all that this is for.
-#[unsafe(no_mangle)]
-extern "C" fn mpi_f_sync_reg_(_: usize) {}
-
-macro_rules! attribute_procedures {
-    ($($value:ty: $duplicate:ident $no_copy:ident $no_delete:ident;)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $duplicate(_: usize, _: usize, _: usize, value: usize, copy: usize, keep: usize, ierror: usize) {
-            at::<$value>(copy).write(load(value));
-            store(keep, 1);
-            store(ierror, 0);
-        }
-
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $no_copy(_: usize, _: usize, _: usize, _: usize, _: usize, keep: usize, ierror: usize) {
-            store(keep, 0);
-            store(ierror, 0);
-        }
-
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $no_delete(_: usize, _: usize, _: usize, _: usize, ierror: usize) {
-            store(ierror, 0);
-        }
-    )*};
-}
-
-attribute_procedures! {
-    i32: mpi_dup_fn_ mpi_null_copy_fn_ mpi_null_delete_fn_;
-    i64: mpi_comm_dup_fn_ mpi_comm_null_copy_fn_ mpi_comm_null_delete_fn_;
-    i64: mpi_type_dup_fn_ mpi_type_null_copy_fn_ mpi_type_null_delete_fn_;
-    i64: mpi_win_dup_fn_ mpi_win_null_copy_fn_ mpi_win_null_delete_fn_;
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_os::Lock;
 
+use crate::abi::abi;
 use crate::fortran::Language;
 use crate::prelude::callback::{CopyAttribute, DeleteAttribute};
 use crate::prelude::*;
@@ -117,7 +118,8 @@ impl Attribute {
 /// The bodies of `MPI_Comm_set_attr` and its like, and what duplicating and freeing an object must do.
 impl<T: Attributed> Live<'_, T> {
     pub fn get_attribute(self, key: i32, value: Out<Pointer>, found: Out<bool>) -> Result {
-        let stored = match self.predefined_attribute(key) {
+        let as_in_fortran = || self.predefined_attribute(key.wrapping_sub(abi().fortran_key_offset));
+        let stored = match self.predefined_attribute(key).or_else(as_in_fortran) {
             Some(stored) => stored,
             None => {
                 Keyval::find::<T::Kind>(key)?;

@@ -53,13 +53,16 @@ async fn reduce_scatter(port: Port<'_>, it: &Operands, parts: &Parts, mine: &Reg
     let (me, size) = port.place();
     // The last sum is made where it belongs, unless this rank's operand is there.
     let lands_in_place = !mine.overlaps(&it.send);
-    let spare = |needed_from| Region::scratch(if size - u32::from(lands_in_place) >= needed_from { parts.longest(size) } else { 0 });
+    let spare = |needed_from| {
+        Region::scratch(if size - u32::from(lands_in_place) >= needed_from { parts.longest(size) } else { 0 })
+    };
     let spare = [2, 3].map(spare);
     let part = |behind: u32| parts.part(&it.send, (me + size - behind) % size);
     let mut partial = part(1);
     for round in 2..=size {
         let ours = part(round);
-        let theirs = if round == size && lands_in_place { mine } else { &spare[round as usize % 2] }.slice(0, ours.len());
+        let theirs =
+            if round == size && lands_in_place { mine } else { &spare[round as usize % 2] }.slice(0, ours.len());
         port.swap((me + 1) % size, &partial, (me + size - 1) % size, &theirs).await?;
         partial = if round == size { mine.clone() } else { theirs.clone() };
         it.reducer().apply(ours.view(), theirs.view(), partial.span());

@@ -203,7 +203,8 @@ impl Sliced<'_> {
 
     /// Where this member's result of a step is kept.
     fn result(&self, step: usize) -> Span<'_> {
-        let (Member { it, me, scheme: Scheme { chunk, .. }, scratch, .. }, (start, len)) = (&self.0, self.window(step, self.0.me));
+        let (Member { it, me, scheme: Scheme { chunk, .. }, scratch, .. }, (start, len)) =
+            (&self.0, self.window(step, self.0.me));
         match it.kind == Kind::Allreduce || *me == it.root {
             true => it.receive.span().slice(start, len),
             false => scratch.span().slice(Board::CELL_BYTES + step % LEAD * chunk, len),
@@ -225,7 +226,8 @@ impl Role for Sliced<'_> {
     }
 
     fn take<'a>(&self, step: usize, source: impl Fn(u32) -> Source<'a>) {
-        let (Member { it, me, size, scheme: Scheme { chunk, .. }, .. }, (start, len)) = (&self.0, self.window(step, self.0.me));
+        let (Member { it, me, size, scheme: Scheme { chunk, .. }, .. }, (start, len)) =
+            (&self.0, self.window(step, self.0.me));
         let post_of = |member| match source(member) {
             Source::Post(post) | Source::Buffer(post) => post,
         };

@@ -43,7 +43,19 @@ impl<'a> Play<'a> {
         let [posted, taken] = [!posts, sources.is_empty()].map(|is_spared| if is_spared { scheme.steps } else { 0 });
         // Where ranks share cores, each does all that it can before it gives up its own.
         let lead = if config.crowded && !scheme.sliced { Board::DEPTH as usize } else { LEAD };
-        Play { lead, port, shared, member, first, awaited: sources.start, sources, posted, taken, lent, borrowed: Vec::new() }
+        Play {
+            lead,
+            port,
+            shared,
+            member,
+            first,
+            awaited: sources.start,
+            sources,
+            posted,
+            taken,
+            lent,
+            borrowed: Vec::new(),
+        }
     }
 
     #[inline(never)]
@@ -99,10 +111,14 @@ impl<'a> Play<'a> {
                 }
                 self.awaited += 1;
             }
-            role.take(self.taken, #[inline(always)] |member| match self.borrowed.get(member as usize) {
-                Some(Some(buffer)) => Source::Buffer(buffer.view()),
-                _ => Source::Post(board.data(member, step, len)),
-            });
+            role.take(
+                self.taken,
+                #[inline(always)]
+                |member| match self.borrowed.get(member as usize) {
+                    Some(Some(buffer)) => Source::Buffer(buffer.view()),
+                    _ => Source::Post(board.data(member, step, len)),
+                },
+            );
             self.awaited = self.sources.start;
             // A lender gives up only for a fault, which ends this call too once it is known here.
             (0..).zip(&self.borrowed).all(|(member, it)| it.is_none() || board.stands(member, step)).then_some(())?;
@@ -124,12 +140,14 @@ impl<'a> Play<'a> {
     #[inline(never)]
     fn examine(&mut self, ours: u64, theirs: u64, address: Option<NonZeroU64>) -> Result {
         let (peer, team) = (self.awaited, self.port.team);
-        let check = |shift: u32| Signature((ours >> shift) as u32).check(Signature((theirs >> shift) as u32), peer, team);
+        let check =
+            |shift: u32| Signature((ours >> shift) as u32).check(Signature((theirs >> shift) as u32), peer, team);
         check(32).and_then(|()| check(0))?;
         let Some(address) = address else { return Ok(()) };
         let (heap, station) = (&self.shared.site.engine.config().heap, &self.shared.stations[peer as usize]);
         let buffer = heap.borrow(station, address, self.member.send_len(peer));
-        let buffer = buffer.ok_or_else(|| error!(NoMem, "cannot map the buffer of rank {peer}; try --mca mpool ^shared"))?;
+        let buffer =
+            buffer.ok_or_else(|| error!(NoMem, "cannot map the buffer of rank {peer}; try --mca mpool ^shared"))?;
         self.borrowed.resize(self.member.size as usize, None);
         self.borrowed[peer as usize] = Some(buffer);
         Ok(())

@@ -20,7 +20,14 @@ fn byte(rank: usize, index: usize) -> u8 {
 /// Runs each collective on blocks of `len` bytes, and compares with the obvious answer.
 async fn try_all(team: &Team, len: usize, root: usize, form: Form) {
     let (rank, size, at) = (team.rank() as usize, team.size() as usize, Root::Rank(root as u32));
-    let input = |blocks: usize| Region::copy_of(&Vec::from_iter((0..blocks * len).map(|it| byte(rank, it)))[..]);
+    let input = |blocks: usize| {
+        // Data in the heap is lent, and the rest is copied. Rings between hosts have no heap behind them.
+        let is_in_heap = team.is_on_one_host() && len > 1000 && (rank + root) % 3 != 1;
+        let heap = is_in_heap.then(|| team.site().engine.config().heap.allocate(blocks * len + 1).unwrap());
+        let input = heap.unwrap_or_else(|| Region::scratch(blocks * len)).slice(0, blocks * len);
+        input.span().write(0, &Vec::from_iter((0..blocks * len).map(|it| byte(rank, it))));
+        input
+    };
     let own = |blocks| Some(Buffer::from(input(blocks)));
     let sum = |ranks: usize, index| (0..ranks).fold(0u8, |sum, rank| sum.wrapping_add(byte(rank, index)));
     let reduction = |blocks, receive| Reduction {
@@ -44,10 +51,20 @@ async fn try_all(team: &Team, len: usize, root: usize, form: Form) {
         |mine| Collective::Scatter { all: Blocks::Even(input(at_root(size)).into()), mine: Some(mine), root: at };
     check("scatter", 1, &scatter, &|it| byte(root, rank * len + it)).await;
     check("allgather", size, &|all| Collective::Allgather { mine: own(1), all: Blocks::Even(all) }, &gathered).await;
+    // Every other rank gives half a block, and the rest of its place stays as it was.
+    let given = |rank: usize| len >> (rank % 2);
+    let allgatherv = |all: Buffer| {
+        let places = (0..size).map(|it| all.contiguous().unwrap().slice(it * len, given(it)).into()).collect();
+        Collective::Allgather { mine: Some(input(1).slice(0, given(rank)).into()), all: Blocks::Listed(places) }
+    };
+    let gathered_in_part = |it| if it % len < given(it / len) { gathered(it) } else { byte(rank, it) };
+    check("allgatherv", size, &allgatherv, &gathered_in_part).await;
     let alltoall = |all| Collective::Alltoall { send: own(size).map(Blocks::Even), receive: Blocks::Even(all) };
     check("alltoall", size, &alltoall, &|it| byte(it / len, rank * len + it % len)).await;
     check("reduce", at_root(1), &|into| Collective::Reduce(reduction(1, into), at), &|it| sum(size, it)).await;
     check("allreduce", 1, &|into| Collective::Allreduce(reduction(1, into)), &|it| sum(size, it)).await;
+    let in_place = |both| Collective::Allreduce(Reduction { send: None, ..reduction(0, both) });
+    check("allreduce in place", 1, &in_place, &|it| sum(size, it)).await;
     check("scan", 1, &|into| Collective::Scan(reduction(1, into)), &|it| sum(rank + 1, it)).await;
     check("exscan", rank.min(1), &|into| Collective::Exscan(reduction(1, into)), &|it| sum(rank, it)).await;
     let scattered = |into| Collective::ReduceScatter(reduction(size, into), vec![len; size]);
@@ -95,7 +112,7 @@ fn each_component_is_right_on_1_to_33_ranks() {
 fn long_messages_are_right() {
     for size in [2, 3, 9] {
         for component in ["tuned", "sm"] {
-            simulate(&vec![0; size], &only(component), &[8200 * size, 8200 * size + 1], 0);
+            simulate(&vec![0; size], &only(component), &[8200 * size, 8200 * size + 1, 5000, 9000], 0);
         }
     }
 }
@@ -154,7 +171,10 @@ fn survive(size: usize, component: &str, len: usize, victim: usize, step: usize)
     let body = async |team: &Team| {
         let (rank, site) = (team.rank() as usize, team.site());
         {
-            let mut calls = pin!(try_all(team, len, seed as usize % size, Form::Blocking));
+            let mut calls = pin!(async {
+                team.equip().await.unwrap();
+                try_all(team, len, seed as usize % size, Form::Blocking).await;
+            });
             let mut is_done = || calls.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
             until(|| (knows[rank].get() || is_done()).then_some(())).await;
         }
@@ -183,7 +203,9 @@ fn survive(size: usize, component: &str, len: usize, victim: usize, step: usize)
 
 #[test]
 fn no_result_is_wrong_and_the_survivors_go_on_whenever_a_rank_dies() {
-    for (size, component, len) in [(3, "basic", 5), (4, "tuned", 5), (3, "tuned", 40_000), (4, "adapt", 1100)] {
+    for (size, component, len) in
+        [(3, "basic", 5), (4, "tuned", 5), (3, "tuned", 40_000), (4, "adapt", 1100), (3, "sm", 9000)]
+    {
         for victim in 0..size {
             assert!((0..).take_while(|step| survive(size, component, len, victim, *step)).count() > 5);
         }
