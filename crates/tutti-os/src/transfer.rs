@@ -41,6 +41,23 @@ pub fn receive(socket: BorrowedFd, into: Span) -> io::Result<usize> {
     })
 }
 
+/// Sets up a TCP connection within one host. There is no network to pace for, and a short queue stays in the cache.
+pub fn tune_for_loopback(socket: BorrowedFd) {
+    let most_unsent: libc::c_int = 384 << 10;
+    // Both are only hints.
+    let _ = rustix::net::sockopt::set_tcp_congestion(socket, "reno");
+    // SAFETY: this option reads one int.
+    unsafe {
+        libc::setsockopt(
+            socket.as_raw_fd(),
+            libc::IPPROTO_TCP,
+            libc::TCP_NOTSENT_LOWAT,
+            (&raw const most_unsent).cast(),
+            4,
+        )
+    };
+}
+
 /// The bytes that a socket has taken and its peer has not yet acknowledged.
 pub fn unacknowledged(socket: BorrowedFd) -> usize {
     let mut bytes: libc::c_int = 0;

@@ -169,6 +169,20 @@ mod tests {
     }
 
     #[test]
+    fn a_damaged_file_is_read_or_refused_with_its_line() {
+        let whole = "\u{feff}btl = ^tcp,vader # why\r\nbtl_sm_eager_limit=\"4k\"\n\tmpi_check = yes\nplm_fanout=8\n";
+        let refusals = (0..20_000).filter(|seed| {
+            let (mut random, mut bytes) = (fastrand::Rng::with_seed(*seed), whole.as_bytes().to_vec());
+            for _ in 0..random.usize(1..4) {
+                let (at, byte) = (random.usize(..bytes.len()), random.choice(*b"=#^,\"' 9k-\n\0\xfe\xff").unwrap());
+                bytes.splice(at..=at, std::iter::repeat_n(byte, random.usize(..3).pow(5)));
+            }
+            settings(&bytes).inspect_err(|error| assert!(error.message().contains("line"), "{seed}: {error}")).is_err()
+        });
+        assert!((1..20_000).contains(&refusals.count()));
+    }
+
+    #[test]
     fn open_mpi_habits_keep_their_meaning() {
         let allowed = |list: &str| {
             let btl = settings(format!("btl={list}").as_bytes()).unwrap().btl;

@@ -1,6 +1,6 @@
 //! Looks for mistakes that a normal run lets through.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -19,6 +19,14 @@ static PENDING: Lock<Vec<(Range<usize>, bool)>> = Lock::new(Vec::new());
 
 fn find(message: &str, frames: &[usize]) {
     Launch::get().ok().and_then(Launch::native).inspect(|launcher| launcher.report_finding(message, frames));
+}
+
+/// For a mistake that a loop may repeat millions of times.
+fn find_once(message: &'static str, frames: &[usize]) {
+    static FOUND: Lock<BTreeSet<(&str, Vec<usize>)>> = Lock::new(BTreeSet::new());
+    if FOUND.lock().insert((message, frames.into())) {
+        find(message, frames);
+    }
 }
 
 #[cold]
@@ -72,7 +80,7 @@ impl Audit {
                 (writes || *written) && ours.start < theirs.end && theirs.start < ours.end
             };
             if PENDING.lock().iter().any(overlaps) {
-                find("the buffer overlaps that of a pending operation, and one of the two is a receive", &frames);
+                find_once("the buffer overlaps that of a pending operation, and one of the two is a receive", &frames);
             }
         }
         PENDING.lock().extend(claim.clone());
@@ -96,14 +104,14 @@ impl Audit {
         let outcome = request.test()?;
         match std::mem::replace(&mut self.role, Role::Over) {
             Role::Send(sent, _) if sent.view().to_vec() != self.buffer.packed().view().to_vec() => {
-                find("the send buffer changed before the send was complete", &self.frames);
+                find_once("the send buffer changed before the send was complete", &self.frames);
             }
             Role::Receive(datatype)
                 if outcome.error.is_none()
                     && outcome.note != 0
                     && ![0, outcome.note].contains(&signature(&datatype, outcome.len)) =>
             {
-                find("the type signature of the receive differs from that of the send", &self.frames);
+                find_once("the type signature of the receive differs from that of the send", &self.frames);
             }
             _ => {}
         }

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddrV4, TcpStream};
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use rustix::event::epoll::{self, EventData, EventFlags};
@@ -128,6 +129,9 @@ impl Tcp {
                 return false;
             }
             Ok(process) => {
+                if socket.local_addr().ok().map(|it| it.ip()) == socket.peer_addr().ok().map(|it| it.ip()) {
+                    tutti_os::tune_for_loopback(socket.as_fd());
+                }
                 *stage = Stage::Open(process, Default::default());
                 let peer = self.peers.entry(process).or_default();
                 if !peer.dialing.hopeless {
