@@ -23,7 +23,9 @@ pub fn build_library(abi: Abi) {
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     let startup = include_str!("../tables/startup.txt").lines();
     let sections: String = startup.map(|name| format!("*(.text.{name} .text.unlikely.{name})\n")).collect();
-    write_generated("startup.ld", &format!("SECTIONS {{ .text.startup : {{\n{sections}}} }} INSERT BEFORE .text;\n"));
+    // Valgrind names only the functions of one section.
+    let script = format!("SECTIONS {{ .text : {{\n{sections}*(.text .text.*) }} }} INSERT BEFORE .fini;\n");
+    write_generated("startup.ld", &script);
     println!("cargo::rustc-link-arg-cdylib=-Wl,-T,{}/startup.ld", std::env::var("OUT_DIR").expect("Cargo sets it"));
 }
 

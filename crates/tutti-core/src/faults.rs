@@ -35,14 +35,21 @@ impl Faults {
     }
 
     /// Reads the launcher's announcements.
+    #[inline(always)]
     pub fn update(&self, engine: &Engine) {
+        if self.deaths.any() {
+            self.read_announcements(engine);
+        }
+    }
+
+    #[cold]
+    fn read_announcements(&self, engine: &Engine) {
         while let Some(process) = self.next_announcement() {
             self.add(process, engine);
         }
     }
 
     fn next_announcement(&self) -> Option<ProcessId> {
-        self.deaths.after(0).next()?;
         let mut known = self.known.lock();
         self.deaths.after(known.announced).next().inspect(|_| known.announced += 1)
     }

@@ -103,13 +103,18 @@ impl Operations {
         Some(outcome)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn complete(&mut self, id: OperationId) {
         match self.get(id) {
-            Some(operation) if operation.detached => _ = self.remove(id),
+            Some(operation) if operation.detached => self.discard(id),
             Some(operation) => operation.state = State::Done,
             None => {}
         }
+    }
+
+    #[inline(never)]
+    fn discard(&mut self, id: OperationId) {
+        self.remove(id);
     }
 
     /// Completes an operation that did not go as planned.
@@ -122,7 +127,7 @@ impl Operations {
 
     pub(crate) fn detach(&mut self, id: OperationId) {
         match self.get(id) {
-            Some(operation) if operation.state == State::Done => _ = self.remove(id),
+            Some(operation) if operation.state == State::Done => self.discard(id),
             Some(operation) => operation.detached = true,
             None => {}
         }

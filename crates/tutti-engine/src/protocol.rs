@@ -147,7 +147,7 @@ impl Protocol {
         self.unexpected.peek(pattern).map(Message::describe)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take_message(&mut self, pattern: Pattern) -> Option<Message> {
         self.unexpected.take(pattern).inspect(|message| self.unexpected_bytes -= message.footprint())
     }

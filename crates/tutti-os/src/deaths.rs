@@ -24,6 +24,11 @@ impl Deaths {
         self.count.store(count + 1, Release); // pairs with the acquire in `after`
     }
 
+    #[inline]
+    pub fn any(&self) -> bool {
+        self.count.load(Relaxed) > 0
+    }
+
     /// Those that follow the first `known`.
     pub fn after(&self, known: usize) -> impl Iterator<Item = ProcessId> {
         let list = self.list.iter().take(self.count.load(Acquire)).skip(known);

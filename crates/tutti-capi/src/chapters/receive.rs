@@ -45,12 +45,13 @@ pub fn irecv(
     from: i32,
     tag: i32,
     comm: Live<CommObject>,
-    request: Out<RequestObject>,
+    request: Out<Handle<kind::Request>>,
 ) -> Result {
-    request.set(RequestObject::new(
-        start(&comm, buf.typed(count, datatype)?, datatype, comm.source(from, tag)?),
-        comm.handle,
-    ))
+    let source = comm.source(from, tag)?;
+    request.set(RequestObject::table().insert_with(
+        #[inline(always)]
+        || Ok(RequestObject::new(start(&comm, buf.typed(count, datatype)?, datatype, source), comm.handle)),
+    )?)
 }
 
 pub fn recv_init(

@@ -100,7 +100,10 @@ impl List {
                 *request.active.lock() = None;
             }
             Some(_) => *request.active.lock() = None,
-            None => handle.remove::<RequestObject>().map(|_| clear())?,
+            None => {
+                RequestObject::table().delete(handle.id());
+                clear();
+            }
         }
         report(outcome, status).map_err(|error| Failure::from(error).with_owner(owner))
     }

@@ -33,7 +33,7 @@ impl<T: Copy + PartialEq> Posted<T> {
     }
 
     /// Removes the oldest receive that accepts `envelope`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take(&mut self, envelope: Envelope) -> Option<T> {
         let glance = self.queue.glance(|(pattern, _)| pattern.matches(envelope));
         let position = glance.unwrap_or_else(|| self.look_up(envelope))?;
