@@ -152,7 +152,17 @@ impl Engine {
     fn work_on(&self, lane: &mut Lane, Ticket { id, lane: index }: Ticket) -> bool {
         // Frames for other receives are taken in the same go, which is cheaper than coming back for each.
         let enough = |protocol: &mut Protocol| !protocol.expects_messages() && protocol.operations.is_done(id);
-        lane.progress(enough).then(|| self.note_progress(index)).is_some() && lane.protocol.operations.is_done(id)
+        // A frame may call for an answer, and programs expect one test to see a short exchange through.
+        for _ in 0..3 {
+            if !lane.progress(enough) {
+                break;
+            }
+            self.note_progress(index);
+            if lane.protocol.operations.is_done(id) {
+                return true;
+            }
+        }
+        false
     }
 
     /// Asks for an operation to end soon. Its outcome says whether it was cancelled.
