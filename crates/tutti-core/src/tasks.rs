@@ -51,9 +51,14 @@ impl Tasks {
 
     #[inline(always)]
     pub fn advance(&self, engine: &Engine, may_run_user_code: bool) {
-        if self.len.load(Relaxed) > 0 {
+        if self.any() {
             self.advance_all(engine, may_run_user_code);
         }
+    }
+
+    #[inline(always)]
+    pub fn any(&self) -> bool {
+        self.len.load(Relaxed) > 0
     }
 
     /// The list is not locked while a task runs, since that may run user code.

@@ -66,16 +66,19 @@ impl Patience {
 }
 
 impl Engine {
-    /// Follows a test that found nothing. The program may be waiting in a loop of its own.
+    /// Follows a test that found nothing. The program may be waiting in a loop of its own, so now and then this says
+    /// that it is time for [`Engine::make_way`].
     #[inline]
-    pub fn after_idle_test(&self) {
-        let (patience, tests) = (&self.patience, self.patience.idle_tests.load(Relaxed));
-        patience.idle_tests.store(tests.wrapping_add(1), Relaxed); // a lost count is harmless
-        if tests.is_multiple_of(TESTS_PER_SWEEP) {
-            self.progress();
-            if patience.spin_time.is_zero() {
-                yield_now();
-            }
+    pub fn count_idle_test(&self) -> bool {
+        let tests = self.patience.idle_tests.load(Relaxed);
+        self.patience.idle_tests.store(tests.wrapping_add(1), Relaxed); // a lost count is harmless
+        tests.is_multiple_of(TESTS_PER_SWEEP)
+    }
+
+    pub fn make_way(&self) {
+        self.progress();
+        if self.patience.spin_time.is_zero() {
+            yield_now();
         }
     }
 }

@@ -68,7 +68,7 @@ pub fn parrived(request: Option<&RequestObject>, partition: usize, arrived: Out<
         Some(_) => return Err(error!(Request, "the request is not from MPI_Precv_init")),
     };
     if !receive.has_arrived(partition)? {
-        runtime()?.idle();
+        idle();
     }
     arrived.set(receive.has_arrived(partition)?)
 }

@@ -59,7 +59,10 @@ impl List {
         match poll()? {
             Some(result) => Ok(Some(result)),
             None if blocks => runtime()?.wait(|| self.describe(), || poll().transpose()).map(Some),
-            None => runtime().map(|runtime| runtime.idle()).map(|()| None),
+            None => {
+                idle();
+                Ok(None)
+            }
         }
     }
 
@@ -115,6 +118,7 @@ impl List {
     }
 
     /// Gives whether the call has its answer, and which request has completed if any was active.
+    #[inline(always)]
     fn any(
         &self,
         blocks: bool,
@@ -122,17 +126,21 @@ impl List {
         found: Out<Option<usize>>,
         status: Option<Status>,
     ) -> Result<(), Failure> {
-        let settled = self.poll(blocks, || {
-            let mut idle = true;
-            for index in self.handles.occupied(self.count) {
-                match self.progress(index)? {
-                    Progress::Inactive => {}
-                    Progress::Pending => idle = false,
-                    complete => return Ok(Some((Some(index), complete))),
+        let settled = self.poll(
+            blocks,
+            #[inline(always)]
+            || {
+                let mut idle = true;
+                for index in self.handles.occupied(self.count) {
+                    match self.progress(index)? {
+                        Progress::Inactive => {}
+                        Progress::Pending => idle = false,
+                        complete => return Ok(Some((Some(index), complete))),
+                    }
                 }
-            }
-            Ok(idle.then_some((None, Progress::Inactive)))
-        })?;
+                Ok(idle.then_some((None, Progress::Inactive)))
+            },
+        )?;
         flag.map_or(Ok(()), |flag| flag.set(settled.is_some()))?;
         found.set(settled.as_ref().and_then(|it| it.0))?;
         settled.map_or(Ok(()), |(index, progress)| self.finish(index.unwrap_or(0), progress, status))

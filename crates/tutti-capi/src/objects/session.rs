@@ -25,6 +25,14 @@ pub fn runtime() -> Result<Arc<Runtime>> {
     RUNTIME.lock().clone().ok_or_else(|| error!(Other, "MPI is not running; call MPI_Init or MPI_Session_init first"))
 }
 
+/// Follows a test that found nothing. Counting a reference would wait for all of the program's stores, so that is
+/// done only if there is work.
+#[inline(always)]
+pub fn idle() {
+    let work = RUNTIME.lock().as_ref().and_then(|runtime| Some((runtime.chores()?, runtime.clone())));
+    work.into_iter().for_each(|(chores, runtime)| chores(&runtime));
+}
+
 pub fn acquire_runtime(threaded: bool) -> Result<Arc<Runtime>> {
     let runtime = Runtime::acquire(crate::chapters::tools::variables::settings, threaded)?;
     crate::instrument::start(&runtime);
