@@ -2,7 +2,7 @@ PREFIX ?= $(HOME)/.local
 PROFILE ?= release
 STAGE := $(CURDIR)/target/stage
 
-.PHONY: install stage demo test lint conformance soak bench dist test-wheel
+.PHONY: install stage demo test lint conformance standard-abi soak bench dist test-wheel
 
 install:
 	scripts/install "$(PREFIX)" $(PROFILE)
@@ -35,9 +35,14 @@ test-wheel: dist
 	scripts/test-wheel dist/*.whl
 
 conformance: stage
-	for abi in mpich openmpi rebuilt auto; do scripts/judges/mpi4py --prefix "$(STAGE)" --abi $$abi --ranks 1,2,3 || exit; done
-	scripts/judges/mpich-suite --prefix "$(STAGE)"
+	scripts/coverage "$(STAGE)" $(MAKE) standard-abi
+	for abi in mpich openmpi auto; do scripts/judges/mpi4py --prefix "$(STAGE)" --abi $$abi --ranks 1,2,3 || exit; done
 	scripts/judges/hosts --prefix "$(STAGE)"
+
+standard-abi:
+	scripts/judges/mpi4py --prefix "$(STAGE)" --abi rebuilt
+	scripts/judges/mpich-suite --prefix "$(STAGE)"
+	TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline -p tutti-tests -- ::standard each_mistake
 
 soak: stage
 	scripts/isolated scripts/soak "$(STAGE)" 10000

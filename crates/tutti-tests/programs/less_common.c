@@ -28,10 +28,15 @@ static void split_and_shared_accesses(void) {
     OK(MPI_File_close(&file));
 }
 
-static void nonblocking_neighbors(void) {
+// It also wipes them, for the next calls.
+static void all_are(int *values, int count, int expected) {
+    for (int i = 0; i < count; values[i++] = -1) EQUAL(values[i], expected);
+}
+
+static void neighbors(void) {
     MPI_Comm ring;
-    MPI_Request requests[5];
-    int left = (rank + size - 1) % size, right = (rank + 1) % size, in[5], one = 1, zero = 0;
+    MPI_Request requests[7];
+    int left = (rank + size - 1) % size, right = (rank + 1) % size, in[6], one = 1, zero = 0;
     MPI_Aint start = 0;
     MPI_Datatype type = MPI_INT;
     MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &left, &one, 1, &right, &one, MPI_INFO_NULL, 0, &ring);
@@ -41,7 +46,28 @@ static void nonblocking_neighbors(void) {
     MPI_Ineighbor_alltoallv(&rank, &one, &zero, type, in + 3, &one, &zero, type, ring, requests + 3);
     MPI_Ineighbor_alltoallw(&rank, &one, &start, &type, in + 4, &one, &start, &type, ring, requests + 4);
     MPI_Waitall(5, requests, MPI_STATUSES_IGNORE);
-    for (int i = 0; i < 5; i++) EQUAL(in[i], left);
+    all_are(in, 5, left);
+
+    MPI_Neighbor_allgather(&rank, 1, type, in, 1, type, ring);
+    MPI_Neighbor_allgatherv(&rank, 1, type, in + 1, &one, &zero, type, ring);
+    MPI_Neighbor_alltoallv(&rank, &one, &zero, type, in + 2, &one, &zero, type, ring);
+    MPI_Neighbor_alltoallw(&rank, &one, &start, &type, in + 3, &one, &start, &type, ring);
+    all_are(in, 4, left);
+
+    MPI_Info hints = MPI_INFO_NULL;
+    MPI_Recv_init(in + 5, 1, type, left, 0, ring, requests);
+    MPI_Rsend_init(&rank, 1, type, right, 0, ring, requests + 1);
+    MPI_Neighbor_allgather_init(&rank, 1, type, in, 1, type, ring, hints, requests + 2);
+    MPI_Neighbor_allgatherv_init(&rank, 1, type, in + 1, &one, &zero, type, ring, hints, requests + 3);
+    MPI_Neighbor_alltoall_init(&rank, 1, type, in + 2, 1, type, ring, hints, requests + 4);
+    MPI_Neighbor_alltoallv_init(&rank, &one, &zero, type, in + 3, &one, &zero, type, ring, hints, requests + 5);
+    MPI_Neighbor_alltoallw_init(&rank, &one, &start, &type, in + 4, &one, &start, &type, ring, hints, requests + 6);
+    MPI_Start(requests);
+    MPI_Barrier(ring);
+    MPI_Startall(6, requests + 1);
+    MPI_Waitall(7, requests, MPI_STATUSES_IGNORE);
+    all_are(in, 6, left);
+    for (int i = 0; i < 7; i++) MPI_Request_free(requests + i);
     MPI_Comm_free(&ring);
 }
 
@@ -68,7 +94,7 @@ static void buffer_of_a_session(void) {
 int main(void) {
     start();
     split_and_shared_accesses();
-    nonblocking_neighbors();
+    neighbors();
     buffer_of_a_session();
     return MPI_Finalize();
 }

@@ -1,4 +1,4 @@
-// MPI_T's events and performance variables.
+// MPI_T's events and variables.
 // ranks: 1
 #include "check.h"
 
@@ -56,7 +56,23 @@ static void counters(void) {
         OK(MPI_T_pvar_read(session, handle, &after));
         EQUAL(after, 0);
     }
+    OK(MPI_T_pvar_start(session, handle));
+    OK(MPI_T_pvar_stop(session, handle));
+    OK(MPI_T_pvar_handle_free(session, &handle));
+    CHECK(handle == MPI_T_PVAR_HANDLE_NULL);
     OK(MPI_T_pvar_session_free(&session));
+}
+
+// A setting can be changed only before MPI starts.
+static void change_setting(int value, int answer) {
+    MPI_T_cvar_handle handle;
+    int index, count, found;
+    OK(MPI_T_cvar_get_index("mpi_spin_time", &index));
+    OK(MPI_T_cvar_handle_alloc(index, NULL, &handle, &count));
+    EQUAL(MPI_T_cvar_write(handle, &value), answer);
+    OK(MPI_T_cvar_read(handle, &found));
+    EQUAL(found == value, answer == MPI_SUCCESS);
+    OK(MPI_T_cvar_handle_free(&handle));
 }
 
 static void categories(void) {
@@ -66,17 +82,21 @@ static void categories(void) {
     for (int category = 0, own; category < count; category++, events += own) {
         OK(MPI_T_category_get_num_events(category, &own));
         OK(MPI_T_category_get_events(category, own, indices));
+        OK(MPI_T_category_get_categories(category, 0, indices));
     }
     OK(MPI_T_category_changed(stamps + 1));
     OK(MPI_T_event_get_num(&count));
     CHECK(stamps[0] == stamps[1] && events <= count);
     EQUAL(MPI_T_enum_get_item(MPI_T_ENUM_NULL, 0, &count, NULL, NULL), MPI_T_ERR_INVALID_HANDLE);
+    EQUAL(MPI_T_enum_get_info(MPI_T_ENUM_NULL, &count, NULL, NULL), MPI_T_ERR_INVALID_HANDLE);
 }
 
 int main(void) {
     int provided;
     OK(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided));
+    change_setting(7, MPI_SUCCESS);
     start();
+    change_setting(8, MPI_T_ERR_CVAR_SET_NOT_NOW);
     return_errors();
     events(), counters(), categories();
     OK(MPI_T_finalize());

@@ -98,12 +98,14 @@ fn the_survivors_shrink_until_all_are_well() {
             loop {
                 let went_well = unless_faulty(rank, count_peers(&comm)).is_some();
                 let (agreed, verdict) = std::sync::mpsc::channel();
-                let store = move |flag| Ok(agreed.send(flag).unwrap());
+                let store = move |flag| agreed.send(flag).map_err(|_| unreachable!());
                 if comm.start_agree(went_well.into(), store).wait().error.is_none() && verdict.recv() == Ok(1) {
                     break;
                 }
                 let (shrunk, survivors) = std::sync::mpsc::channel();
-                assert!(comm.start_shrink(move |comm| Ok(shrunk.send(comm).unwrap())).wait().error.is_none());
+                assert!(
+                    comm.start_shrink(move |comm| shrunk.send(comm).map_err(|_| unreachable!())).wait().error.is_none()
+                );
                 comm = survivors.recv().unwrap();
                 assert_eq!(comm.size(), 3);
             }
