@@ -163,7 +163,8 @@ public class Tour {
         info.set("key", "value");
         check(info.dup().get("key").equals("value"), info.clone().getKey(0).equals("key"));
         info.delete("key");
-        check(info.size() == 0, world.splitType(Comm.TYPE_SHARED, -rank, info).getRank() == peer);
+        Intracomm host = world.splitType(Comm.TYPE_SHARED, -rank, info);
+        check(info.size() == 0, host.getRank() == peer % host.getSize());
         Intracomm copy = world.iDup();
         copy.getRequest().waitFor();
         copy.setName("copy");
@@ -180,7 +181,9 @@ public class Tour {
         Intercomm across = world.createIntercomm(alone, 0, peer, 0);
         check(across.isInter(), across.dup().getRemoteSize() == 1, across.getRemoteGroup().getSize() == 1);
         check(across.merge(rank == 0).getRank() == peer, Intercomm.getParent().isNull());
-        String service = "tour " + ProcessHandle.current().parent().get().pid(), port = rank == 0 ? Intracomm.openPort() : null;
+        long[] job = {ProcessHandle.current().pid()};
+        world.bcast(job, 1, LONG, 0);
+        String service = "tour " + job[0], port = rank == 0 ? Intracomm.openPort() : null;
         if (rank == 0) Intracomm.publishName(service, port);
         world.barrier();
         (rank == 0 ? alone.accept(port, 0) : alone.connect(Intracomm.lookupName(service), 0)).disconnect();

@@ -49,6 +49,11 @@ fn the_java_example_runs() {
 fn the_java_bindings_work_and_end_cleanly_with_memkind() {
     let (mut tour, _folder) = java(&["-n", "2", "--mca", "mpool", "memkind", "java", "Tour"]);
     (0..5).for_each(|_| assert_eq!(output_of(&mut tour), ""));
+    let starter = source("hosts/start");
+    let two_hosts = ["--launcher-exec", starter.to_str().unwrap(), "--host", "one,two"];
+    let (mut tour, _folder) =
+        java(&[&two_hosts[..], &["-n", "2", "--mca", "mpool", "memkind", "java", "Tour"]].concat());
+    assert_eq!(output_of(&mut tour), "");
     let (mut rest, _folder) = java(&["-n", "1", "java", "Rest"]);
     assert_eq!(output_of(&mut rest), "");
     assert_eq!(rest.arg("abort").output().unwrap().status.code(), Some(7));
