@@ -74,13 +74,13 @@ impl Lane {
             true => self.protocol.queue(to, frame::eager(envelope, note), data.clone()),
             false => self.protocol.offer(to, envelope, note, data.clone(), self.config.station.withdrawals()),
         };
-        self.settle();
         if let State::Offered { .. } = self.protocol.operations.state(send)
             && let Some(data) = data.contiguous()
             && self.links.outlet(to).is_some_and(|outlet| outlet.memory().is_some())
         {
             self.note_copy(data);
         }
+        self.settle();
         let operations = &mut self.protocol.operations;
         match operations.is_done(send).then(|| operations.remove(send)).flatten() {
             Some(outcome) => outcome.error.map_or(Ok(None), Err),
@@ -164,6 +164,7 @@ impl Lane {
         Ok(())
     }
 
+    /// It comes before the frame that tells the peer, whose copy would pin the pages where they are.
     fn note_copy(&mut self, buffer: &Region) {
         if buffer.len() >= WORTH_A_SYSTEM_CALL && self.config.heap.lend(buffer.view()).is_none() {
             self.wear.add(buffer.view());

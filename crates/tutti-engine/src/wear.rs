@@ -2,6 +2,8 @@
 //!
 //! A copy between processes pins each page that it touches, which with small pages takes as long as the copying.
 
+use std::io::ErrorKind;
+
 use rustc_hash::FxHashMap;
 use tutti_os::{HUGE_PAGE, View, make_huge_page};
 
@@ -32,8 +34,11 @@ impl Wear {
             *passed += end.min((number + 1) * HUGE_PAGE) - start.max(number * HUGE_PAGE);
             // The address may come to mean other memory, so the move is repeated, ever more seldom.
             let is_due = (before / FIRST_MOVE).checked_ilog2() < (*passed / FIRST_MOVE).checked_ilog2();
-            if is_due && make_huge_page(number * HUGE_PAGE).is_err() {
-                self.stretches = None;
+            match is_due.then(|| make_huge_page(number * HUGE_PAGE)) {
+                // A copy of another message has pinned a page.
+                Some(Err(cause)) if cause.kind() == ErrorKind::WouldBlock => *passed = FIRST_MOVE - HUGE_PAGE,
+                Some(Err(_)) => self.stretches = None,
+                _ => {}
             }
         }
     }

@@ -14,8 +14,8 @@ static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| {
     read("hpage_pmd_size").trim().parse() == Ok(HUGE_PAGE) && !read("enabled").contains("[never]")
 });
 
-/// Does nothing unless all of the stretch at `address` is resident, so the process never grows. Fails if the system
-/// has no huge pages to give, when asking again could take long.
+/// Does nothing unless all of the stretch at `address` is resident, so the process never grows. Fails with
+/// `WouldBlock` while a page is pinned, and otherwise only if the system has no huge pages to give.
 #[cold]
 pub fn make_huge_page(address: usize) -> io::Result<()> {
     IS_ALLOWED.then_some(()).ok_or(io::ErrorKind::Unsupported)?;
@@ -27,5 +27,9 @@ pub fn make_huge_page(address: usize) -> io::Result<()> {
             && libc::madvise(start, HUGE_PAGE, MADV_COLLAPSE) != 0
     };
     let error = io::Error::last_os_error();
-    if has_failed && matches!(error.raw_os_error(), Some(libc::ENOMEM | libc::EBUSY)) { Err(error) } else { Ok(()) }
+    if has_failed && matches!(error.raw_os_error(), Some(libc::ENOMEM | libc::EBUSY | libc::EAGAIN)) {
+        Err(error)
+    } else {
+        Ok(())
+    }
 }
