@@ -76,7 +76,7 @@ impl Lane {
         };
         if let State::Offered { .. } = self.protocol.operations.state(send)
             && let Some(data) = data.contiguous()
-            && self.links.outlet(to).is_some_and(|outlet| outlet.memory().is_some())
+            && self.links.outlet(to).is_some_and(|outlet| outlet.may_share_memory())
         {
             self.note_copy(data);
         }

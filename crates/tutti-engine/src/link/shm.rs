@@ -72,6 +72,11 @@ impl Outlet {
         self.memory.get_or_insert_with(|| self.heap.reach(self.station.clone())).clone()
     }
 
+    /// This does not try, since a peer that has not yet started would count as one that forbids it.
+    pub(crate) fn may_share_memory(&self) -> bool {
+        !matches!(self.memory, Some(None))
+    }
+
     pub(crate) fn give_up_on_memory(&mut self) {
         self.memory = Some(None);
     }
