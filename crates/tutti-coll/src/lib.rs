@@ -24,6 +24,6 @@ mod team;
 pub use agree::agree;
 pub use call::{Call, Form};
 pub use collective::{Blocks, Collective, Reduction, Root};
-pub use port::until;
+pub use port::{poll_once, until};
 pub use site::Site;
 pub use team::Team;

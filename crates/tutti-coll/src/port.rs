@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::Poll;
+use std::task::{Context, Poll, Waker};
 
 use tutti_datatype::Buffer;
 use tutti_engine::{Delivery, Envelope, Pattern, Pending};
@@ -98,6 +98,14 @@ pub fn until<T>(mut ready: impl FnMut() -> Option<T>) -> impl Future<Output = T>
         #[inline(always)]
         move |_| ready().map_or(Poll::Pending, Poll::Ready),
     )
+}
+
+#[inline(always)]
+pub fn poll_once<T>(future: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Option<T> {
+    match future.poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(value) => Some(value),
+        Poll::Pending => None,
+    }
 }
 
 /// Copies to the start of `to`, unless the bytes are there already.

@@ -2,7 +2,6 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
 
 use tutti_datatype::Buffer;
 use tutti_error::Result;
@@ -10,7 +9,7 @@ use tutti_error::Result;
 use crate::algorithm::{self, Algorithm};
 use crate::board::Play;
 use crate::call::{Call, Operands, Step};
-use crate::port::{Label, Port};
+use crate::port::{Label, Port, poll_once};
 use crate::team::Team;
 
 /// Polls until there is a result, or gives up.
@@ -68,8 +67,5 @@ impl Sink<'_> {
 #[inline(never)]
 fn finish<Work: Future<Output = Result>>(wait: Wait, start: impl FnOnce() -> Work) -> Result {
     let mut work = pin!(start());
-    wait(&mut || match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(result) => Some(result),
-        Poll::Pending => None,
-    })
+    wait(&mut || poll_once(work.as_mut()))
 }

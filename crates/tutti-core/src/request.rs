@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use tutti_coll::poll_once;
 use tutti_engine::{Outcome, Ticket};
 use tutti_error::{Class, Result};
 
 use crate::comm::{Comm, Concern};
-use crate::tasks::{Task, poll_once};
+use crate::tasks::Task;
 
 /// Dropping an unfinished request withdraws it, and frees its buffers.
 pub struct Request(State);

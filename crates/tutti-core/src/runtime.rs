@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use tutti_boot::{CrashWatch, Launch};
-use tutti_coll::Site;
+use tutti_coll::{Site, poll_once};
 use tutti_engine::{Config, Engine, Group, Leftovers, Medium};
 use tutti_error::{Result, error};
 use tutti_os::{Heap, Lock, Segment};
@@ -18,7 +18,7 @@ use crate::directory::Addresses;
 use crate::dynamic::Dynamic;
 use crate::faults::Faults;
 use crate::progress_thread::ProgressThread;
-use crate::tasks::{Tasks, poll_once};
+use crate::tasks::Tasks;
 use crate::watch::{Stalled, Watch, balance};
 
 /// A runtime with the number of its users.

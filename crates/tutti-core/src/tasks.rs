@@ -4,8 +4,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Context, Poll, Waker};
 
+use tutti_coll::poll_once;
 use tutti_engine::{Engine, Outcome};
 use tutti_os::Lock;
 
@@ -27,14 +27,6 @@ enum State {
     Running(Work),
     Finished(Outcome),
     Gone,
-}
-
-#[inline(always)]
-pub(crate) fn poll_once<T>(future: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Option<T> {
-    match future.poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(value) => Some(value),
-        Poll::Pending => None,
-    }
 }
 
 impl Tasks {

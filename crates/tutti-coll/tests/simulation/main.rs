@@ -5,9 +5,8 @@ mod world;
 use std::cell::{Cell, RefCell};
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Waker};
 
-use tutti_coll::{Blocks, Collective, Form, Reduction, Root, Team, agree, until};
+use tutti_coll::{Blocks, Collective, Form, Reduction, Root, Team, agree, poll_once, until};
 use tutti_datatype::{Basic, Buffer, Op, Reducer};
 use tutti_engine::{ContextId, Group};
 use tutti_error::error;
@@ -175,7 +174,7 @@ fn survive(size: usize, component: &str, len: usize, victim: usize, step: usize)
                 team.equip().await.unwrap();
                 try_all(team, len, seed as usize % size, Form::Blocking).await;
             });
-            let mut is_done = || calls.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
+            let mut is_done = || poll_once(calls.as_mut()).is_some();
             until(|| (knows[rank].get() || is_done()).then_some(())).await;
         }
         if rank == victim {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxBuildHasher;
-use tutti_coll::{Team, until};
+use tutti_coll::{Team, poll_once, until};
 use tutti_engine::{Card, Channel, ContextId, Envelope, Group, Pattern};
 use tutti_error::{Result, ensure, error};
 use tutti_os::ProcessId;
@@ -14,7 +14,6 @@ use tutti_os::ProcessId;
 use super::{Comm, Concern};
 use crate::directory::Contacts;
 use crate::faults::failure;
-use crate::tasks::poll_once;
 use crate::topology::Topology;
 use crate::{Runtime, group, post, random_bytes};
 

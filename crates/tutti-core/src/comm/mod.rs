@@ -11,14 +11,13 @@ use std::sync::atomic::AtomicU64;
 
 pub use p2p::Source;
 use rustc_hash::FxHashMap;
-use tutti_coll::Team;
+use tutti_coll::{Team, poll_once};
 use tutti_engine::{ContextId, Group, Outcome};
 use tutti_error::Result;
 use tutti_os::Lock;
 
 use self::recovery::Recovery;
 use crate::directory::Contacts;
-use crate::tasks::poll_once;
 use crate::topology::Topology;
 use crate::{Request, Runtime};
 

@@ -13,12 +13,11 @@ use std::time::{Duration, Instant};
 
 pub use spawn::Command;
 use tutti_boot::Publication;
-use tutti_coll::{Site, until};
+use tutti_coll::{Site, poll_once, until};
 use tutti_engine::{Card, Channel, ContextId, Envelope, Pattern};
 use tutti_error::{Result, ensure, error};
 use tutti_os::{Lock, ProcessId, random_bytes};
 
-use crate::tasks::poll_once;
 use crate::{Comm, Runtime, post};
 
 /// How long a connect waits for its accept, unless it is told otherwise.

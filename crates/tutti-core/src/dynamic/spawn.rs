@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::process::{self, Child, Stdio};
 use std::sync::Arc;
 
-use tutti_coll::until;
+use tutti_coll::{poll_once, until};
 use tutti_error::{Result, ensure, error};
 
-use crate::tasks::poll_once;
 use crate::{Comm, Info, Runtime};
 
 /// One of the programs of a new job.
