@@ -101,3 +101,10 @@ impl Failure {
         self
     }
 }
+
+/// Keeps the code of an unusual case out of its caller, and so out of the way of the usual one.
+#[cold]
+#[inline(never)]
+pub fn apart<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}

@@ -119,15 +119,18 @@ impl<K: Kind> Handle<K> {
 
     #[inline(always)]
     pub fn object<'a, T: Object<Kind = K>>(self) -> Result<&'a T> {
-        T::table().get(self.0).map_or_else(|| self.first_use(), Ok)
+        match T::table().get(self.0).or_else(|| self.first_use()) {
+            Some(object) => Ok(object),
+            None => Err(self.invalid()),
+        }
     }
 
     #[cold]
-    fn first_use<T: Object<Kind = K>>(self) -> Result<&'static T> {
+    fn first_use<T: Object<Kind = K>>(self) -> Option<&'static T> {
         if let Some(object) = self.name().and_then(|_| T::predefined(self)) {
             T::table().define(self, object);
         }
-        T::table().get(self.0).ok_or_else(|| self.invalid())
+        T::table().get(self.0)
     }
 
     /// Takes an object that the program made out of its table.

@@ -41,6 +41,7 @@ mod argument;
 mod call;
 mod chapters;
 mod codes;
+mod completion;
 mod fortran;
 mod handle;
 mod instrument;
@@ -79,7 +80,7 @@ mod prelude {
     pub(crate) use tutti_error::{Class, Error, Result, ensure, error};
 
     pub(crate) use crate::argument::*;
-    pub(crate) use crate::call::{Failure, Owner};
+    pub(crate) use crate::call::{Failure, Owner, apart};
     pub(crate) use crate::chapters::collectives::Form;
     pub(crate) use crate::constant;
     pub(crate) use crate::handle::{Handle, Kind, Live, Object, Raw, kind};

@@ -74,12 +74,12 @@ impl<T: Object> Table<T> {
 
     #[inline(always)]
     pub fn insert(&self, object: T) -> Result<Handle<T::Kind>> {
-        self.insert_with(|| Ok(object))
+        self.insert_with(|| object)
     }
 
     /// The slot is found first, so that the object can be made in it, and need not be moved there.
     #[inline(always)]
-    pub fn insert_with(&self, make: impl FnOnce() -> Result<T>) -> Result<Handle<T::Kind>> {
+    pub fn insert_with(&self, make: impl FnOnce() -> T) -> Result<Handle<T::Kind>> {
         let mut vacancies = self.vacancies.lock();
         if vacancies.first == 0 {
             self.add_vacancy(&mut vacancies)?;
@@ -92,13 +92,7 @@ impl<T: Object> Table<T> {
             id if id >> ID_BITS == 0 => id,
             _ => INDICES | index,
         };
-        match make() {
-            Ok(object) => slot.fill(id, object),
-            Err(error) => {
-                self.vacate(slot, id);
-                return Err(error);
-            }
-        }
+        slot.fill(id, make());
         if crate::instrument::is_checking() {
             crate::instrument::check::made(T::Kind::NAME, id);
         }
@@ -147,36 +141,12 @@ impl<T: Object> Table<T> {
 
     #[inline(always)]
     pub fn remove(&self, id: u32) -> Option<T> {
-        // SAFETY: `empty` gives an object that nothing else will read or drop.
-        self.empty(id, |object| unsafe { object.assume_init_read() })
-    }
-
-    /// Drops an object where it is.
-    #[inline(always)]
-    pub fn delete(&self, id: u32) -> Option<()> {
-        // SAFETY: as in `remove`.
-        self.empty(id, |object| unsafe { object.assume_init_drop() })
-    }
-
-    #[inline(always)]
-    fn empty<R>(&self, id: u32, consume: impl FnOnce(&mut MaybeUninit<T>) -> R) -> Option<R> {
-        let vacancies = self.vacancies.lock();
+        let mut vacancies = self.vacancies.lock();
         let slot = self.slot(id).filter(|slot| slot.state.load(Relaxed) == id | OCCUPIED)?;
         slot.state.store(id, Relaxed);
-        drop(vacancies);
-        // SAFETY: the lock has kept the slot from being emptied twice, and it is not yet a vacancy.
-        let result = consume(unsafe { &mut *slot.object.get() });
-        self.vacate(slot, id);
-        Some(result)
-    }
-
-    #[inline(always)]
-    fn vacate(&self, slot: &Slot<T>, id: u32) {
-        if id >= INDICES {
-            let mut vacancies = self.vacancies.lock();
-            slot.next_vacant.store(vacancies.first, Relaxed);
-            vacancies.first = id % INDICES;
-        }
+        vacancies.add(slot, id);
+        // SAFETY: the lock has kept the slot from being emptied twice, and keeps it from being filled yet.
+        Some(unsafe { (*slot.object.get()).assume_init_read() })
     }
 
     /// The handles of all objects.
@@ -188,7 +158,16 @@ impl<T: Object> Table<T> {
 
     /// Drops every object.
     pub fn clear(&self) {
-        self.handles().into_iter().for_each(|handle| _ = self.delete(handle.id()));
+        self.handles().into_iter().for_each(|handle| _ = self.remove(handle.id()));
+    }
+}
+
+impl Vacancies {
+    #[inline(always)]
+    fn add<T>(&mut self, slot: &Slot<T>, id: u32) {
+        if id >= INDICES {
+            slot.next_vacant.store(std::mem::replace(&mut self.first, id % INDICES), Relaxed);
+        }
     }
 }
 

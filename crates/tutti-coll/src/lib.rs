@@ -22,6 +22,7 @@ mod site;
 mod team;
 
 pub use agree::agree;
+pub use board::Brief;
 pub use call::{Call, Form};
 pub use collective::{Blocks, Collective, Reduction, Root};
 pub use port::{poll_once, until};

@@ -18,6 +18,8 @@ pub struct Site {
     pub map: RankMap,
     /// The components in use, highest priority first.
     pub(crate) stack: Vec<Component>,
+    /// A team that has a board uses it where it can, and does not say so.
+    pub(crate) board_comes_first: bool,
     /// How many boards this process has mapped.
     pub(crate) boards: AtomicU32,
     pub(crate) ucc: OnceLock<Option<Arc<Ucc>>>,
@@ -26,8 +28,11 @@ pub struct Site {
 
 impl Site {
     pub fn new(engine: Engine, segment: Arc<Segment>, map: RankMap) -> Site {
+        let (stack, is_quiet) = (stack(&engine.config().settings), engine.config().settings.coll_base_verbose == 0);
         Site {
-            stack: stack(&engine.config().settings),
+            // A team that fits on a board has no hierarchy.
+            board_comes_first: is_quiet && stack.iter().find(|it| **it != Component::Han) == Some(&Component::Sm),
+            stack,
             engine,
             segment,
             map,

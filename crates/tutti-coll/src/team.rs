@@ -31,8 +31,10 @@ pub struct Team {
     context: ContextId,
     group: Group,
     rank: u32,
-    /// The other group of an intercommunicator, and the team of this group alone.
-    remote: Option<(Group, Arc<Team>)>,
+    /// The other group of an intercommunicator, or else this one.
+    peers: Group,
+    /// In an intercommunicator, the team of this group alone.
+    local: Option<Arc<Team>>,
     on_one_host: bool,
     /// How many calls of each form have been made.
     calls: [AtomicU32; 3],
@@ -66,9 +68,22 @@ impl Team {
     ) -> Team {
         let context = if on_one_host && site.settings().btl.allows("sm") { context } else { context.on_lane(0) };
         let local = || Team::new(site.clone(), context.derive(group.process(0).to_bits()), group.clone(), None);
-        let remote = remote.map(|remote| (remote, Arc::new(local())));
+        let (local, peers) = (remote.is_some().then(|| Arc::new(local())), remote.unwrap_or_else(|| group.clone()));
         let (calls, blocking_calls, boards, offload, hierarchy) = Default::default();
-        Team { site, context, group, rank, remote, on_one_host, calls, blocking_calls, boards, offload, hierarchy }
+        Team {
+            site,
+            context,
+            group,
+            rank,
+            peers,
+            local,
+            on_one_host,
+            calls,
+            blocking_calls,
+            boards,
+            offload,
+            hierarchy,
+        }
     }
 
     /// Whether to run [`Team::equip`] first. Each blocking call asks this once.
@@ -86,7 +101,7 @@ impl Team {
     /// on all members.
     pub async fn equip(&self) -> Result {
         let parts = self.hierarchy().into_iter().flat_map(|it| [Some(&it.island), it.leaders.as_ref()]).flatten();
-        for team in parts.map(|part| &**part).chain([self]).filter(|team| team.remote.is_none() && team.size() > 1) {
+        for team in parts.map(|part| &**part).chain([self]).filter(|team| !team.is_inter() && team.size() > 1) {
             if team.on_one_host && self.site.stack.contains(&Component::Sm) {
                 SharedBoard::negotiate(team).await?.into_iter().for_each(|boards| _ = team.boards.set(boards));
             }
@@ -123,9 +138,15 @@ impl Team {
 
     #[inline(always)]
     fn next_label(&self, collective: &Collective, form: Form) -> Label {
+        Label { signature: Signature::of(collective, self), tag: self.next_tag(form) }
+    }
+
+    /// Counts a call.
+    #[inline(always)]
+    pub(crate) fn next_tag(&self, form: Form) -> u32 {
         let count = self.calls[form as usize].load(Relaxed);
         self.calls[form as usize].store(count.wrapping_add(1), Relaxed);
-        Label { tag: (count << 2 | form as u32) & MAX_TAG, signature: Signature::of(collective, self) }
+        (count << 2 | form as u32) & MAX_TAG
     }
 
     /// Plans and runs one of the library's own collectives.
@@ -141,7 +162,7 @@ impl Team {
     }
 
     pub(crate) fn hierarchy(&self) -> Option<&Hierarchy> {
-        let wanted = || self.remote.is_none() && self.site.stack.contains(&Component::Han);
+        let wanted = || !self.is_inter() && self.site.stack.contains(&Component::Han);
         self.hierarchy.get_or_init(|| wanted().then(|| Hierarchy::of(self)).flatten()).as_deref()
     }
 
@@ -183,23 +204,23 @@ impl Team {
 
     #[inline]
     pub fn remote(&self) -> Option<&Group> {
-        self.remote.as_ref().map(|(group, _)| group)
+        self.is_inter().then_some(&self.peers)
     }
 
     /// The team of this group of an intercommunicator.
     pub fn local(&self) -> Option<&Arc<Team>> {
-        self.remote.as_ref().map(|(_, local)| local)
+        self.local.as_ref()
     }
 
     #[inline]
     pub fn is_inter(&self) -> bool {
-        self.remote.is_some()
+        self.local.is_some()
     }
 
     /// The group that ranks in calls refer to.
     #[inline]
     pub fn peers(&self) -> &Group {
-        self.remote().unwrap_or(&self.group)
+        &self.peers
     }
 
     pub fn is_on_one_host(&self) -> bool {

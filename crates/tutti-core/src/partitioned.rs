@@ -9,7 +9,7 @@ use tutti_engine::{Channel, ContextId, Delivery, Envelope, Outcome, Pattern, Pen
 use tutti_error::{Result, ensure};
 use tutti_os::{Lock, Region};
 
-use crate::comm::Concern;
+use crate::comm::{Concern, Source};
 use crate::{Comm, Request};
 
 pub struct PartitionedSend {
@@ -110,7 +110,7 @@ impl PartitionedReceive {
 
     pub fn start(self: &Arc<Self>, comm: &Arc<Comm>) -> Request {
         self.missing.lock().fill(self.partition_len().max(1));
-        let (this, concern) = (self.clone(), Concern::Receive { from: Some(self.from), tag: Some(self.tag) });
+        let (this, concern) = (self.clone(), comm.concern(Source { rank: Some(self.from), tag: Some(self.tag) }));
         Request::task(comm, concern, false, async move {
             let (mut count, mut len) = (0, 0);
             loop {

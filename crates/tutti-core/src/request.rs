@@ -1,6 +1,7 @@
 //! Operations that are under way.
 
 use std::sync::Arc;
+use std::task::Poll;
 
 use tutti_coll::poll_once;
 use tutti_engine::{Outcome, Ticket};
@@ -29,8 +30,8 @@ impl Request {
     }
 
     #[inline]
-    pub(crate) fn transfer(comm: &Arc<Comm>, concern: Concern, ticket: Ticket) -> Request {
-        Request(State::Active(comm.clone(), concern, Work::Transfer(ticket)))
+    pub(crate) fn transfer(comm: Arc<Comm>, concern: Concern, ticket: Ticket) -> Request {
+        Request(State::Active(comm, concern, Work::Transfer(ticket)))
     }
 
     /// Runs a future in the background. It must not hold a communicator.
@@ -70,6 +71,23 @@ impl Request {
         let Some(outcome) = outcome else { return comm.check(concern).err().map(|error| self.fail(error)) };
         self.0 = State::Done(outcome.clone());
         Some(outcome)
+    }
+
+    /// The short way to end a send or a receive, whose outcome is given only once. `None` asks for [`Request::test`]
+    /// instead, and for [`crate::Runtime::idle`] too unless the caller `blocks`.
+    #[inline(always)]
+    pub fn conclude(&mut self, blocks: bool) -> Option<Poll<Outcome>> {
+        let State::Active(comm, _, Work::Transfer(ticket)) = &self.0 else { return None };
+        let (runtime, engine) = (comm.runtime(), comm.runtime().engine());
+        let Some(outcome) = engine.poll(*ticket) else {
+            let has_chores = || runtime.tasks.any() || engine.count_idle_test();
+            return (!runtime.faults.any() && (blocks || !has_chores())).then_some(Poll::Pending);
+        };
+        if let State::Active(comm, _, work) = std::mem::replace(&mut self.0, State::Done(Outcome::default())) {
+            std::mem::forget(work); // a ticket holds nothing
+            drop(comm);
+        }
+        Some(Poll::Ready(outcome))
     }
 
     #[cold]

@@ -192,17 +192,10 @@ impl Runtime {
     /// Follows a test that found nothing.
     #[inline]
     pub fn idle(&self) {
-        self.chores().into_iter().for_each(|chores| chores(self));
-    }
-
-    /// As [`Runtime::idle`], in two steps. The first runs no user code, and usually finds that there is no second.
-    #[inline]
-    pub fn chores(&self) -> Option<fn(&Runtime)> {
-        let all = |runtime: &Runtime| {
-            runtime.engine().make_way();
-            runtime.background();
-        };
-        if self.engine().count_idle_test() { Some(all) } else { self.tasks.any().then_some(Runtime::background) }
+        if self.engine().count_idle_test() {
+            self.engine().make_way();
+        }
+        self.background();
     }
 
     #[inline]

@@ -108,6 +108,12 @@ impl Buffer {
         Buffer { stream, scattered: Some(Arc::new(Scattered { layout, _memory: memory })) }
     }
 
+    /// Makes it empty, and lets go of its memory.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        drop(std::mem::replace(self, Buffer::EMPTY));
+    }
+
     /// Packed bytes.
     #[inline]
     pub fn len(&self) -> usize {

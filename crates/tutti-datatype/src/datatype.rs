@@ -147,6 +147,12 @@ impl Datatype {
         self.as_basic().is_some_and(|basic| !basic.is_padded())
     }
 
+    /// As [`Datatype::size_of`], if the type is plain and the count is not huge.
+    #[inline(always)]
+    pub fn plain_size_of(&self, count: usize) -> Option<usize> {
+        self.as_basic().filter(|basic| !basic.is_padded() && count < 1 << 48).map(|basic| basic.size() * count)
+    }
+
     /// The one predefined type that all the data consists of. A pair counts as one type.
     #[inline]
     pub fn uniform(&self) -> Option<Basic> {

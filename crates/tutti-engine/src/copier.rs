@@ -1,16 +1,20 @@
-//! Moves large messages within a host in one copy, which both sides work on.
+//! Moves large messages within a host, with both sides at work.
 //!
 //! The receiver reads chunks from the sender's memory, and invites the sender to write others. They claim chunks from a
 //! shared counter, so the receiver finishes alone if the sender is busy.
+//!
+//! For data that may be in a cache, two copies through the ring cost less than pinning small pages for one. Then the
+//! sender streams its chunks, and the receiver reads none itself for as long as they keep coming.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use tutti_error::error;
-use tutti_os::{Inbox, PeerMemory, ProcessId, Region, Shared, SharedCopy};
+use tutti_os::{Inbox, PeerMemory, ProcessId, Region, Shared, SharedCopy, View};
 
 use crate::frame::{Control, Help};
-use crate::link::Links;
-use crate::operation::OperationId;
+use crate::link::{Links, Outlet};
+use crate::operation::{OperationId, State};
 use crate::protocol::{Fetch, Protocol};
 
 /// Below this, two copies through a ring beat one system call.
@@ -20,6 +24,10 @@ const MAX_CHUNK: usize = 512 << 10;
 /// So short a copy is over before the sender could join in.
 const NOT_WORTH_SHARING: usize = 32 << 10;
 const PAGE: usize = 4096;
+const LONGEST_STREAM: usize = 2 << 20;
+const STREAMED_CHUNK: usize = 64 << 10;
+/// A sender that has streamed nothing for so long is taken to be busy.
+const PATIENCE: Duration = Duration::from_micros(8);
 
 pub(crate) struct Copier {
     inbox: Shared<Inbox>,
@@ -31,6 +39,8 @@ pub(crate) struct Copier {
     waiting: VecDeque<Source>,
     pulls: VecDeque<Pull>,
     invitations: VecDeque<(ProcessId, OperationId, Help)>,
+    /// The protocol's count of landings, and since when it has stood there.
+    lull: Option<(u64, Instant)>,
 }
 
 pub(crate) struct Source {
@@ -44,6 +54,8 @@ struct Pull {
     help: Help,
     /// The chunks that this process has not copied.
     left: u32,
+    /// The bytes that it has.
+    copied: usize,
     failure: Option<std::io::Error>,
     is_abandoned: bool,
 }
@@ -51,7 +63,7 @@ struct Pull {
 impl Copier {
     pub(crate) fn new(inbox: Shared<Inbox>, lane: usize, invites: bool) -> Copier {
         let (waiting, pulls, invitations) = Default::default();
-        Copier { inbox, lane, invites, free: u64::MAX, waiting, pulls, invitations }
+        Copier { inbox, lane, invites, free: u64::MAX, waiting, pulls, invitations, lull: None }
     }
 
     #[inline]
@@ -65,18 +77,22 @@ impl Copier {
         }
         let copy = self.free.trailing_zeros();
         self.free &= self.free - 1;
-        let Fetch { offer, len, .. } = source.fetch;
+        let Fetch { receive, offer, len } = source.fetch;
         // With several messages under way, each side takes whole ones and makes fewer system calls.
         let invites = self.invites && len > NOT_WORTH_SHARING;
         let parts = if invites && self.pulls.is_empty() { 2 } else { 1 };
-        let chunk_bytes = len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK);
+        let (address, chunk_bytes) = match invites && offer.is_on_small_pages && len <= LONGEST_STREAM {
+            true => (0, STREAMED_CHUNK),
+            false => (source.target.view().as_ptr() as u64, len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK)),
+        };
         let left = len.div_ceil(chunk_bytes) as u32;
         let round = self.inbox.copies[copy as usize].open(left);
-        let help = Help { copy, round, address: source.target.view().as_ptr() as u64, len, chunk_bytes };
+        let help = Help { copy, round, receive, address, len, chunk_bytes };
         if invites {
             protocol.tell(offer.sender, Control::Help { send: offer.send, help });
         }
-        self.pulls.push_back(Pull { source, help, left, failure: None, is_abandoned: false });
+        self.lull.take_if(|_| self.pulls.is_empty());
+        self.pulls.push_back(Pull { source, help, left, copied: 0, failure: None, is_abandoned: false });
     }
 
     pub(crate) fn invite(&mut self, receiver: ProcessId, send: OperationId, help: Help) {
@@ -86,16 +102,23 @@ impl Copier {
     /// Copies one chunk, and says whether anything moved. Receiving comes before helping.
     #[inline(never)]
     pub(crate) fn step(&mut self, protocol: &mut Protocol, links: &mut Links) -> bool {
-        let inbox = &*self.inbox;
-        let copied = self.pulls.iter_mut().any(|pull| pull.copy_chunk(inbox));
+        let is_patient = self.pulls.iter().any(Pull::is_streamed) && self.is_patient(protocol.landings);
+        let mut due = self.pulls.iter_mut().filter(|pull| !(is_patient && pull.is_streamed()));
+        let copied = due.any(|pull| pull.copy_chunk(&self.inbox));
         let finished = self.finish_pulls(protocol);
         copied || finished || self.help(protocol, links)
+    }
+
+    fn is_patient(&mut self, landings: u64) -> bool {
+        let now = Instant::now();
+        self.lull.take_if(|lull| lull.0 != landings);
+        now - self.lull.get_or_insert((landings, now)).1 < PATIENCE
     }
 
     fn finish_pulls(&mut self, protocol: &mut Protocol) -> bool {
         let before = self.pulls.len();
         // Chunks are claimed oldest pull first, so what is finished lies near the front.
-        while let Some(index) = self.pulls.iter().take(4).position(|pull| pull.is_finished(&self.inbox)) {
+        while let Some(index) = self.pulls.iter().take(4).position(|pull| pull.is_finished(&self.inbox, protocol)) {
             let pull = self.pulls.remove(index).expect("it was just found");
             self.free |= 1 << pull.help.copy;
             let Source { fetch, memory, .. } = &pull.source;
@@ -124,20 +147,11 @@ impl Copier {
     fn help(&mut self, protocol: &mut Protocol, links: &mut Links) -> bool {
         while let Some(&(receiver, send, help)) = self.invitations.front() {
             if let Some(data) = protocol.operations.get(send).and_then(|send| send.buffer.contiguous())
-                && let Some(outlet) = links.outlet(receiver)
-                && let Some(memory) = outlet.memory()
-                && let Some(copy) = outlet.station().inbox(self.lane).copies.get(help.copy as usize)
+                && let Ok(Some(outlet)) = links.outlet(receiver)
                 && help.len <= data.len()
-                && let Some(chunk) = copy.claim(help.round)
+                && let Some(has_moved) = help.give(data.view(), outlet, self.lane)
             {
-                let (offset, len) = help.chunk(chunk);
-                let copied = memory.write(help.address + offset as u64, data.view().slice(offset, len)).is_ok();
-                copy.report(chunk, copied);
-                outlet.station().bell.ring();
-                if !copied {
-                    outlet.give_up_on_memory();
-                }
-                return true;
+                return has_moved;
             }
             self.invitations.pop_front();
         }
@@ -155,7 +169,7 @@ impl Copier {
         while pull.claim(&self.inbox).is_some() {
             pull.left -= 1;
         }
-        let finished = pull.is_finished(&self.inbox);
+        let finished = pull.is_finished(&self.inbox, protocol);
         if finished {
             self.pulls.swap(0, index);
             self.finish_pulls(protocol);
@@ -179,16 +193,46 @@ impl Pull {
         if let Err(cause) = memory.read(fetch.offer.address + offset as u64, target.span().slice(offset, len)) {
             self.failure = Some(cause);
         }
-        self.left -= 1;
+        (self.left, self.copied) = (self.left - 1, self.copied + len);
         true
     }
 
-    fn is_finished(&self, inbox: &Inbox) -> bool {
-        self.left == self.shared(inbox).helped()
+    fn is_streamed(&self) -> bool {
+        self.help.address == 0
+    }
+
+    fn is_finished(&self, inbox: &Inbox, protocol: &mut Protocol) -> bool {
+        let Fetch { receive, offer, len } = self.source.fetch;
+        match protocol.operations.state(receive) {
+            _ if !self.is_streamed() => self.left == self.shared(inbox).helped(),
+            State::Copying { missing } if !self.is_abandoned => self.copied + (offer.len - missing) >= len,
+            _ => true,
+        }
     }
 }
 
 impl Help {
+    /// Moves one chunk of `data`, if there is room. Gives `None` once there is nothing more to do.
+    fn give(&self, data: View, outlet: &mut Outlet, lane: usize) -> Option<bool> {
+        let memory = if self.address == 0 { None } else { Some(outlet.memory()?) };
+        let copy = outlet.station().inbox(lane).copies.get(self.copy as usize)?;
+        let part = |(offset, len)| (offset, data.slice(offset, len));
+        let Some(memory) = memory else {
+            let claim = || copy.claim(self.round).map(|chunk| part(self.chunk(chunk)));
+            return Some(outlet.stream(self.receive, self.chunk_bytes, claim))
+                .filter(|moved| *moved || copy.has_more(self.round));
+        };
+        let chunk = copy.claim(self.round)?;
+        let (offset, data) = part(self.chunk(chunk));
+        let is_copied = memory.write(self.address + offset as u64, data).is_ok();
+        copy.report(chunk, is_copied);
+        outlet.station().bell.ring();
+        if !is_copied {
+            outlet.give_up_on_memory();
+        }
+        Some(true)
+    }
+
     /// The offset and length of a chunk.
     fn chunk(&self, index: u32) -> (usize, usize) {
         let offset = index as usize * self.chunk_bytes;

@@ -111,15 +111,26 @@ impl Engine {
 
     #[inline(always)]
     pub fn receive(&self, pattern: Pattern, buffer: Buffer) -> Ticket {
-        let lane = pattern.context().lane();
-        Ticket {
-            id: self.change(
-                lane,
-                #[inline(always)]
-                |lane| lane.protocol.receive(pattern, buffer),
-            ),
-            lane,
-        }
+        let index = pattern.context().lane();
+        let mut slot = self.lanes[index].lane.lock();
+        let lane = self.open(&mut slot, index);
+        let id = lane.protocol.receive(pattern, buffer);
+        lane.settle();
+        Ticket { id, lane: index }
+    }
+
+    /// The short way for a receive that would wait anyway: it takes its message straight from the link, with nothing
+    /// posted. `None` says that it has done nothing.
+    #[inline(always)]
+    pub fn intercept(&self, pattern: Pattern, buffer: &Buffer) -> Option<Outcome> {
+        let index = pattern.context().lane();
+        let outcome = self.lanes[index].lane.lock().as_mut()?.intercept(
+            pattern,
+            buffer.contiguous()?.span(),
+            self.eager_polls(),
+        )?;
+        self.note_progress(index);
+        Some(outcome)
     }
 
     /// Receives a message from [`Engine::take_message`].
@@ -141,10 +152,10 @@ impl Engine {
     /// Works towards an operation's end. The outcome is given once.
     #[inline(always)]
     pub fn poll(&self, ticket: Ticket) -> Option<Outcome> {
-        let mut slot = self.lanes[ticket.lane].lane.lock();
+        let mut slot = self.lanes[ticket.lane % LANES].lane.lock();
         let lane = slot.as_mut()?;
-        (lane.protocol.operations.is_done(ticket.id) || self.work_on(lane, ticket)).then_some(())?;
-        lane.protocol.operations.remove(ticket.id)
+        (lane.protocol.operations.is_done(ticket.id) || !lane.is_still() && self.work_on(lane, ticket)).then_some(())?;
+        lane.protocol.operations.take_if_done(ticket.id)
     }
 
     /// Says whether the operation is done.
@@ -198,7 +209,7 @@ impl Engine {
             if insist {
                 lane.links.insist();
             }
-            if lane.progress(|_| false) {
+            if !lane.is_still() && lane.progress(|_| false) {
                 self.note_progress(index);
             }
         }
@@ -207,7 +218,7 @@ impl Engine {
     /// Tells waiting threads that what they wait for may have happened.
     #[inline(always)]
     pub fn note_progress(&self, lane: usize) {
-        let moves = &self.lanes[lane].moves;
+        let moves = &self.lanes[lane % LANES].moves;
         moves.store(moves.load(Relaxed).wrapping_add(1), Relaxed); // a lost count is harmless
         self.config.station.bell.ring();
     }
@@ -317,7 +328,7 @@ impl Engine {
     fn seek<T>(&self, index: usize, look: impl Fn(&mut Lane) -> Option<T>) -> Option<T> {
         self.change(index, |lane| {
             look(lane).or_else(|| {
-                lane.progress(|_| false).then(|| self.note_progress(index))?;
+                (!lane.is_still() && lane.progress(|_| false)).then(|| self.note_progress(index))?;
                 look(lane)
             })
         })

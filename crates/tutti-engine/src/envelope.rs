@@ -71,34 +71,44 @@ fn mix(mut bits: u64) -> u64 {
 
 /// A message's context, its sender's rank there, and its tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Envelope(pub(crate) [u64; 2]);
+pub struct Envelope(u64, u64);
 
 impl Envelope {
     #[inline]
     pub fn new(context: ContextId, source: u32, tag: u32) -> Envelope {
-        Envelope([context.0, u64::from(source) << 32 | u64::from(tag)])
+        Envelope(context.0, u64::from(source) << 32 | u64::from(tag))
+    }
+
+    #[inline]
+    pub(crate) fn from_words([context, rest]: [u64; 2]) -> Envelope {
+        Envelope(context, rest)
+    }
+
+    #[inline]
+    pub(crate) fn words(self) -> [u64; 2] {
+        [self.0, self.1]
     }
 
     #[inline]
     pub fn context(self) -> ContextId {
-        ContextId(self.0[0])
+        ContextId(self.0)
     }
 
     #[inline]
     pub fn source(self) -> u32 {
-        (self.0[1] >> 32) as u32
+        (self.1 >> 32) as u32
     }
 
     #[inline]
     pub fn tag(self) -> u32 {
-        self.0[1] as u32
+        self.1 as u32
     }
 
     /// The one pattern with the given wildcards that matches this envelope.
     #[inline]
     pub(crate) fn pattern(self, shape: usize) -> Pattern {
         const WILDCARDS: [u64; Pattern::SHAPES] = [0, ANY as u64, (ANY as u64) << 32, u64::MAX];
-        Pattern(self.0[0], self.0[1] | WILDCARDS[shape])
+        Pattern(self.0, self.1 | WILDCARDS[shape])
     }
 }
 
@@ -121,6 +131,16 @@ impl Pattern {
         ContextId(self.0)
     }
 
+    /// `None` if it accepts any.
+    pub fn source(self) -> Option<u32> {
+        Some((self.1 >> 32) as u32).filter(|source| *source != ANY)
+    }
+
+    /// `None` if it accepts any.
+    pub fn tag(self) -> Option<u32> {
+        Some(self.1 as u32).filter(|tag| *tag != ANY)
+    }
+
     #[inline]
     pub(crate) fn shape(self) -> usize {
         usize::from(self.1 as u32 == ANY) | usize::from((self.1 >> 32) as u32 == ANY) << 1
@@ -128,6 +148,6 @@ impl Pattern {
 
     #[inline]
     pub(crate) fn matches(self, envelope: Envelope) -> bool {
-        envelope.pattern(self.shape()) == self
+        self.0 == envelope.0 && (self.1 == envelope.1 || self.1 == envelope.pattern(self.shape()).1)
     }
 }

@@ -50,6 +50,8 @@ pub(crate) struct Offer {
     pub(crate) address: u64,
     /// What the sender's station said when the offer was made.
     pub(crate) withdrawals: u32,
+    /// The data is on small pages, which are slow to pin.
+    pub(crate) is_on_small_pages: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +59,8 @@ pub(crate) struct Help {
     /// Which of the receiver's shared copies, and which round of it.
     pub(crate) copy: u32,
     pub(crate) round: u32,
+    pub(crate) receive: OperationId,
+    /// Where the receive's buffer lies, or zero if the chunks are to come in data frames.
     pub(crate) address: u64,
     pub(crate) len: usize,
     pub(crate) chunk_bytes: usize,
@@ -65,12 +69,17 @@ pub(crate) struct Help {
 impl Control {
     pub(crate) fn encode(self) -> Frame {
         let (kind, note, words, body) = match self {
-            Control::Offer { envelope, note, offer: Offer { sender, send, len, address, withdrawals } } => {
-                (OFFER, note, envelope.0, [sender.to_bits(), send.0, len as u64, address, withdrawals.into()])
+            Control::Offer {
+                envelope,
+                note,
+                offer: Offer { sender, send, len, address, withdrawals, is_on_small_pages },
+            } => {
+                let last = u64::from(is_on_small_pages) << 32 | u64::from(withdrawals);
+                (OFFER, note, envelope.words(), [sender.to_bits(), send.0, len as u64, address, last])
             }
             Control::Accept { send, receive, len } => (ACCEPT, 0, [send.0, receive.0], [len as u64, 0, 0, 0, 0]),
-            Control::Help { send, help: Help { copy, round, address, len, chunk_bytes } } => {
-                (HELP, round, [send.0, copy.into()], [address, len as u64, chunk_bytes as u64, 0, 0])
+            Control::Help { send, help: Help { copy, round, receive, address, len, chunk_bytes } } => {
+                (HELP, round, [send.0, copy.into()], [address, len as u64, chunk_bytes as u64, receive.0, 0])
             }
             Control::Done { send, cancelled } => (DONE, 0, [send.0, cancelled.into()], [0; 5]),
             Control::Cancel { sender, send } => (CANCEL, 0, [send.0, sender.to_bits()], [0; 5]),
@@ -88,14 +97,16 @@ impl Control {
         Some(match kind {
             OFFER => {
                 let (sender, send) = (ProcessId::from_bits(body[0]), OperationId(body[1]));
+                let (withdrawals, is_on_small_pages) = (body[4] as u32, body[4] >> 32 != 0);
                 let offer =
-                    Offer { sender, send, len: body[2] as usize, address: body[3], withdrawals: body[4] as u32 };
-                Control::Offer { envelope: Envelope(words), note, offer }
+                    Offer { sender, send, len: body[2] as usize, address: body[3], withdrawals, is_on_small_pages };
+                Control::Offer { envelope: Envelope::from_words(words), note, offer }
             }
             ACCEPT => Control::Accept { send, receive: OperationId(words[1]), len: body[0] as usize },
             HELP => {
                 let (address, len, chunk_bytes) = (body[0], body[1] as usize, body[2] as usize);
-                Control::Help { send, help: Help { copy: words[1] as u32, round: note, address, len, chunk_bytes } }
+                let (copy, receive) = (words[1] as u32, OperationId(body[3]));
+                Control::Help { send, help: Help { copy, round: note, receive, address, len, chunk_bytes } }
             }
             DONE => Control::Done { send, cancelled: words[1] != 0 },
             CANCEL => Control::Cancel { sender: ProcessId::from_bits(words[1]), send },
@@ -154,7 +165,11 @@ pub(crate) fn release(backlog: &mut VecDeque<Frame>, send: OperationId) {
     }
 }
 
+pub(crate) fn data(receive: OperationId, offset: usize) -> Header {
+    Header { kind: DATA, note: 0, words: [receive.0, offset as u64] }
+}
+
 #[inline]
 pub(crate) fn eager(envelope: Envelope, note: u32) -> Header {
-    Header { kind: EAGER, note, words: envelope.0 }
+    Header { kind: EAGER, note, words: envelope.words() }
 }

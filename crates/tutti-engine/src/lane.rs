@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use tutti_datatype::Buffer;
 use tutti_error::{Error, Result};
-use tutti_os::{ProcessId, Region};
+use tutti_os::{ProcessId, Region, Span};
 
 use crate::copier::{Copier, Source, WORTH_A_SYSTEM_CALL};
-use crate::link::{Links, Route};
+use crate::link::Links;
 use crate::operation::{Operation, OperationId, State};
 use crate::protocol::{Action, Fetch, Protocol};
 use crate::wear::Wear;
-use crate::{Config, Delivery, Envelope, frame};
+use crate::{Config, Delivery, Envelope, Outcome, Pattern, frame};
 
 /// Past this many bytes of unexpected messages, senders keep their data until it is asked for.
 const UNEXPECTED_BUDGET: usize = 32 << 20;
@@ -55,10 +55,14 @@ impl Lane {
     ) -> Result<Option<OperationId>> {
         self.sent_messages += 1;
         self.sent_bytes += data.len() as u64;
-        if delivery == Delivery::Standard && self.links.try_send(to, frame::eager(envelope, note), data) {
+        if delivery == Delivery::Standard
+            && let Some(data) = data.contiguous()
+            && let Some(outlet) = self.links.recent_outlet(to)
+            && outlet.try_send_short(frame::eager(envelope, note), data.view())
+        {
             return Ok(None);
         }
-        self.start_send(to, envelope, note, data, delivery)
+        self.start_send(to, envelope, note, data.clone(), delivery)
     }
 
     #[inline(never)]
@@ -67,25 +71,52 @@ impl Lane {
         to: ProcessId,
         envelope: Envelope,
         note: u32,
-        data: &Buffer,
+        data: Buffer,
         delivery: Delivery,
     ) -> Result<Option<OperationId>> {
-        let send = match self.links.is_eager(to, data)? && delivery == Delivery::Standard {
-            true => self.protocol.queue(to, frame::eager(envelope, note), data.clone()),
-            false => self.protocol.offer(to, envelope, note, data.clone(), self.config.station.withdrawals()),
-        };
-        if let State::Offered { .. } = self.protocol.operations.state(send)
-            && let Some(data) = data.contiguous()
-            && self.links.outlet(to).is_some_and(|outlet| outlet.may_share_memory())
-        {
-            self.note_copy(data);
+        let (header, is_standard) = (frame::eager(envelope, note), delivery == Delivery::Standard);
+        let mut outlet = self.links.outlet(to)?;
+        if is_standard && outlet.as_mut().is_some_and(|outlet| outlet.try_send(header, &data)) {
+            return Ok(None);
         }
+        let may_be_copied = outlet.is_some_and(|outlet| outlet.may_share_memory());
+        let send = if is_standard && self.links.is_eager(to, &data)? {
+            self.protocol.queue(to, header, data)
+        } else {
+            let is_on_small_pages = data.contiguous().is_some_and(|data| may_be_copied && self.note_copy(data));
+            self.protocol.offer(to, envelope, note, data, self.config.station.withdrawals(), is_on_small_pages)
+        };
         self.settle();
-        let operations = &mut self.protocol.operations;
-        match operations.is_done(send).then(|| operations.remove(send)).flatten() {
+        match self.protocol.operations.take_if_done(send) {
             Some(outcome) => outcome.error.map_or(Ok(None), Err),
             None => Ok(Some(send)),
         }
+    }
+
+    /// Receives a short message that comes within so many `polls`, if nothing else concerns the lane before that.
+    #[inline(always)]
+    pub(crate) fn intercept(&mut self, pattern: Pattern, into: Span, polls: u32) -> Option<Outcome> {
+        (self.protocol.is_clear() && self.copier.is_idle()).then_some(())?;
+        self.links.intercept(
+            polls,
+            #[inline(always)]
+            |envelope, note, body| {
+                (pattern.matches(envelope) && body.len() <= into.len()).then(|| into.copy_from(body))?;
+                Some(Outcome {
+                    source: envelope.source(),
+                    tag: envelope.tag(),
+                    len: body.len(),
+                    note,
+                    ..Outcome::default()
+                })
+            },
+        )
+    }
+
+    /// Whether [`Lane::progress`] would surely find nothing to do.
+    #[inline(always)]
+    pub(crate) fn is_still(&self) -> bool {
+        self.copier.is_idle() && self.links.is_still()
     }
 
     /// Does a bounded amount of work, and says whether there was any.
@@ -142,7 +173,7 @@ impl Lane {
     fn fetch(&mut self, fetch: Fetch) -> Result {
         let Fetch { receive, offer, len } = fetch;
         let mut buffer_of = |id| self.protocol.operations.get(id).map(|operation| operation.buffer.clone());
-        let (route, target) = (self.links.route(offer.sender)?, buffer_of(receive).unwrap_or(Buffer::EMPTY));
+        let (outlet, target) = (self.links.outlet(offer.sender)?, buffer_of(receive).unwrap_or(Buffer::EMPTY));
         if len == 0 {
             self.protocol.fetched(fetch);
         } else if offer.sender == self.config.me
@@ -152,8 +183,7 @@ impl Lane {
             self.protocol.fetched(fetch);
         } else if offer.address != 0
             && let Some(target) = target.contiguous()
-            && let Route::Shm(outlet) = route
-            && let Some(memory) = outlet.memory()
+            && let Some(memory) = outlet.and_then(|outlet| outlet.memory())
             && (len >= WORTH_A_SYSTEM_CALL || memory.map(offer.address, len).is_some())
         {
             self.copier.start(Source { fetch, memory, target: target.clone() }, &mut self.protocol);
@@ -164,11 +194,12 @@ impl Lane {
         Ok(())
     }
 
-    /// It comes before the frame that tells the peer, whose copy would pin the pages where they are.
-    fn note_copy(&mut self, buffer: &Region) {
-        if buffer.len() >= WORTH_A_SYSTEM_CALL && self.config.heap.lend(buffer.view()).is_none() {
-            self.wear.add(buffer.view());
-        }
+    /// Says whether a peer's copy would have to pin small pages. It comes before the frame that tells the peer, as
+    /// pinned pages cannot move.
+    fn note_copy(&mut self, buffer: &Region) -> bool {
+        buffer.len() >= WORTH_A_SYSTEM_CALL
+            && self.config.heap.lend(buffer.view()).is_none()
+            && !self.wear.add(buffer.view())
     }
 
     /// Asks for an operation to end soon, whether or not its message is delivered.

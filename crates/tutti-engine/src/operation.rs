@@ -1,8 +1,10 @@
 //! The sends and receives that a lane has under way.
 
 use tutti_datatype::Buffer;
-use tutti_error::Error;
+use tutti_error::{Error, error};
 use tutti_os::{Header, ProcessId};
+
+use crate::Envelope;
 
 /// How an operation ended. All but the last two fields describe the message of a receive.
 #[derive(Clone, Debug, Default)]
@@ -17,10 +19,28 @@ pub struct Outcome {
     pub error: Option<Error>,
 }
 
+impl Outcome {
+    #[cold]
+    fn truncate(&mut self, room: usize) {
+        let (source, sent) = (self.source, std::mem::replace(&mut self.len, room));
+        self.error =
+            Some(error!(Truncate, "rank {source} sent {sent} bytes, but the receive buffer holds only {room}"));
+    }
+
+    /// Field by field, so that the result stays in registers.
+    #[inline(always)]
+    fn take(&mut self) -> Outcome {
+        let taken = Outcome { error: self.error.take(), ..*self };
+        (self.source, self.tag, self.len, self.note, self.cancelled) = Default::default();
+        taken
+    }
+}
+
 /// An index and a generation, so that a late frame cannot reach a later operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct OperationId(pub(crate) u64);
 
+#[repr(align(64))]
 pub(crate) struct Operation {
     pub(crate) state: State,
     pub(crate) buffer: Buffer,
@@ -28,6 +48,7 @@ pub(crate) struct Operation {
     /// Nobody will ask for the outcome.
     detached: bool,
     generation: u32,
+    next_vacant: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,8 +68,10 @@ pub(crate) enum State {
     Landing {
         missing: usize,
     },
-    /// A matched receive whose data the copier fetches.
-    Copying,
+    /// A matched receive whose data the copier fetches. So much of what was offered has not come in frames.
+    Copying {
+        missing: usize,
+    },
     /// A message that no receive expects, and whose data comes in pieces.
     Assembling {
         header: Header,
@@ -60,23 +83,28 @@ pub(crate) enum State {
 #[derive(Default)]
 pub(crate) struct Operations {
     slots: Vec<Operation>,
-    vacant: Vec<u32>,
+    /// The number of slots, if none is vacant.
+    first_vacant: u32,
 }
 
 impl Operations {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, state: State, buffer: Buffer) -> OperationId {
-        let index = self.vacant.pop().unwrap_or_else(|| self.grow());
-        let slot = &mut self.slots[index as usize];
-        (slot.state, slot.buffer, slot.detached) = (state, buffer, false);
+        let index = self.first_vacant;
+        let slot = match self.slots.get_mut(index as usize) {
+            Some(slot) => slot,
+            None => Operations::grow(&mut self.slots),
+        };
+        (self.first_vacant, slot.state, slot.detached) = (slot.next_vacant, state, false);
+        std::mem::forget(std::mem::replace(&mut slot.buffer, buffer)); // a vacant slot's is empty
         OperationId(u64::from(slot.generation) << 32 | u64::from(index))
     }
 
     #[cold]
-    fn grow(&mut self) -> u32 {
-        let (buffer, outcome) = (Buffer::EMPTY, Outcome::default());
-        self.slots.push(Operation { state: State::Vacant, buffer, outcome, detached: false, generation: 0 });
-        self.slots.len() as u32 - 1
+    fn grow(slots: &mut Vec<Operation>) -> &mut Operation {
+        let (buffer, outcome, next_vacant) = (Buffer::EMPTY, Outcome::default(), slots.len() as u32 + 1);
+        slots.push(Operation { state: State::Vacant, buffer, outcome, detached: false, generation: 0, next_vacant });
+        slots.last_mut().expect("it was just added")
     }
 
     #[inline]
@@ -94,40 +122,46 @@ impl Operations {
         matches!(self.state(id), State::Done)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn remove(&mut self, id: OperationId) -> Option<Outcome> {
-        let slot = self.get(id)?;
-        (slot.state, slot.buffer, slot.generation) = (State::Vacant, Buffer::EMPTY, slot.generation.wrapping_add(1));
-        let outcome = std::mem::take(&mut slot.outcome);
-        self.vacant.push(id.0 as u32);
-        Some(outcome)
+        self.get(id)?.state = State::Done;
+        self.take_if_done(id)
+    }
+
+    #[inline(always)]
+    pub(crate) fn take_if_done(&mut self, id: OperationId) -> Option<Outcome> {
+        let is_it = |slot: &&mut Operation| slot.generation == (id.0 >> 32) as u32 && matches!(slot.state, State::Done);
+        let slot = self.slots.get_mut(id.0 as u32 as usize).filter(is_it)?;
+        slot.next_vacant = std::mem::replace(&mut self.first_vacant, id.0 as u32);
+        (slot.state, slot.generation) = (State::Vacant, slot.generation.wrapping_add(1));
+        slot.buffer.clear();
+        Some(slot.outcome.take())
     }
 
     #[inline(always)]
     pub(crate) fn complete(&mut self, id: OperationId) {
-        match self.get(id) {
-            Some(operation) if operation.detached => self.discard(id),
-            Some(operation) => operation.state = State::Done,
-            None => {}
-        }
+        self.finish(id, |_| {});
     }
 
-    #[inline(never)]
-    fn discard(&mut self, id: OperationId) {
-        self.remove(id);
+    /// Completes an operation, after the last change to it.
+    #[inline(always)]
+    pub(crate) fn finish(&mut self, id: OperationId, change: impl FnOnce(&mut Operation)) {
+        let Some(operation) = self.get(id) else { return };
+        change(operation);
+        operation.state = State::Done;
+        if operation.detached {
+            self.remove(id);
+        }
     }
 
     /// Completes an operation that did not go as planned.
     pub(crate) fn end(&mut self, id: OperationId, explain: impl FnOnce(&mut Outcome)) {
-        if let Some(operation) = self.get(id) {
-            explain(&mut operation.outcome);
-            self.complete(id);
-        }
+        self.finish(id, |operation| explain(&mut operation.outcome));
     }
 
     pub(crate) fn detach(&mut self, id: OperationId) {
         match self.get(id) {
-            Some(operation) if operation.state == State::Done => self.discard(id),
+            Some(operation) if operation.state == State::Done => _ = self.remove(id),
             Some(operation) => operation.detached = true,
             None => {}
         }
@@ -149,13 +183,24 @@ impl Operations {
 }
 
 impl Operation {
+    /// Notes which message a receive gets. Returns how many of the `sent` bytes fit.
+    #[inline(always)]
+    pub(crate) fn admit(&mut self, envelope: Envelope, note: u32, sent: usize) -> usize {
+        let (outcome, room) = (&mut self.outcome, self.buffer.len());
+        (outcome.source, outcome.tag, outcome.len, outcome.note) = (envelope.source(), envelope.tag(), sent, note);
+        if sent > room {
+            outcome.truncate(room);
+        }
+        outcome.len
+    }
+
     /// Whether a peer depends on this process to finish it. A receive that nothing has matched binds nobody, nor does
     /// a send that the program never completed or freed.
     pub(crate) fn is_owed(&self) -> bool {
         match self.state {
             State::Vacant | State::Posted | State::Done => false,
             State::Offered { .. } => self.detached,
-            State::Queued { .. } | State::Landing { .. } | State::Copying | State::Assembling { .. } => true,
+            State::Queued { .. } | State::Landing { .. } | State::Copying { .. } | State::Assembling { .. } => true,
         }
     }
 }

@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 use tutti_datatype::Buffer;
-use tutti_error::error;
 use tutti_os::{Header, ProcessId, Region, Ring, View};
 
 use crate::frame::{self, Body, Control, Frame, Help, Offer};
@@ -22,6 +21,8 @@ pub(crate) struct Protocol {
     unexpected: Unexpected<Message>,
     /// The memory that unexpected messages hold.
     pub(crate) unexpected_bytes: usize,
+    /// How many pieces of data have come.
+    pub(crate) landings: u64,
 }
 
 /// What the lane must do for the protocol.
@@ -94,6 +95,7 @@ impl Protocol {
             posted: Posted::new(),
             unexpected: Unexpected::new(),
             unexpected_bytes: 0,
+            landings: 0,
         }
     }
 
@@ -112,24 +114,27 @@ impl Protocol {
         note: u32,
         buffer: Buffer,
         withdrawals: u32,
+        is_on_small_pages: bool,
     ) -> OperationId {
         let (len, address) = (buffer.len(), buffer.contiguous().map_or(0, |region| region.view().as_ptr() as u64));
         let send = self.operations.insert(State::Offered { to }, buffer);
-        self.tell(
-            to,
-            Control::Offer { envelope, note, offer: Offer { sender: self.me, send, len, address, withdrawals } },
-        );
+        let offer = Offer { sender: self.me, send, len, address, withdrawals, is_on_small_pages };
+        self.tell(to, Control::Offer { envelope, note, offer });
         send
     }
 
     #[inline(always)]
     pub(crate) fn receive(&mut self, pattern: Pattern, buffer: Buffer) -> OperationId {
         let receive = self.operations.insert(State::Posted, buffer);
-        match self.take_message(pattern) {
-            Some(message) => self.pair(receive, message),
-            None => self.posted.push(pattern, receive),
+        if self.unexpected.is_empty() || !self.pair_with_unexpected(receive, pattern) {
+            self.posted.push(pattern, receive);
         }
         receive
+    }
+
+    #[inline(never)]
+    fn pair_with_unexpected(&mut self, receive: OperationId, pattern: Pattern) -> bool {
+        self.take_message(pattern).map(|message| self.pair(receive, message)).is_some()
     }
 
     pub(crate) fn receive_message(&mut self, message: Message, buffer: Buffer) -> OperationId {
@@ -141,6 +146,12 @@ impl Protocol {
     #[inline(always)]
     pub(crate) fn expects_messages(&self) -> bool {
         !self.posted.is_empty()
+    }
+
+    /// Whether a new receive and the next message would have only each other to match.
+    #[inline(always)]
+    pub(crate) fn is_clear(&self) -> bool {
+        self.posted.is_empty() && self.unexpected.is_empty()
     }
 
     pub(crate) fn probe(&mut self, pattern: Pattern) -> Option<Outcome> {
@@ -189,19 +200,27 @@ impl Protocol {
 
 /// What peers do. Frames that name an operation which is gone, or in another state, are dropped.
 impl Protocol {
-    #[inline(always)]
     pub(crate) fn on_frame(&mut self, header: Header, body: View) {
-        if header.kind != frame::EAGER {
-            return self.on_other_frame(header, body);
+        match header.kind {
+            frame::EAGER => self.on_message(Envelope::from_words(header.words), header.note, body),
+            frame::DATA => {
+                let mut landing = self.begin(header, body.len());
+                self.land(&mut landing, body);
+            }
+            _ => self.on_control(Control::decode(header, body)),
         }
-        match self.posted.take(Envelope(header.words)) {
-            Some(receive) => self.deliver(receive, Envelope(header.words), header.note, body),
-            None => self.on_unexpected(header, body),
+    }
+
+    #[inline(always)]
+    pub(crate) fn on_message(&mut self, envelope: Envelope, note: u32, body: View) {
+        match self.posted.take(envelope) {
+            Some(receive) => self.deliver(receive, envelope, note, body),
+            None => self.on_unexpected(envelope, note, body),
         }
     }
 
     #[inline(never)]
-    fn on_unexpected(&mut self, header: Header, body: View) {
+    fn on_unexpected(&mut self, envelope: Envelope, note: u32, body: View) {
         let content = if body.len() <= Ring::INLINE_BODY {
             let mut bytes = [0; Ring::INLINE_BODY];
             body.read(0, &mut bytes[..body.len()]);
@@ -209,16 +228,11 @@ impl Protocol {
         } else {
             Content::Assembled(Region::copy_of(body))
         };
-        self.keep(Message { envelope: Envelope(header.words), note: header.note, content });
+        self.keep(Message { envelope, note, content });
     }
 
-    #[inline(never)]
-    fn on_other_frame(&mut self, header: Header, body: View) {
-        if header.kind == frame::DATA {
-            let mut landing = self.begin(header, body.len());
-            return self.land(&mut landing, body);
-        }
-        match Control::decode(header, body) {
+    fn on_control(&mut self, control: Option<Control>) {
+        match control {
             Some(Control::Offer { envelope, note, offer }) => {
                 self.arrive(Message { envelope, note, content: Content::Offer(offer) });
             }
@@ -227,9 +241,8 @@ impl Protocol {
                 let State::Offered { to } = operation.state else { return };
                 operation.state = State::Queued { to };
                 let buffer = std::mem::replace(&mut operation.buffer, Buffer::EMPTY);
-                let header = Header { kind: frame::DATA, note: 0, words: [receive.0, 0] };
                 let body = Body::Data { send, len: len.min(buffer.len()), buffer };
-                self.actions.push_back(Action::Send(to, Frame { header, body }));
+                self.actions.push_back(Action::Send(to, Frame { header: frame::data(receive, 0), body }));
             }
             Some(Control::Help { send, help }) => {
                 if let State::Offered { to } = self.operations.state(send) {
@@ -258,7 +271,7 @@ impl Protocol {
         if header.kind == frame::DATA {
             return Landing { receive: OperationId(header.words[0]), offset: header.words[1] as usize };
         }
-        let envelope = Envelope(header.words);
+        let envelope = Envelope::from_words(header.words);
         let receive = match self.posted.take(envelope) {
             Some(receive) => {
                 self.matched(receive, envelope, header.note, len, State::Landing { missing: len });
@@ -279,7 +292,12 @@ impl Protocol {
 
     pub(crate) fn land(&mut self, landing: &mut Landing, piece: View) {
         let Some(operation) = self.operations.get(landing.receive) else { return };
-        let (State::Landing { missing } | State::Assembling { missing, .. }) = &mut operation.state else { return };
+        let (State::Landing { missing } | State::Copying { missing } | State::Assembling { missing, .. }) =
+            &mut operation.state
+        else {
+            return;
+        };
+        self.landings += 1;
         let room = operation.buffer.len().saturating_sub(landing.offset);
         if room > 0 {
             operation.buffer.unpack(landing.offset, piece.slice(0, piece.len().min(room)));
@@ -291,7 +309,7 @@ impl Protocol {
             (State::Assembling { header, missing: 0 }, Some(region)) => {
                 let content = Content::Assembled(region.clone());
                 self.operations.remove(landing.receive);
-                self.arrive(Message { envelope: Envelope(header.words), note: header.note, content });
+                self.arrive(Message { envelope: Envelope::from_words(header.words), note: header.note, content });
             }
             _ => {}
         }
@@ -314,7 +332,7 @@ impl Protocol {
             Content::Bytes(bytes) => self.deliver(receive, envelope, note, bytes[..].into()),
             Content::Assembled(region) => self.deliver(receive, envelope, note, region.view()),
             Content::Offer(offer) => {
-                let len = self.matched(receive, envelope, note, offer.len, State::Copying).1;
+                let len = self.matched(receive, envelope, note, offer.len, State::Copying { missing: offer.len });
                 self.actions.push_back(Action::Fetch(Fetch { receive, offer, len }));
             }
         }
@@ -322,34 +340,20 @@ impl Protocol {
 
     #[inline(always)]
     fn deliver(&mut self, receive: OperationId, envelope: Envelope, note: u32, body: View) {
-        let (buffer, len) = self.matched(receive, envelope, note, body.len(), State::Copying);
-        buffer.unpack(0, body.slice(0, len));
-        self.operations.complete(receive);
+        self.operations.finish(
+            receive,
+            #[inline(always)]
+            |receive| {
+                let len = receive.admit(envelope, note, body.len());
+                receive.buffer.unpack(0, body.slice(0, len));
+            },
+        );
     }
 
-    /// Notes which message a receive gets. Returns its buffer, and how many of the `sent` bytes fit.
-    #[inline(always)]
-    fn matched(
-        &mut self,
-        id: OperationId,
-        envelope: Envelope,
-        note: u32,
-        sent: usize,
-        next: State,
-    ) -> (&Buffer, usize) {
+    /// Notes which message a receive gets, whose data is yet to come. Returns how many of the `sent` bytes fit.
+    fn matched(&mut self, id: OperationId, envelope: Envelope, note: u32, sent: usize, next: State) -> usize {
         let receive = self.operations.get(id).expect("a receive is taken off the queue before it is removed");
-        let (source, tag, room) = (envelope.source(), envelope.tag(), receive.buffer.len());
-        let outcome = &mut receive.outcome;
-        (outcome.source, outcome.tag, outcome.len, outcome.note) = (source, tag, sent.min(room), note);
-        if sent > room {
-            outcome.error = Some(truncated(envelope, sent, room));
-        }
         receive.state = next;
-        (&receive.buffer, sent.min(room))
+        receive.admit(envelope, note, sent)
     }
-}
-
-#[cold]
-fn truncated(envelope: Envelope, sent: usize, room: usize) -> tutti_error::Error {
-    error!(Truncate, "rank {} sent {sent} bytes, but the receive buffer holds only {room}", envelope.source())
 }

@@ -12,6 +12,11 @@ use crate::{Config, Engine};
 
 /// While spinning, the other lanes and the clock are looked at once in so many polls.
 const POLLS_PER_SWEEP: u32 = 32;
+/// They last about as long as a message takes to a distant core and back.
+const EAGER_POLLS: u32 = 512;
+/// It is about what handing over a core costs.
+const TRIAL_SPIN_TIME: Duration = Duration::from_micros(2);
+const MOST_HASTY_WAITS: u32 = 256;
 /// Waking takes some 30 µs, which is lost in a wait this long.
 const YIELD_TIME: Duration = Duration::from_millis(2);
 const BACKGROUND_YIELD_TIME: Duration = Duration::from_micros(20);
@@ -29,10 +34,13 @@ const TESTS_PER_SWEEP: u32 = 8;
 /// What a process has learnt about waiting on this host.
 pub(crate) struct Patience {
     spin_time: Duration,
+    eager_polls: u32,
     origin: Instant,
     /// In microseconds from `origin`.
     yields_banned_until: AtomicU64,
     idle_tests: AtomicU32,
+    /// On a crowded host: how many waits yield at once before the next one tries a spin, and how many will after that.
+    hasty_waits: Option<[AtomicU32; 2]>,
     /// There is a link that cannot wake a sleeper.
     pub(crate) must_poll: AtomicBool,
 }
@@ -43,10 +51,30 @@ impl Patience {
         let spin_time = Duration::from_micros(if spins { config.settings.mpi_spin_time } else { 0 });
         Patience {
             spin_time,
+            eager_polls: if spin_time.is_zero() { 1 } else { EAGER_POLLS },
             origin: Instant::now(),
             yields_banned_until: 0.into(),
             idle_tests: 0.into(),
+            hasty_waits: (config.crowded && !config.settings.mpi_yield_when_idle).then(Default::default),
             must_poll: false.into(),
+        }
+    }
+
+    /// Whether a wait on a crowded host is to spin first. That pays while the peer that it needs has a core too.
+    fn tries_spinning(&self) -> bool {
+        let Some([left, period]) = &self.hasty_waits else { return false };
+        let is_due = left.load(Relaxed) == 0;
+        match is_due {
+            true => period.store(period.load(Relaxed) / 2, Relaxed),
+            false => left.store(left.load(Relaxed).saturating_sub(1), Relaxed),
+        }
+        is_due
+    }
+
+    fn regret_spinning(&self) {
+        if let Some([left, period]) = &self.hasty_waits {
+            period.store(MOST_HASTY_WAITS.min(period.load(Relaxed) * 8 + 4), Relaxed);
+            left.store(period.load(Relaxed), Relaxed);
         }
     }
 
@@ -66,16 +94,23 @@ impl Patience {
 }
 
 impl Engine {
+    /// How often a blocking call may look for what it wants before it starts a proper wait.
+    #[inline(always)]
+    pub fn eager_polls(&self) -> u32 {
+        self.patience.eager_polls
+    }
+
     /// Follows a test that found nothing. The program may be waiting in a loop of its own, so now and then this says
-    /// that it is time for [`Engine::make_way`].
+    /// that it is time for [`Engine::make_way`], and goes on saying so until then.
     #[inline]
     pub fn count_idle_test(&self) -> bool {
         let tests = self.patience.idle_tests.load(Relaxed);
         self.patience.idle_tests.store(tests.wrapping_add(1), Relaxed); // a lost count is harmless
-        tests.is_multiple_of(TESTS_PER_SWEEP)
+        tests >= TESTS_PER_SWEEP
     }
 
     pub fn make_way(&self) {
+        self.patience.idle_tests.store(0, Relaxed);
         self.progress();
         if self.patience.spin_time.is_zero() {
             yield_now();
@@ -140,6 +175,9 @@ impl<'a> Waiter<'a> {
     #[inline(never)]
     fn rest(&mut self, stalled: &mut dyn FnMut(Stall)) {
         let (engine, now, moves) = (self.engine, Instant::now(), self.engine.moves());
+        if self.idle.is_none() && self.yield_time == YIELD_TIME && engine.patience.tries_spinning() {
+            self.spin_time = TRIAL_SPIN_TIME;
+        }
         let since = self.idle.filter(|idle| idle.0 == moves).map(|idle| idle.1);
         self.idle = Some((moves, since.unwrap_or(now)));
         self.next_report = if since.is_some() { self.next_report } else { LONGEST_SLEEP };
@@ -161,6 +199,9 @@ impl<'a> Waiter<'a> {
         } else if waited < self.spin_time {
             std::hint::spin_loop();
             self.spins_left = POLLS_PER_SWEEP;
+        } else if engine.patience.spin_time < self.spin_time {
+            self.spin_time = Duration::ZERO;
+            engine.patience.regret_spinning();
         } else if waited > self.spin_time + self.yield_time || !engine.patience.try_yield(now) {
             self.armed = Some(bell.arm());
         }

@@ -1,21 +1,21 @@
 //! Shared memory in which each member of a group posts data for all the others to read.
 //!
 //! Members go through the same numbered steps. In each, a member may post once and read any posts of that step. A post's
-//! cell is reused [`Board::DEPTH`] steps later, once every member has finished with it.
+//! cell is reused [`Board::DEPTH`] steps later, once every member has finished with it. A long post takes up several
+//! cells, and so several steps.
 
 use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use crate::atomic::{AtomicU64, fence};
-use crate::mapping::{Bytes, Padded, Shareable, claim_line, overlay};
+use crate::mapping::{Bytes, Overlaid, Padded, Shareable, claim_line};
 use crate::{Region, Span, View};
 
 /// So much data shares the cache line of its cell's flag. A longer post has its address there instead.
 const INLINE: usize = 48;
 
 pub struct Board {
-    block: Region,
-    members: u32,
+    columns: Overlaid<Column>,
     me: u32,
     /// Every member is known to have finished the steps before this one.
     all_finished: AtomicU64,
@@ -26,7 +26,8 @@ pub struct Board {
 pub(crate) struct Column {
     finished: Padded<AtomicU64>,
     cells: [Padded<Cell>; Board::DEPTH as usize],
-    bulk: [Bytes<{ Board::CELL_BYTES }>; Board::DEPTH as usize],
+    /// A post that starts near the end runs on into the spare part instead of wrapping.
+    bulk: Bytes<{ Board::DEPTH as usize * Board::CELL_BYTES + Board::LONGEST_POST }>,
 }
 
 // SAFETY: all fields, at every depth, are integer atomics or `Bytes`.
@@ -42,8 +43,16 @@ struct Cell {
 }
 
 impl Board {
-    pub const DEPTH: u64 = if cfg!(test) { 2 } else { 8 };
+    pub const DEPTH: u64 = if cfg!(test) { 2 } else { 32 };
     pub const CELL_BYTES: usize = if cfg!(test) { 64 } else { 32 << 10 };
+
+    pub const LONGEST_POST: usize = Board::CELL_BYTES * if cfg!(test) { 1 } else { 8 };
+
+    /// How many steps a post of `len` bytes takes up.
+    #[inline(always)]
+    pub fn steps(len: usize) -> u64 {
+        (len.saturating_sub(1) / Board::CELL_BYTES) as u64 + 1
+    }
 
     /// The size of the block for a board.
     pub fn bytes(members: u32) -> usize {
@@ -52,13 +61,14 @@ impl Board {
 
     pub fn new(block: Region, members: u32, me: u32) -> Board {
         assert!(me < members && block.span().len() == Board::bytes(members));
-        Board { block, members, me, all_finished: AtomicU64::new(0) }
+        Board { columns: Overlaid::new(block), me, all_finished: AtomicU64::new(0) }
     }
 
     /// This member's `len` bytes for `step`, unless somebody may still be reading them.
     #[inline(always)]
     pub fn draft(&self, step: u64, len: usize) -> Option<Span<'_>> {
-        self.all_finished_before((step + 1).saturating_sub(Board::DEPTH)).then(|| self.column(self.me).data(step, len))
+        self.all_finished_before((step + Board::steps(len)).saturating_sub(Board::DEPTH))
+            .then(|| self.column(self.me).data(step, len))
     }
 
     #[inline(always)]
@@ -69,7 +79,7 @@ impl Board {
     #[inline(never)]
     fn count_finished(&self) -> u64 {
         // These pair with the release in `finish_before`.
-        let least = (0..self.members).map(|member| self.column(member).finished.load(Acquire)).min().unwrap_or(0);
+        let least = self.columns.iter().map(|column| column.finished.load(Acquire)).min().unwrap_or(0);
         self.all_finished.store(least, Relaxed);
         least
     }
@@ -84,7 +94,7 @@ impl Board {
         }
         cell.note.store(note, Relaxed);
         cell.flag.store(step + 1, Release); // pairs with the acquire in `read`
-        claim_line(column.cell(step + 1));
+        claim_line(column.cell(step + Board::steps(len)));
     }
 
     /// Takes back all of this member's posts, before the data at their addresses changes.
@@ -124,7 +134,7 @@ impl Board {
 
     #[inline(always)]
     fn column(&self, member: u32) -> &Column {
-        overlay(self.block.span().slice(member as usize * size_of::<Column>(), size_of::<Column>()))
+        &self.columns[member as usize]
     }
 }
 
@@ -138,7 +148,7 @@ impl Column {
     fn data(&self, step: u64, len: usize) -> Span<'_> {
         match len {
             ..=INLINE => self.cell(step).inline.span().slice(0, len),
-            _ => self.bulk[(step % Board::DEPTH) as usize].span().slice(0, len),
+            _ => self.bulk.span().slice((step % Board::DEPTH) as usize * Board::CELL_BYTES, len),
         }
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
-use crate::Span;
+use crate::{Region, Span};
 
 /// Part of a file, mapped so that other processes see every change.
 pub(crate) struct Mapping {
@@ -66,6 +66,36 @@ pub fn overlay<T: Shareable>(span: Span<'_>) -> &T {
     assert!(start.is_aligned());
     // SAFETY: the bytes are valid and aligned, and any content is a valid `T`.
     unsafe { &*start }
+}
+
+/// As many values as a region holds.
+pub(crate) struct Overlaid<T> {
+    values: NonNull<[T]>,
+    _region: Region,
+}
+
+// SAFETY: it acts as a `&[T]` that owns its memory.
+unsafe impl<T: Sync> Send for Overlaid<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Overlaid<T> {}
+
+impl<T: Shareable> Overlaid<T> {
+    /// Panics as [`overlay`] does.
+    pub(crate) fn new(region: Region) -> Overlaid<T> {
+        overlay::<T>(region.span());
+        let first = NonNull::new(region.span().as_ptr().cast()).expect("a value is there");
+        Overlaid { values: NonNull::slice_from_raw_parts(first, region.len() / size_of::<T>()), _region: region }
+    }
+}
+
+impl<T> Deref for Overlaid<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the region is valid and aligned, and any content is a valid `T`.
+        unsafe { self.values.as_ref() }
+    }
 }
 
 /// A value in shared memory, together with what keeps it mapped.

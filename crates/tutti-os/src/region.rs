@@ -23,7 +23,13 @@ pub struct Span<'a>(View<'a>);
 #[derive(Clone)]
 pub struct Region {
     span: Span<'static>,
-    _owner: Option<Arc<dyn Send + Sync>>,
+    _owner: Option<Arc<Owner>>,
+}
+
+/// It keeps a region at three words, which a pointer to `dyn` would not.
+enum Owner {
+    Allocation { _block: Allocation },
+    Other { _keeper: Arc<dyn Send + Sync> },
 }
 
 // SAFETY: these are plain addresses. MPI's rules give a buffer to one operation at a time, and operations pass
@@ -60,6 +66,11 @@ impl<'a> View<'a> {
     pub fn read(self, offset: usize, into: &mut [u8]) {
         let source = self.slice(offset, into.len());
         Span::from(into).copy_from(source);
+    }
+
+    #[inline]
+    pub fn overlaps(self, other: View) -> bool {
+        self.start.addr() < other.start.addr() + other.len && other.start.addr() < self.start.addr() + self.len
     }
 
     pub fn to_vec(self) -> Vec<u8> {
@@ -111,9 +122,9 @@ impl<'a> Span<'a> {
         // it needs before it writes.
         unsafe {
             match len {
-                0 => {}
-                4..8 => copy_ends::<u32>(from, to, len),
                 8..=16 => copy_ends::<u64>(from, to, len),
+                4..8 => copy_ends::<u32>(from, to, len),
+                0 => {}
                 _ => ptr::copy(from, to, len),
             }
         }
@@ -172,7 +183,7 @@ impl Region {
     /// The bytes must be valid for reads and writes for as long as `owner` lives.
     pub unsafe fn owned_by(owner: Arc<dyn Send + Sync>, start: *mut u8, len: usize) -> Region {
         // SAFETY: the caller's promise, and the region holds the owner.
-        Region { span: unsafe { Span::from_raw(start, len) }, _owner: Some(owner) }
+        Region { span: unsafe { Span::from_raw(start, len) }, _owner: Some(Arc::new(Owner::Other { _keeper: owner })) }
     }
 
     /// Fresh heap memory of unspecified content, aligned for any C type. Write it before reading it.
@@ -185,8 +196,9 @@ impl Region {
         let layout = Layout::from_size_align(len.max(1), 16).ok()?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc(layout) })?;
+        let owner = Arc::new(Owner::Allocation { _block: Allocation { start, layout } });
         // SAFETY: the allocation lives until its owner is dropped.
-        Some(unsafe { Region::owned_by(Arc::new(Allocation { start, layout }), start.as_ptr(), len) })
+        Some(Region { span: unsafe { Span::from_raw(start.as_ptr(), len) }, _owner: Some(owner) })
     }
 
     /// Scratch space that starts as a copy of `bytes`.
@@ -221,12 +233,6 @@ impl Region {
     #[inline]
     pub fn slice(&self, offset: usize, len: usize) -> Region {
         Region { span: self.span.slice(offset, len), _owner: self._owner.clone() }
-    }
-
-    #[inline]
-    pub fn overlaps(&self, other: &Region) -> bool {
-        let [ours, theirs] = [self, other].map(|it| it.view().start.addr());
-        ours < theirs + other.len() && theirs < ours + self.len()
     }
 
     /// Both as one, if they are the user's memory and `next` begins where this one ends.

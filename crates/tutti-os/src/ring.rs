@@ -12,7 +12,8 @@ use crate::{Span, View};
 
 // The model checker needs a ring that fills and wraps at once.
 const SLOTS: u32 = if cfg!(test) { 2 } else { 512 };
-const BYTES: u32 = if cfg!(test) { 256 } else { 256 << 10 };
+/// By the time that the writer comes round, the reader's own cache has let go of a line, and need not be asked for it.
+const BYTES: u32 = if cfg!(test) { 256 } else { 512 << 10 };
 const LINE: u32 = 64;
 /// A slot this far on is one that the reader does not poll yet.
 const AHEAD: u32 = 6;
@@ -105,9 +106,25 @@ impl Ring {
         written.bytes.store(written.bytes.load(Relaxed).wrapping_add(taken), Relaxed);
     }
 
+    /// Whether the reader has nothing to take.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        let position = self.read.slots.load(Relaxed);
+        self.slots[(position % SLOTS) as usize].lead.load(Relaxed) as u8 != stamp(position)
+    }
+
     /// Hands the oldest record to `take`, if there is one, and then frees its space.
     #[inline(always)]
     pub fn pop<T>(&self, take: impl FnOnce(Header, View) -> T) -> Option<T> {
+        self.pop_if(
+            #[inline(always)]
+            |header, body| Some(take(header, body)),
+        )
+    }
+
+    /// As [`Ring::pop`], but the record stays if `take` declines it.
+    #[inline(always)]
+    pub fn pop_if<T>(&self, take: impl FnOnce(Header, View) -> Option<T>) -> Option<T> {
         let position = self.read.slots.load(Relaxed);
         let slot = &self.slots[(position % SLOTS) as usize];
         let lead = slot.lead.load(Acquire);
@@ -116,7 +133,7 @@ impl Ring {
         }
         let words = [slot.words[0].load(Relaxed), slot.words[1].load(Relaxed)];
         let (body, taken) = self.body(slot, &self.read, usize::from((lead >> 16) as u16));
-        let result = take(Header { kind: (lead >> 8) as u8, note: (lead >> 32) as u32, words }, body.view());
+        let result = take(Header { kind: (lead >> 8) as u8, note: (lead >> 32) as u32, words }, body.view())?;
         self.read.bytes.store(self.read.bytes.load(Relaxed).wrapping_add(taken), Release);
         self.read.slots.store(position.wrapping_add(1), Release);
         Some(result)

@@ -31,6 +31,11 @@ impl SharedCopy {
         self.claims.fetch_update(AcqRel, Acquire, take).ok().map(|claims| claims as u32 - 1)
     }
 
+    pub fn has_more(&self, round: u32) -> bool {
+        let claims = self.claims.load(Relaxed);
+        (claims >> 32) as u32 == round && claims as u32 > 0
+    }
+
     /// The helper's report on a chunk. After a failure it must claim no more.
     pub fn report(&self, chunk: u32, copied: bool) {
         match copied {

@@ -137,7 +137,7 @@ impl Window {
     pub fn attach(&self, region: Region) -> Result {
         let mut regions = self.attachments()?.lock();
         ensure!(
-            !regions.iter().any(|it| it.overlaps(&region)),
+            !regions.iter().any(|it| it.view().overlaps(region.view())),
             RmaAttach,
             "the memory overlaps some that is attached already"
         );

@@ -6,7 +6,7 @@ use tutti_datatype::Buffer;
 use tutti_os::Region;
 
 use crate::fortran::Section;
-use crate::instrument::{is_profiling, profile};
+use crate::instrument::{is_instrumented, is_profiling, profile};
 use crate::prelude::*;
 
 /// The address of a buffer, or a sentinel.
@@ -40,11 +40,23 @@ impl Buf {
     /// Its first `count` items.
     #[inline(always)]
     pub fn typed(self, count: Count, datatype: &Datatype) -> Result<Buffer> {
-        self.typed_at(0, count, datatype)
+        match self.plain(count, datatype) {
+            Some(buffer) => Ok(buffer),
+            None => self.typed_at(0, count, datatype),
+        }
+    }
+
+    /// As [`Buf::typed`], but only in the usual case: plain items at a real address, in a run that nobody watches.
+    /// A call that branches on this has code for that case in which nothing is counted or dropped.
+    #[inline(always)]
+    pub fn plain(self, Count(count): Count, datatype: &Datatype) -> Option<Buffer> {
+        let len = datatype.plain_size_of(count).filter(|_| self.address as isize > 1 && !is_instrumented())?;
+        // SAFETY: the promise of `from_c`.
+        Some(unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) }.into())
     }
 
     /// `count` items whose origin is `displacement` bytes from its start.
-    #[inline(always)]
+    #[inline(never)]
     pub fn typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
         if self.address as isize <= 1 {
             if let Some(section) = self.section() {

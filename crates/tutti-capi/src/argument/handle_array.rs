@@ -6,6 +6,7 @@ use super::null_argument;
 use crate::prelude::*;
 
 /// Its length is known to the body.
+#[derive(Clone, Copy)]
 pub struct HandleArray<K> {
     start: *mut u8,
     name: &'static str,

@@ -25,6 +25,7 @@ fn blocking(comm: &Arc<Comm>, into: Buffer, datatype: &Datatype, source: Option<
     }
 }
 
+#[inline(always)]
 pub fn recv(
     buf: Buf,
     count: Count,
@@ -34,7 +35,10 @@ pub fn recv(
     comm: &CommObject,
     status: Option<Status>,
 ) -> Result {
-    report(blocking(comm, buf.typed(count, datatype)?, datatype, comm.source(from, tag)?), status)
+    match (comm.source(from, tag)?, buf.plain(count, datatype)) {
+        (Some(source), Some(into)) => report(comm.receive(into, source), status),
+        (source, _) => apart(move || report(blocking(comm, buf.typed(count, datatype)?, datatype, source), status)),
+    }
 }
 
 #[inline(always)]
@@ -47,11 +51,16 @@ pub fn irecv(
     comm: Live<CommObject>,
     request: Out<Handle<kind::Request>>,
 ) -> Result {
-    let source = comm.source(from, tag)?;
-    request.set(RequestObject::table().insert_with(
-        #[inline(always)]
-        || Ok(RequestObject::new(start(&comm, buf.typed(count, datatype)?, datatype, source), comm.handle)),
-    )?)
+    request.set(match (comm.source(from, tag)?, buf.plain(count, datatype)) {
+        (Some(source), Some(into)) => RequestObject::table().insert_with(
+            #[inline(always)]
+            || RequestObject::new(comm.start_receive(into, source), comm.handle),
+        ),
+        (source, _) => apart(move || {
+            let active = start(&comm, buf.typed(count, datatype)?, datatype, source);
+            RequestObject::table().insert(RequestObject::new(active, comm.handle))
+        }),
+    }?)
 }
 
 pub fn recv_init(

@@ -53,11 +53,7 @@ impl Outgoing {
 
     #[inline(always)]
     fn immediate(self, comm: Live<CommObject>, delivery: Delivery, request: Out<Handle<kind::Request>>) -> Result {
-        // A result that went through memory would be read back only after the store to the peer's ring.
-        match self.start(&comm, delivery)? {
-            None => request.set(DONE),
-            Some(active) => request.set(RequestObject::table().insert(RequestObject::new(active, comm.handle))?),
-        }
+        register(self.start(&comm, delivery)?, comm, request)
     }
 
     fn persistent(self, comm: Live<CommObject>, delivery: Delivery, request: Out<RequestObject>) -> Result {
@@ -77,12 +73,25 @@ impl Outgoing {
     }
 }
 
+#[inline(always)]
+fn register(active: Option<Active>, comm: Live<CommObject>, request: Out<Handle<kind::Request>>) -> Result {
+    // A result that went through memory would be read back only after the store to the peer's ring.
+    match active {
+        None => request.set(DONE),
+        Some(active) => request.set(RequestObject::table().insert(RequestObject::new(active, comm.handle))?),
+    }
+}
+
 fn done() -> Active {
     Request::done(Outcome::default()).into()
 }
 
+#[inline(always)]
 pub fn send(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: &CommObject) -> Result {
-    Outgoing::new(buf, count, datatype, to, tag, comm)?.blocking(comm, Delivery::Standard)
+    match (comm.peer(to)?, buf.plain(count, datatype)) {
+        (Some(to), Some(data)) => comm.send(&data, to, tag.0, 0, Delivery::Standard),
+        _ => apart(move || Outgoing::new(buf, count, datatype, to, tag, comm)?.blocking(comm, Delivery::Standard)),
+    }
 }
 
 pub fn ssend(buf: Buf, count: Count, datatype: &Datatype, to: i32, tag: Tag, comm: &CommObject) -> Result {
@@ -103,7 +112,14 @@ pub fn isend(
     comm: Live<CommObject>,
     request: Out<Handle<kind::Request>>,
 ) -> Result {
-    Outgoing::new(buf, count, datatype, to, tag, &comm)?.immediate(comm, Delivery::Standard, request)
+    match (comm.peer(to)?, buf.plain(count, datatype)) {
+        (Some(to), Some(data)) => {
+            register(comm.start_send(&data, to, tag.0, 0, Delivery::Standard)?.map(Active::from), comm, request)
+        }
+        _ => apart(move || {
+            Outgoing::new(buf, count, datatype, to, tag, &comm)?.immediate(comm, Delivery::Standard, request)
+        }),
+    }
 }
 
 pub fn issend(

@@ -21,6 +21,11 @@ pub fn is_profiling() -> bool {
     PROFILING.load(Relaxed)
 }
 
+#[inline(always)]
+pub fn is_instrumented() -> bool {
+    is_checking() | is_profiling()
+}
+
 /// Both report to Tutti's launcher.
 pub fn start(runtime: &Runtime) {
     let (settings, has_launcher) = (runtime.site.settings(), runtime.launch.native().is_some());

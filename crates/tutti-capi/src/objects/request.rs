@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Acquire;
+use std::task::Poll;
 
 use tutti_core::{Comm, Message, Outcome, PartitionedReceive, PartitionedSend, Request};
 use tutti_os::Lock;
@@ -101,7 +102,15 @@ impl RequestObject {
         RequestObject { is_collective: true, ..self }
     }
 
+    /// As [`Request::conclude`], if this is nothing more than a request. With an outcome, there is nothing left to drop.
     #[inline(always)]
+    pub fn conclude(&self, blocks: bool) -> Option<Poll<Outcome>> {
+        match (&self.nature, &mut *self.active.lock()) {
+            (None, Some(Active(request, None))) => request.conclude(blocks),
+            _ => None,
+        }
+    }
+
     pub fn progress(&self) -> Progress {
         match (&mut *self.active.lock(), self.generalized()) {
             (Some(active), _) => active.test().map_or(Progress::Pending, Progress::Complete),

@@ -25,12 +25,11 @@ pub fn runtime() -> Result<Arc<Runtime>> {
     RUNTIME.lock().clone().ok_or_else(|| error!(Other, "MPI is not running; call MPI_Init or MPI_Session_init first"))
 }
 
-/// Follows a test that found nothing. Counting a reference would wait for all of the program's stores, so that is
-/// done only if there is work.
-#[inline(always)]
+/// Follows a test that found nothing.
+#[inline(never)]
 pub fn idle() {
-    let work = RUNTIME.lock().as_ref().and_then(|runtime| Some((runtime.chores()?, runtime.clone())));
-    work.into_iter().for_each(|(chores, runtime)| chores(&runtime));
+    let runtime = RUNTIME.lock().clone();
+    runtime.inspect(|runtime| runtime.idle());
 }
 
 pub fn acquire_runtime(threaded: bool) -> Result<Arc<Runtime>> {

@@ -52,7 +52,7 @@ async fn allgather(port: Port<'_>, whole: &Region, parts: &Parts) -> Result {
 async fn reduce_scatter(port: Port<'_>, it: &Operands, parts: &Parts, mine: &Region) -> Result {
     let (me, size) = port.place();
     // The last sum is made where it belongs, unless this rank's operand is there.
-    let lands_in_place = !mine.overlaps(&it.send);
+    let lands_in_place = !mine.view().overlaps(it.send.view());
     let spare = |needed_from| {
         Region::scratch(if size - u32::from(lands_in_place) >= needed_from { parts.longest(size) } else { 0 })
     };

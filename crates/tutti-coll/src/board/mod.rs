@@ -1,19 +1,24 @@
 //! The component `sm`: ranks of one host post their data on a shared board, and read what they need of it.
 
+mod brief;
 mod patterns;
 mod play;
+mod sketch;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use patterns::{Scheme, scheme};
+pub use brief::Brief;
+use patterns::{LEAD, LONGEST_CHUNK, Member, Scheme, scheme};
 pub(crate) use play::Play;
+use sketch::Sketch;
 use tutti_error::Result;
 use tutti_os::{Board, Courier, Region, Shared, Station};
 
 use crate::call::{Form, Operands};
 use crate::collective::{Collective, Root};
+use crate::signature::Signature;
 use crate::site::Site;
 use crate::team::Team;
 
@@ -68,7 +73,7 @@ impl SharedBoard {
             Box::new([0, half].map(|start| SharedBoard {
                 board: Board::new(block.slice(start, half), size, me),
                 stations: team.group().processes().map(station).collect(),
-                scratch: Region::scratch(2 * Board::CELL_BYTES),
+                scratch: Region::scratch((1 + LEAD) * LONGEST_CHUNK),
                 courier: Courier::default(),
                 reserved: 0.into(),
                 current: 0.into(),
@@ -81,15 +86,39 @@ impl SharedBoard {
     /// Gives the call its place on the board, unless messages serve it better.
     #[inline(always)]
     pub(crate) fn reserve(&self, operands: &Operands, form: Form) -> Option<Turn> {
-        let (scheme, first) = (scheme(operands, self.stations.len())?, self.reserved.load(Relaxed));
-        self.reserved.store(first + scheme.steps as u64, Relaxed);
+        let members = self.stations.len();
+        let (scheme, first) = (scheme(Sketch::of(operands, members as u32), members)?, self.reserved.load(Relaxed));
+        self.reserved.store(first + scheme.span(scheme.steps), Relaxed);
         Some(Turn { form, first, scheme })
+    }
+
+    #[inline(always)]
+    fn member<'a>(&'a self, it: Sketch<'a>, me: u32, size: u32, scheme: Scheme) -> Member<'a> {
+        Member { it, me, size, scheme, scratch: &self.scratch, courier: &self.courier }
+    }
+
+    /// What the posts of a call say, the same for all members.
+    #[inline(always)]
+    fn note(&self, signature: Signature) -> u64 {
+        u64::from(self.previous.load(Relaxed)) << 32 | u64::from(signature.0)
+    }
+
+    #[inline(always)]
+    fn end_turn(&self, signature: Signature, end: u64) {
+        self.previous.store(signature.0, Relaxed);
+        self.current.store(end, Release); // pairs with the acquire in the next call's `Play::poll`
     }
 
     #[inline(always)]
     fn wake_all(&self) {
         self.stations.iter().for_each(|station| station.bell.ring());
     }
+}
+
+/// Explains how a peer's note differs from this member's.
+fn compare(ours: u64, theirs: u64, peer: u32, team: &Team) -> Result {
+    let check = |shift: u32| Signature((ours >> shift) as u32).check(Signature((theirs >> shift) as u32), peer, team);
+    check(32).and_then(|()| check(0))
 }
 
 impl Drop for SharedBoard {

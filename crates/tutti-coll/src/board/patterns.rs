@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tutti_os::{Board, Courier, Region, Span, View};
 
-use crate::call::{Operands, Parts};
+use super::sketch::Sketch;
 use crate::collective::Kind;
 
 /// How a call is cut into steps. All members compute the same.
@@ -28,20 +28,33 @@ const SINGLE_COPY_BOTH_WAYS: usize = 1 << 20;
 const SLICED: usize = 8 << 10;
 /// A medium call takes several steps, so that readers start early.
 pub(super) const SHORTEST_CHUNK: usize = 4 << 10;
+pub(super) const LONGEST_CHUNK: usize = Board::CELL_BYTES;
+const LINE: usize = 64;
 /// How many steps a member that both posts and reads may post ahead.
 pub(super) const LEAD: usize = 2;
 
-#[inline(always)]
-pub(super) fn scheme(it: &Operands, members: usize) -> Option<Scheme> {
-    let len = match it.parts {
-        Parts::Even(len) => len,
-        Parts::Listed(_) if it.kind == Kind::Allgatherv => it.parts.longest(members as u32),
-        Parts::Listed(_) => return None,
-    };
-    let blocks = if is_divided(it.kind) { members } else { 1 };
-    if len * blocks <= SHORTEST_CHUNK {
-        return Some(Scheme { steps: 1, post_len: len * blocks, len, chunk: len, sliced: false });
+impl Scheme {
+    /// How many of the board's own steps go by in the first `steps` of the call.
+    #[inline(always)]
+    pub(super) fn span(&self, steps: usize) -> u64 {
+        steps as u64 * Board::steps(self.post_len)
     }
+}
+
+/// For a call that takes one step, in which nothing is lent.
+#[inline(always)]
+pub(super) fn brief_scheme(it: Sketch, members: usize) -> Option<Scheme> {
+    let post_len = it.len * if is_divided(it.kind) { members } else { 1 };
+    (post_len < SHORTEST_CHUNK).then_some(Scheme { steps: 1, post_len, len: it.len, chunk: it.len, sliced: false })
+}
+
+pub(super) fn scheme(it: Sketch, members: usize) -> Option<Scheme> {
+    (it.starts.is_none() || it.kind == Kind::Allgatherv).then_some(())?;
+    brief_scheme(it, members).or_else(|| long_scheme(it, members))
+}
+
+fn long_scheme(it: Sketch, members: usize) -> Option<Scheme> {
+    let (len, blocks) = (it.len, if is_divided(it.kind) { members } else { 1 });
     let longest = match it.kind {
         Kind::Bcast | Kind::Allgather | Kind::Allgatherv if members > 2 => usize::MAX,
         Kind::Allgather | Kind::Allgatherv | Kind::Alltoall => SINGLE_COPY_BOTH_WAYS,
@@ -50,9 +63,10 @@ pub(super) fn scheme(it: &Operands, members: usize) -> Option<Scheme> {
     };
     (len < longest).then_some(())?;
     let sliced = matches!(it.kind, Kind::Reduce | Kind::Allreduce) && members > 2 && len >= SLICED;
-    let (unit, shares) = (it.reducer.as_ref().map_or(1, |it| it.unit()), if sliced { members } else { 1 });
-    let post_len = (len * blocks / 4).next_power_of_two().clamp(SHORTEST_CHUNK, Board::CELL_BYTES);
-    let chunk = Some(post_len / blocks / shares / unit * unit).filter(|chunk| *chunk > 0)?;
+    let (unit, shares) = (it.reducer.map_or(1, |it| it.unit()), if sliced { members } else { 1 });
+    let longest_post = Board::LONGEST_POST.min(LONGEST_CHUNK * blocks * shares);
+    let post_len = (len * blocks / 4).next_power_of_two().clamp(SHORTEST_CHUNK, longest_post);
+    let chunk = Some(post_len / blocks / shares / LINE * LINE / unit * unit).filter(|chunk| *chunk > 0)?;
     let steps = len.div_ceil(chunk * shares) + if sliced { LEAD } else { 0 };
     Some(Scheme { steps, post_len, len, chunk, sliced })
 }
@@ -66,7 +80,7 @@ fn is_divided(kind: Kind) -> bool {
 /// What one member does in each step of a call.
 pub(super) trait Role {
     fn fill(&self, step: usize, post: Span);
-    fn take<'a>(&self, step: usize, source: impl Fn(u32) -> Source<'a>);
+    fn take<'a>(&'a self, step: usize, source: impl Fn(u32) -> Source<'a>);
 }
 
 /// Where another member's data is.
@@ -79,7 +93,7 @@ pub(super) enum Source<'a> {
 /// Posts a chunk of its data, or of its block for each member, and takes all of what it needs.
 #[derive(Clone, Copy)]
 pub(super) struct Member<'a> {
-    pub(super) it: &'a Operands,
+    pub(super) it: Sketch<'a>,
     pub(super) me: u32,
     pub(super) size: u32,
     pub(super) scheme: Scheme,
@@ -113,19 +127,14 @@ impl Member<'_> {
     /// Whether the others could read its send buffer in the place of its posts.
     #[inline(always)]
     pub(super) fn may_lend(&self) -> bool {
-        let is_overwritten = || self.it.reducer.is_some() && self.it.send.overlaps(&self.it.receive);
+        let is_overwritten = || self.it.reducer.is_some() && self.it.send.overlaps(self.it.receive.view());
         self.scheme.post_len >= SHORTEST_CHUNK && !self.scheme.sliced && !is_overwritten()
     }
 
     /// The length of a member's send buffer.
     #[inline(always)]
     pub(super) fn send_len(&self, member: u32) -> usize {
-        self.block_len(member) * if is_divided(self.it.kind) { self.size as usize } else { 1 }
-    }
-
-    #[inline(always)]
-    fn block_len(&self, member: u32) -> usize {
-        self.it.parts.len(member..member + 1)
+        self.it.block(member).1 * if is_divided(self.it.kind) { self.size as usize } else { 1 }
     }
 
     /// The offset and length of a chunk within a block of `len` bytes. Past the end, it is empty.
@@ -135,13 +144,28 @@ impl Member<'_> {
         (start, self.scheme.chunk.min(len - start))
     }
 
+    /// A window on what a member has for this one.
+    #[inline(always)]
+    fn operand<'b>(
+        &'b self,
+        member: u32,
+        (start, len): (usize, usize),
+        source: &impl Fn(u32) -> Source<'b>,
+    ) -> View<'b> {
+        let block = if is_divided(self.it.kind) { self.me as usize } else { 0 };
+        match if member == self.me { Source::Buffer(self.it.send) } else { source(member) } {
+            Source::Post(post) => post.slice(block * self.scheme.chunk, len),
+            Source::Buffer(whole) => whole.slice(block * self.scheme.len + start, len),
+        }
+    }
+
     /// Reduces the operands of the first `count` members, in rank order. `out` may be one of them.
     #[inline(always)]
     fn fold<'a>(&self, count: u32, operand: impl Fn(u32) -> View<'a>, out: Span) {
         let (mut sum, partial) = (operand(0), self.scratch.span().slice(0, out.len()));
         for member in 1..count {
             let into = if member + 1 == count { out } else { partial };
-            self.it.reducer().apply(sum, operand(member), into);
+            self.it.reducer.expect("only reductions fold").apply(sum, operand(member), into);
             sum = partial.view();
         }
         if count == 1 {
@@ -153,7 +177,7 @@ impl Member<'_> {
 impl Role for Member<'_> {
     #[inline(always)]
     fn fill(&self, step: usize, post: Span) {
-        let ((start, len), send) = (self.window(step, self.block_len(self.me)), self.it.send.view());
+        let ((start, len), send) = (self.window(step, self.it.block(self.me).1), self.it.send);
         if !is_divided(self.it.kind) {
             return self.courier.copy(send.slice(start, len), post);
         }
@@ -164,23 +188,22 @@ impl Role for Member<'_> {
     }
 
     #[inline(always)]
-    fn take<'a>(&self, step: usize, source: impl Fn(u32) -> Source<'a>) {
-        let Operands { kind, send, receive, parts, reducer, .. } = self.it;
-        let block = if is_divided(*kind) { self.me as usize } else { 0 };
-        let operand = |member, (start, len)| match (member != self.me).then(|| source(member)) {
-            Some(Source::Post(post)) => post.slice(block * self.scheme.chunk, len),
-            Some(Source::Buffer(theirs)) => theirs.slice(block * self.scheme.len + start, len),
-            None => send.view().slice(block * self.scheme.len + start, len),
-        };
+    fn take<'a>(&'a self, step: usize, source: impl Fn(u32) -> Source<'a>) {
+        let Sketch { kind, receive, reducer, .. } = self.it;
         if reducer.is_some() {
             let window @ (start, len) = self.window(step, self.scheme.len);
-            return self.fold(self.sources().end, |member| operand(member, window), receive.span().slice(start, len));
+            return self.fold(
+                self.sources().end,
+                #[inline(always)]
+                |member| self.operand(member, window, &source),
+                receive.slice(start, len),
+            );
         }
         let gathers = matches!(kind, Kind::Gather | Kind::Allgather | Kind::Allgatherv | Kind::Alltoall);
         for member in self.sources().filter(|_| self.scheme.len > 0) {
-            let window @ (start, len) = self.window(step, self.block_len(member));
-            let place = if gathers { parts.start(member) } else { 0 };
-            let (from, to) = (operand(member, window), receive.span().slice(place + start, len));
+            let window @ (start, len) = self.window(step, self.it.block(member).1);
+            let place = if gathers { self.it.block(member).0 } else { 0 };
+            let (from, to) = (self.operand(member, window, &source), receive.slice(place + start, len));
             if from.as_ptr() != to.view().as_ptr() {
                 to.copy_from(from);
             }
@@ -206,8 +229,8 @@ impl Sliced<'_> {
         let (Member { it, me, scheme: Scheme { chunk, .. }, scratch, .. }, (start, len)) =
             (&self.0, self.window(step, self.0.me));
         match it.kind == Kind::Allreduce || *me == it.root {
-            true => it.receive.span().slice(start, len),
-            false => scratch.span().slice(Board::CELL_BYTES + step % LEAD * chunk, len),
+            true => it.receive.slice(start, len),
+            false => scratch.span().slice(LONGEST_CHUNK + step % LEAD * chunk, len),
         }
     }
 }
@@ -218,28 +241,28 @@ impl Role for Sliced<'_> {
         for member in 0..size {
             let ((start, len), slot) = (self.window(step, member), post.slice(member as usize * chunk, chunk));
             if member != me {
-                courier.copy(it.send.view().slice(start, len), slot);
+                courier.copy(it.send.slice(start, len), slot);
             } else if let Some(earlier) = step.checked_sub(LEAD) {
                 courier.copy(self.result(earlier).view(), slot);
             }
         }
     }
 
-    fn take<'a>(&self, step: usize, source: impl Fn(u32) -> Source<'a>) {
+    fn take<'a>(&'a self, step: usize, source: impl Fn(u32) -> Source<'a>) {
         let (Member { it, me, size, scheme: Scheme { chunk, .. }, .. }, (start, len)) =
             (&self.0, self.window(step, self.0.me));
         let post_of = |member| match source(member) {
             Source::Post(post) | Source::Buffer(post) => post,
         };
         let operand = |member| match member == *me {
-            true => it.send.view().slice(start, len),
+            true => it.send.slice(start, len),
             false => post_of(member).slice(*me as usize * chunk, len),
         };
         self.0.fold(*size, operand, self.result(step));
         if let Some(earlier) = step.checked_sub(LEAD).filter(|_| self.wants_result()) {
             for member in (0..*size).filter(|member| member != me) {
                 let (start, len) = self.window(earlier, member);
-                it.receive.span().slice(start, len).copy_from(post_of(member).slice(member as usize * chunk, len));
+                it.receive.slice(start, len).copy_from(post_of(member).slice(member as usize * chunk, len));
             }
         }
     }

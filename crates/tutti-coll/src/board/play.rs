@@ -4,16 +4,16 @@
 
 use std::num::NonZeroU64;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Acquire;
 
 use tutti_error::{Result, error};
 use tutti_os::{Board, Region};
 
 use super::patterns::{LEAD, Member, Role, SHORTEST_CHUNK, Sliced, Source};
-use super::{SharedBoard, Turn};
+use super::sketch::Sketch;
+use super::{SharedBoard, Turn, compare};
 use crate::call::Operands;
 use crate::port::Port;
-use crate::signature::Signature;
 
 pub(crate) struct Play<'a> {
     port: Port<'a>,
@@ -37,9 +37,9 @@ impl<'a> Play<'a> {
     pub(crate) fn new(port: Port<'a>, Turn { form, first, scheme }: Turn, it: &'a Operands) -> Play<'a> {
         let shared = &port.team.boards.get().expect("the turn is on one of them")[form as usize];
         let ((me, size), config) = (port.place(), shared.site.engine.config());
-        let member = Member { it, me, size, scheme, scratch: &shared.scratch, courier: &shared.courier };
+        let member = shared.member(Sketch::of(it, size), me, size, scheme);
         let (sources, posts) = (member.sources(), member.posts());
-        let lent = (posts && member.may_lend()).then(|| config.heap.lend(it.send.view())).flatten();
+        let lent = (posts && member.may_lend()).then(|| config.heap.lend(member.it.send)).flatten();
         let [posted, taken] = [!posts, sources.is_empty()].map(|is_spared| if is_spared { scheme.steps } else { 0 });
         // Where ranks share cores, each does all that it can before it gives up its own.
         let lead = if config.crowded && !scheme.sliced { Board::DEPTH as usize } else { LEAD };
@@ -63,13 +63,12 @@ impl<'a> Play<'a> {
         let (shared, member) = (self.shared, self.member);
         (shared.current.load(Acquire) == self.first).then_some(())?;
         let result = if member.scheme.sliced { self.advance_sliced() } else { self.advance(&member) }?;
-        let end = self.first + member.scheme.steps as u64;
+        let end = self.step(member.scheme.steps);
         if result.is_ok() && self.lent.is_some() {
             shared.board.all_finished_before(end).then_some(())?;
             self.lent = None;
         }
-        shared.previous.store(self.port.label.signature.0, Relaxed);
-        shared.current.store(end, Release); // pairs with the acquire above, in the next call
+        shared.end_turn(self.port.label.signature, end);
         Some(result)
     }
 
@@ -81,18 +80,18 @@ impl<'a> Play<'a> {
     #[inline(always)]
     fn advance(&mut self, role: &impl Role) -> Option<Result> {
         let (board, steps, len) = (&self.shared.board, self.member.scheme.steps, self.member.scheme.post_len);
-        let note = u64::from(self.shared.previous.load(Relaxed)) << 32 | u64::from(self.port.label.signature.0);
+        let note = self.shared.note(self.port.label.signature);
         loop {
             while self.posted < steps.min(self.taken + self.lead)
-                && let Some(post) = board.draft(self.first + self.posted as u64, len)
+                && let Some(post) = board.draft(self.step(self.posted), len)
             {
                 if self.lent.is_none() {
                     role.fill(self.posted, post);
                 }
-                board.post(self.first + self.posted as u64, len, note, self.lent);
+                board.post(self.step(self.posted), len, note, self.lent);
                 self.posted += 1;
                 if self.sources.is_empty() {
-                    board.finish_before(self.first + self.posted as u64);
+                    board.finish_before(self.step(self.posted));
                     self.note_progress();
                 }
                 self.shared.wake_all();
@@ -100,7 +99,7 @@ impl<'a> Play<'a> {
             if self.taken == steps || self.taken == self.posted {
                 return (self.posted == steps).then_some(Ok(()));
             }
-            let step = self.first + self.taken as u64;
+            let step = self.step(self.taken);
             while self.awaited < self.sources.end {
                 if self.awaited != self.member.me
                     && let (theirs, address) = board.read(self.awaited, step, len)?
@@ -123,12 +122,18 @@ impl<'a> Play<'a> {
             // A lender gives up only for a fault, which ends this call too once it is known here.
             (0..).zip(&self.borrowed).all(|(member, it)| it.is_none() || board.stands(member, step)).then_some(())?;
             self.taken += 1;
-            board.finish_before(step + 1);
+            board.finish_before(self.step(self.taken));
             if len >= SHORTEST_CHUNK || !self.member.posts() {
                 self.shared.wake_all();
                 self.note_progress();
             }
         }
+    }
+
+    /// The board's number for a step of this call.
+    #[inline(always)]
+    fn step(&self, index: usize) -> u64 {
+        self.first + self.member.scheme.span(index)
     }
 
     #[inline(always)]
@@ -139,10 +144,8 @@ impl<'a> Play<'a> {
     /// Looks into a post that is not plainly the same as this member's.
     #[inline(never)]
     fn examine(&mut self, ours: u64, theirs: u64, address: Option<NonZeroU64>) -> Result {
-        let (peer, team) = (self.awaited, self.port.team);
-        let check =
-            |shift: u32| Signature((ours >> shift) as u32).check(Signature((theirs >> shift) as u32), peer, team);
-        check(32).and_then(|()| check(0))?;
+        let peer = self.awaited;
+        compare(ours, theirs, peer, self.port.team)?;
         let Some(address) = address else { return Ok(()) };
         let (heap, station) = (&self.shared.site.engine.config().heap, &self.shared.stations[peer as usize]);
         let buffer = heap.borrow(station, address, self.member.send_len(peer));

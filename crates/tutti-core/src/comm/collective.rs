@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tutti_coll::{Collective, Form, until};
+use tutti_coll::{Brief, Collective, Form, until};
 use tutti_engine::Outcome;
 use tutti_error::Result;
 
@@ -12,6 +12,17 @@ use crate::Request;
 impl Comm {
     #[inline(always)]
     pub fn collective(self: &Arc<Self>, collective: Collective) -> Result {
+        if let Some(brief) = Brief::new(&self.team, &collective)
+            && !self.runtime.faults.any()
+            && let Some(result) = brief.play(&|poll| self.block_on(until(poll)))
+        {
+            return result;
+        }
+        self.plan_and_run(collective)
+    }
+
+    #[inline(never)]
+    fn plan_and_run(self: &Arc<Self>, collective: Collective) -> Result {
         let comm = self.clone();
         if comm.team.needs_equipping() {
             comm.equip()?;
@@ -33,6 +44,7 @@ impl Comm {
     }
 
     /// Gives what starts the collective, any number of times.
+    #[inline(never)]
     pub fn persistent_collective(self: &Arc<Self>, collective: Collective) -> impl Fn() -> Result<Request> + use<> {
         let (comm, call) = (self.clone(), Arc::new(self.team.prepare(collective, Form::Persistent)));
         move || {

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU64;
 pub use p2p::Source;
 use rustc_hash::FxHashMap;
 use tutti_coll::{Team, poll_once};
-use tutti_engine::{ContextId, Group, Outcome};
+use tutti_engine::{ContextId, Group, Outcome, Pattern};
 use tutti_error::Result;
 use tutti_os::Lock;
 
@@ -41,10 +41,7 @@ pub(crate) enum Concern {
         to: u32,
         tag: u32,
     },
-    Receive {
-        from: Option<u32>,
-        tag: Option<u32>,
-    },
+    Receive(Pattern),
     Everybody,
     /// Only what no fault can stop.
     Nobody,
@@ -136,9 +133,9 @@ impl Comm {
         let name = name.unwrap_or_else(|| format!("an unnamed communicator of {} ranks", self.size()));
         match concern {
             Concern::Send { to, tag } => format!("to {} with tag {tag} on {name}", peer(to)),
-            Concern::Receive { from, tag } => {
-                let tag = tag.map_or("any tag".into(), |tag| format!("tag {tag}"));
-                format!("from {} with {tag} on {name}", from.map_or("any rank".into(), peer))
+            Concern::Receive(pattern) => {
+                let tag = pattern.tag().map_or("any tag".into(), |tag| format!("tag {tag}"));
+                format!("from {} with {tag} on {name}", pattern.source().map_or("any rank".into(), peer))
             }
             Concern::Everybody | Concern::Nobody => format!("on {name}"),
         }

@@ -16,13 +16,6 @@ pub struct Source {
     pub tag: Option<u32>,
 }
 
-impl Source {
-    #[inline(always)]
-    fn concern(self) -> Concern {
-        Concern::Receive { from: self.rank, tag: self.tag }
-    }
-}
-
 impl Comm {
     #[inline(always)]
     pub(crate) fn post_send(
@@ -43,6 +36,11 @@ impl Comm {
         Pattern::new(self.team.context(), source.rank, source.tag)
     }
 
+    #[inline(always)]
+    pub(crate) fn concern(&self, source: Source) -> Concern {
+        Concern::Receive(self.pattern(source))
+    }
+
     /// Gives `None` if the send is already complete. The receiver's outcome will show `note`.
     #[inline(always)]
     pub fn start_send(
@@ -54,27 +52,42 @@ impl Comm {
         delivery: Delivery,
     ) -> Result<Option<Request>> {
         let ticket = self.post_send(data, to, tag, note, delivery)?;
-        Ok(ticket.map(|ticket| Request::transfer(self, Concern::Send { to, tag }, ticket)))
+        Ok(ticket.map(|ticket| Request::transfer(self.clone(), Concern::Send { to, tag }, ticket)))
     }
 
     #[inline(always)]
     pub fn send(self: &Arc<Self>, data: &Buffer, to: u32, tag: u32, note: u32, delivery: Delivery) -> Result {
-        self.start_send(data, to, tag, note, delivery)?.and_then(|mut request| request.wait().error).map_or(Ok(()), Err)
+        self.post_send(data, to, tag, note, delivery)?.map_or(Ok(()), |ticket| self.finish_send(to, tag, ticket))
+    }
+
+    #[inline(never)]
+    fn finish_send(self: &Arc<Self>, to: u32, tag: u32, ticket: Ticket) -> Result {
+        Request::transfer(self.clone(), Concern::Send { to, tag }, ticket).wait().error.map_or(Ok(()), Err)
     }
 
     #[inline(always)]
     pub fn start_receive(self: &Arc<Self>, into: Buffer, source: Source) -> Request {
-        Request::transfer(self, source.concern(), self.team.site().engine.receive(self.pattern(source), into))
+        let (comm, pattern) = (self.clone(), self.pattern(source));
+        let ticket = comm.team.site().engine.receive(pattern, into);
+        Request::transfer(comm, Concern::Receive(pattern), ticket)
     }
 
     /// A failed receive may still have stored a part of its message.
     #[inline(always)]
     pub fn receive(self: &Arc<Self>, into: Buffer, source: Source) -> Outcome {
-        let (comm, concern) = (self.clone(), source.concern());
-        let engine = &comm.team.site().engine;
-        let mut pending = Pending::new(engine, Some(engine.receive(comm.pattern(source), into)));
-        let failure = || Some(Outcome { error: Some(comm.check_blocking(concern).err()?), ..Outcome::default() });
-        comm.runtime.wait(|| comm.describe(concern), || pending.test().or_else(failure))
+        let (comm, pattern) = (self.clone(), self.pattern(source));
+        match comm.team.site().engine.intercept(pattern, &into) {
+            Some(outcome) => outcome,
+            None => Outcome { ..comm.post_and_wait(into.clone(), pattern) },
+        }
+    }
+
+    #[inline(never)]
+    fn post_and_wait(&self, into: Buffer, pattern: Pattern) -> Outcome {
+        let (engine, concern) = (&self.team.site().engine, Concern::Receive(pattern));
+        let mut pending = Pending::new(engine, Some(engine.receive(pattern, into)));
+        let failure = || Some(Outcome { error: Some(self.check_blocking(concern).err()?), ..Outcome::default() });
+        self.runtime.wait(|| self.describe(concern), || pending.test().or_else(failure))
     }
 
     /// One request for a send and a receive, whose outcome is the receive's or else `otherwise`.
@@ -85,7 +98,7 @@ impl Comm {
         otherwise: Outcome,
     ) -> Result<Request> {
         let sent = send.map(|(data, to, tag)| self.post_send(&data, to, tag, 0, Delivery::Standard)).transpose()?;
-        let concern = receive.as_ref().map_or(Concern::Nobody, |(_, source)| source.concern());
+        let concern = receive.as_ref().map_or(Concern::Nobody, |(_, source)| self.concern(*source));
         let (team, receive) = (self.team.clone(), receive.map(|(into, source)| (self.pattern(source), into)));
         Ok(Request::task(self, concern, false, async move {
             let engine = &team.site().engine;
@@ -115,8 +128,8 @@ impl Comm {
 
     pub fn start_receive_message(self: &Arc<Self>, message: Message, into: Buffer) -> Request {
         let Outcome { source, tag, .. } = message.describe();
-        let concern = Concern::Receive { from: Some(source), tag: Some(tag) };
-        Request::transfer(self, concern, self.team.site().engine.receive_message(message, into))
+        let concern = self.concern(Source { rank: Some(source), tag: Some(tag) });
+        Request::transfer(self.clone(), concern, self.team.site().engine.receive_message(message, into))
     }
 
     #[inline]
@@ -124,14 +137,14 @@ impl Comm {
         let found = look(self.pattern(source));
         if found.is_none() {
             self.runtime.idle();
-            self.check_blocking(source.concern())?;
+            self.check_blocking(self.concern(source))?;
         }
         Ok(found)
     }
 
     fn seek<T>(&self, source: Source, look: impl Fn(&tutti_engine::Engine, Pattern) -> Option<T>) -> Result<T> {
-        let failure = || self.check_blocking(source.concern()).err().map(Err);
+        let failure = || self.check_blocking(self.concern(source)).err().map(Err);
         let poll = || look(&self.team.site().engine, self.pattern(source)).map(Ok).or_else(failure);
-        self.runtime.wait(|| self.describe(source.concern()), poll)
+        self.runtime.wait(|| self.describe(self.concern(source)), poll)
     }
 }

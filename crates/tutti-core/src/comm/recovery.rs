@@ -48,13 +48,13 @@ impl Comm {
 
     #[cold]
     fn check_faults(&self, concern: Concern) -> Result {
+        let if_failed = |rank| Some(self.team.peers().process(rank)).filter(|it| self.runtime.faults.has_failed(*it));
         let failed = match concern {
             Concern::Nobody => return Ok(()),
             _ if self.is_revoked() => return Err(error!(Revoked, "the communicator has been revoked")),
-            Concern::Send { to: rank, .. } | Concern::Receive { from: Some(rank), .. } => {
-                Some(self.team.peers().process(rank)).filter(|process| self.runtime.faults.has_failed(*process))
-            }
-            Concern::Receive { from: None, .. } => {
+            Concern::Send { to, .. } => if_failed(to),
+            Concern::Receive(pattern) if pattern.source().is_some() => pattern.source().and_then(if_failed),
+            Concern::Receive(_) => {
                 let is_clear = self.failed().size() == self.recovery.acknowledged.load(Relaxed);
                 ensure!(is_clear, ProcFailedPending, "a possible sender has failed; see MPIX_Comm_ack_failed");
                 None

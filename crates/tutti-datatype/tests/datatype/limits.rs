@@ -7,8 +7,8 @@ use crate::model::Model;
 const INT: Datatype = Datatype::basic(Basic::Int);
 
 #[test]
-fn a_buffer_is_five_words() {
-    assert_eq!(size_of::<Buffer>(), 5 * size_of::<usize>());
+fn a_buffer_is_four_words() {
+    assert_eq!(size_of::<Buffer>(), 4 * size_of::<usize>());
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tutti_datatype::Buffer;
 use tutti_error::{Result, error};
-use tutti_os::{Header, ProcessId, Shared, Station};
+use tutti_os::{ProcessId, Shared, Station, View};
 
 pub(crate) use self::fabric::Fabric;
 pub use self::fabric::{FabricState, has_fabric_hardware};
@@ -19,10 +19,10 @@ pub(crate) use self::shm::Outlet;
 use self::stream::Outbox;
 pub use self::tcp::Card;
 pub(crate) use self::tcp::{Tcp, shortage};
-use crate::Config;
 use crate::frame::Frame;
 use crate::operation::{OperationId, Operations};
 use crate::protocol::Protocol;
+use crate::{Config, Envelope};
 
 /// While shared memory is the busier, the networks are polled only once in so many times.
 const POLLS_PER_SYSTEM_CALL: u32 = 16;
@@ -81,50 +81,54 @@ pub(crate) struct Links {
     lane: usize,
     intake: shm::Intake,
     routes: FxHashMap<ProcessId, Route>,
-    /// The peers on this host for which frames wait.
-    backlogged: Vec<ProcessId>,
+    outlets: Vec<Outlet>,
+    /// By the low bits of a rank, the outlet that was last used for one. It spares a send the hashing.
+    recent: [u32; 64],
+    /// The outlets in which frames wait.
+    backlogged: Vec<usize>,
     pub(crate) networks: Vec<(Medium, Box<dyn Network>)>,
     /// How many polls go by before the next one of the networks, and how many will after that.
     skipped: [u32; 2],
 }
 
 /// The way to one peer.
-pub(crate) enum Route {
-    Shm(Outlet),
+#[derive(Clone, Copy)]
+enum Route {
+    /// By the outlet with this index.
+    Shm(usize),
     /// By the network with this index.
     Remote(usize),
 }
 
 impl Links {
     pub(crate) fn new(config: Arc<Config>, lane: usize) -> Links {
-        let (intake, (routes, backlogged, networks, skipped)) =
+        let (intake, (routes, outlets, backlogged, networks, skipped)) =
             (shm::Intake::new(&config.station, lane), Default::default());
-        Links { config, lane, intake, routes, backlogged, networks, skipped }
+        Links { config, lane, intake, routes, outlets, recent: [0; _], backlogged, networks, skipped }
     }
 
-    /// The way to a peer on this host that has been contacted before.
+    /// The outlet to a peer, if that is on this host.
+    pub(crate) fn outlet(&mut self, peer: ProcessId) -> Result<Option<&mut Outlet>> {
+        let Route::Shm(index) = self.route(peer)? else { return Ok(None) };
+        self.recent[peer.rank() as usize % self.recent.len()] = index as u32;
+        Ok(Some(&mut self.outlets[index]))
+    }
+
+    /// As [`Links::outlet`], but it may fail to find one.
     #[inline(always)]
-    pub(crate) fn outlet(&mut self, peer: ProcessId) -> Option<&mut Outlet> {
-        match self.routes.get_mut(&peer)? {
-            Route::Shm(outlet) => Some(outlet),
-            Route::Remote(_) => None,
-        }
+    pub(crate) fn recent_outlet(&mut self, peer: ProcessId) -> Option<&mut Outlet> {
+        let index = self.recent[peer.rank() as usize % self.recent.len()];
+        self.outlets.get_mut(index as usize).filter(|outlet| outlet.peer == peer)
     }
 
-    /// Sends an eager frame if that can be done at once.
-    #[inline(always)]
-    pub(crate) fn try_send(&mut self, peer: ProcessId, header: Header, body: &Buffer) -> bool {
-        self.outlet(peer).is_some_and(
-            #[inline(always)]
-            |outlet| outlet.is_eager(body) && outlet.try_send(header, body),
-        )
-    }
-
-    pub(crate) fn route(&mut self, peer: ProcessId) -> Result<&mut Route> {
+    fn route(&mut self, peer: ProcessId) -> Result<Route> {
         Ok(match self.routes.entry(peer) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(match self.config.directory.locate(peer)? {
-                Address::Shared(station) => Route::Shm(Outlet::new(&self.config, peer, station, self.lane)),
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => *unknown.insert(match self.config.directory.locate(peer)? {
+                Address::Shared(station) => {
+                    self.outlets.push(Outlet::new(&self.config, peer, station, self.lane));
+                    Route::Shm(self.outlets.len() - 1)
+                }
                 Address::Remote(medium) => {
                     let index = self.networks.iter().position(|network| network.0 == medium);
                     Route::Remote(index.ok_or_else(|| error!(Other, "no transport leads to rank {}", peer.rank()))?)
@@ -135,8 +139,8 @@ impl Links {
 
     /// Whether a message may travel before it is matched.
     pub(crate) fn is_eager(&mut self, peer: ProcessId, data: &Buffer) -> Result<bool> {
-        Ok(match *self.route(peer)? {
-            Route::Shm(ref outlet) => outlet.is_eager(data),
+        Ok(match self.route(peer)? {
+            Route::Shm(index) => self.outlets[index].is_eager(data),
             Route::Remote(index) => {
                 data.len() <= self.config.settings.btl_tcp_eager_limit
                     && !self.networks[index].1.outbox(peer).peer_is_congested
@@ -146,12 +150,13 @@ impl Links {
 
     /// Sends a frame now or later.
     pub(crate) fn send(&mut self, peer: ProcessId, frame: Frame, operations: &mut Operations) -> Result {
-        match *self.route(peer)? {
-            Route::Shm(ref mut outlet) => {
+        match self.route(peer)? {
+            Route::Shm(index) => {
+                let outlet = &mut self.outlets[index];
                 let was_idle = outlet.is_idle();
                 outlet.send(frame, operations);
-                if was_idle && !outlet.is_idle() && !self.backlogged.contains(&peer) {
-                    self.backlogged.push(peer);
+                if was_idle && !outlet.is_idle() && !self.backlogged.contains(&index) {
+                    self.backlogged.push(index);
                 }
             }
             Route::Remote(index) => {
@@ -178,11 +183,34 @@ impl Links {
 
     /// Makes sure that the link no longer reads the buffer of a queued send.
     pub(crate) fn release(&mut self, peer: ProcessId, send: OperationId) {
-        match self.routes.get_mut(&peer) {
-            Some(Route::Shm(outlet)) => outlet.release(send),
+        match self.routes.get(&peer) {
+            Some(Route::Shm(index)) => self.outlets[*index].release(send),
             Some(Route::Remote(index)) => self.networks[*index].1.outbox(peer).release(send),
             None => {}
         }
+    }
+
+    /// Whether a poll would surely find nothing to do.
+    #[inline(always)]
+    pub(crate) fn is_still(&self) -> bool {
+        self.has_only_rings() && self.intake.news().is_none()
+    }
+
+    #[inline(always)]
+    fn has_only_rings(&self) -> bool {
+        self.backlogged.len() | self.networks.len() == 0
+    }
+
+    /// Waits for a frame for so many `polls`, unless there is other work. If it is a whole message, `take` may have it.
+    #[inline(always)]
+    pub(crate) fn intercept<T>(
+        &mut self,
+        polls: u32,
+        take: impl FnOnce(Envelope, u32, View) -> Option<T>,
+    ) -> Option<T> {
+        self.has_only_rings().then_some(())?;
+        let ring = (0..polls).find_map(|_| self.intake.news())?;
+        self.intake.intercept(ring, take)
     }
 
     /// Moves frames both ways, and says whether any moved. Once the protocol has `enough`, frames stay in their link,
@@ -217,12 +245,9 @@ impl Links {
     #[inline(never)]
     fn flush(&mut self, operations: &mut Operations) -> bool {
         let mut moved = false;
-        self.backlogged.retain(|peer| match self.routes.get_mut(peer) {
-            Some(Route::Shm(outlet)) => {
-                moved |= outlet.flush(operations);
-                !outlet.is_idle()
-            }
-            _ => false,
+        self.backlogged.retain(|index| {
+            moved |= self.outlets[*index].flush(operations);
+            !self.outlets[*index].is_idle()
         });
         moved
     }
@@ -238,7 +263,10 @@ impl Links {
 
     /// Drops what waits to go to a peer.
     pub(crate) fn forget(&mut self, peer: ProcessId) {
-        self.routes.remove(&peer);
+        match self.routes.get(&peer) {
+            Some(Route::Shm(index)) => self.outlets[*index].clear(),
+            _ => _ = self.routes.remove(&peer),
+        }
         self.networks.iter_mut().for_each(|(_, network)| network.forget(peer));
     }
 }

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use tutti_datatype::Buffer;
 use tutti_os::{Courier, Header, Heap, Inbox, PeerMemory, ProcessId, Ring, Shared, Span, Station, View};
 
-use crate::Config;
 use crate::frame::{self, Body, Frame};
 use crate::operation::{OperationId, Operations};
 use crate::protocol::{Landing, Protocol};
+use crate::{Config, Envelope};
 
 /// Announces an eager frame that comes in pieces. The body is its length.
 const BEGIN: u8 = frame::LINK_KINDS;
 const PIECE: u8 = frame::LINK_KINDS + 1;
 
 /// An eager body is cut into such pieces, so that the reader copies one while the writer copies the next.
-const PIECE_BYTES: usize = 8 << 10;
+const PIECE_BYTES: usize = 4 << 10;
 
 /// Copying so many bytes takes longer than the two frames of an offer.
 const WORTH_AN_OFFER: usize = 8 << 10;
@@ -26,12 +26,15 @@ const BATCH: usize = 64;
 
 /// The writing end of a ring at one peer.
 pub(crate) struct Outlet {
+    pub(super) peer: ProcessId,
     ring: Shared<Ring>,
     station: Shared<Station>,
     heap: Arc<Heap>,
     courier: Courier,
     lane: usize,
     eager_limit: usize,
+    /// A message below this length needs nothing but one record.
+    short_below: usize,
     /// From this length on, a message in the heap is offered, so that it is copied only once.
     lent_from: usize,
     /// This process's name, if it must take turns with other writers.
@@ -48,15 +51,19 @@ impl Outlet {
         // Messages to oneself are too rare to deserve one of the few private rings.
         let ring = station.open_ring(lane, config.me, peer != config.me);
         let offers_are_quick = !config.crowded && config.settings.btl_sm_single_copy && peer != config.me;
+        let (eager_limit, is_shared) =
+            (config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST), ring == Inbox::SHARED_RING);
         Outlet {
+            peer,
             ring: station.part(|station| station.inbox(lane).ring(ring)),
             station,
             heap: config.heap.clone(),
             courier: Courier::default(),
             lane,
-            eager_limit: config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST),
+            eager_limit,
+            short_below: if is_shared { 0 } else { Courier::SHORTEST.min(eager_limit + 1) },
             lent_from: if offers_are_quick { WORTH_AN_OFFER } else { usize::MAX },
-            turn: (ring == Inbox::SHARED_RING).then_some(config.me.to_bits()),
+            turn: is_shared.then_some(config.me.to_bits()),
             backlog: VecDeque::new(),
             written: 0,
             memory: (!config.settings.btl_sm_single_copy).then_some(None),
@@ -81,13 +88,11 @@ impl Outlet {
         self.memory = Some(None);
     }
 
-    #[inline(always)]
     pub(super) fn is_eager(&self, data: &Buffer) -> bool {
         let is_better_offered = || data.len() >= self.lent_from && self.is_lent(data);
         data.len() <= self.eager_limit && !self.station.is_congested(self.lane) && !is_better_offered()
     }
 
-    #[inline(never)]
     fn is_lent(&self, data: &Buffer) -> bool {
         data.contiguous().is_some_and(|data| self.heap.lend(data.view()).is_some())
     }
@@ -97,12 +102,27 @@ impl Outlet {
         self.backlog.is_empty()
     }
 
+    /// Sends an eager frame if that can be done at once.
     #[inline(always)]
-    pub(super) fn try_send(&mut self, header: Header, body: &Buffer) -> bool {
-        self.is_idle() && self.write(header, body.len(), |offset, into| self.pack(body, offset, into))
+    pub(crate) fn try_send(&mut self, header: Header, body: &Buffer) -> bool {
+        self.is_eager(body)
+            && self.is_idle()
+            && self.write(header, body.len(), |offset, into| self.pack(body, offset, into))
     }
 
+    /// As [`Outlet::try_send`], but it declines all that would take a call.
     #[inline(always)]
+    pub(crate) fn try_send_short(&mut self, header: Header, body: View) -> bool {
+        let is_sent = body.len() < self.short_below
+            && self.is_idle()
+            && !self.station.is_congested(self.lane)
+            && write_whole(&self.ring, header, body.len(), |_, into| into.copy_from(body));
+        if is_sent {
+            self.station.bell.ring();
+        }
+        is_sent
+    }
+
     fn pack(&self, data: &Buffer, offset: usize, into: Span) {
         match data.contiguous() {
             Some(data) => self.courier.copy(data.view().slice(offset, into.len()), into),
@@ -117,6 +137,10 @@ impl Outlet {
 
     pub(super) fn release(&mut self, send: OperationId) {
         frame::release(&mut self.backlog, send);
+    }
+
+    pub(super) fn clear(&mut self) {
+        (self.backlog, self.written) = Default::default();
     }
 
     pub(super) fn flush(&mut self, operations: &mut Operations) -> bool {
@@ -146,29 +170,44 @@ impl Outlet {
     }
 
     /// Writes all of a frame or none of it.
-    #[inline(always)]
     fn write(&self, header: Header, len: usize, pack: impl Fn(usize, Span)) -> bool {
-        let written = if len <= PIECE_BYTES && self.turn.is_none() {
-            write_whole(&self.ring, header, len, &pack)
-        } else {
-            self.write_any(header, len, &pack)
+        let write = || match header.kind {
+            frame::EAGER if len > PIECE_BYTES => write_pieces(&self.ring, header, len, &pack),
+            _ => write_whole(&self.ring, header, len, &pack),
         };
-        if written {
-            self.station.bell.ring();
-        }
-        written
+        self.in_turn(write)
     }
 
-    #[inline(never)]
-    fn write_any(&self, header: Header, len: usize, pack: &dyn Fn(usize, Span)) -> bool {
-        let write = || match header.kind {
-            frame::EAGER if len > PIECE_BYTES => write_pieces(&self.ring, header, len, pack),
-            _ => write_whole(&self.ring, header, len, pack),
-        };
-        match self.turn {
+    /// If there is room for `most` bytes, writes the data that `claim` gives for an offset in a receive's buffer.
+    pub(crate) fn stream<'a>(
+        &self,
+        receive: OperationId,
+        most: usize,
+        claim: impl FnOnce() -> Option<(usize, View<'a>)>,
+    ) -> bool {
+        self.in_turn(|| {
+            let has_room = self.ring.has_room(most.div_ceil(Ring::MAX_BODY), most);
+            let Some((start, data)) = has_room.then(claim).flatten() else { return false };
+            for offset in (0..data.len()).step_by(Ring::MAX_BODY) {
+                let piece = data.slice(offset, Ring::MAX_BODY.min(data.len() - offset));
+                self.ring
+                    .push(frame::data(receive, start + offset), piece.len(), |into| self.courier.copy(piece, into));
+            }
+            true
+        })
+    }
+
+    /// Says whether `write` has run and has written.
+    #[inline(always)]
+    fn in_turn(&self, write: impl FnOnce() -> bool) -> bool {
+        let is_written = match self.turn {
             Some(me) => self.ring.take_turn(me, write).unwrap_or(false),
             None => write(),
+        };
+        if is_written {
+            self.station.bell.ring();
         }
+        is_written
     }
 }
 
@@ -201,21 +240,52 @@ impl Intake {
         Intake { inbox: station.part(|station| station.inbox(lane)), landings: [None; Inbox::RINGS], first: 0 }
     }
 
+    /// The indices of the rings that have a writer, from the one whose turn it is.
+    #[inline(always)]
+    fn rings(&self) -> impl Iterator<Item = usize> + use<> {
+        const { assert!(Inbox::RINGS == u8::BITS as usize) };
+        let (first, mut open) = (self.first, (self.inbox.open_rings() as u8).rotate_right(self.first));
+        std::iter::from_fn(move || {
+            let index = (open != 0).then(|| (open.trailing_zeros() + first) as usize % Inbox::RINGS)?;
+            open &= open - 1;
+            Some(index)
+        })
+    }
+
+    /// The first ring that has a frame.
+    #[inline(always)]
+    pub(super) fn news(&self) -> Option<usize> {
+        self.rings().find(|index| !self.inbox.ring(*index).is_empty())
+    }
+
+    /// Hands the next frame of a ring to `take`, if that is a whole message. It stays there if `take` declines it.
+    #[inline(always)]
+    pub(super) fn intercept<T>(
+        &mut self,
+        ring: usize,
+        take: impl FnOnce(Envelope, u32, View) -> Option<T>,
+    ) -> Option<T> {
+        let taken = self.inbox.ring(ring).pop_if(
+            #[inline(always)]
+            |header, body| {
+                (header.kind == frame::EAGER).then(|| take(Envelope::from_words(header.words), header.note, body))?
+            },
+        )?;
+        self.first = ring as u32 + 1;
+        Some(taken)
+    }
+
     #[inline(always)]
     pub(super) fn poll(&mut self, protocol: &mut Protocol, enough: impl Fn(&mut Protocol) -> bool) -> bool {
-        const { assert!(Inbox::RINGS == u8::BITS as usize) };
         let mut moved = false;
-        let mut open = (self.inbox.open_rings() as u8).rotate_right(self.first);
-        while open != 0 {
-            let index = (open.trailing_zeros() + self.first) as usize % Inbox::RINGS;
-            open &= open - 1;
+        for index in self.rings() {
             let (ring, landing) = (self.inbox.ring(index), &mut self.landings[index]);
             for _ in 0..BATCH {
                 let taken = ring.pop(
                     #[inline(always)]
                     |header, body| match header.kind {
-                        BEGIN | PIECE => take_piece(protocol, landing, header, body),
-                        _ => protocol.on_frame(header, body),
+                        frame::EAGER => protocol.on_message(Envelope::from_words(header.words), header.note, body),
+                        _ => take_other(protocol, landing, header, body),
                     },
                 );
                 if taken.is_none() {
@@ -233,12 +303,14 @@ impl Intake {
 }
 
 #[inline(never)]
-fn take_piece(protocol: &mut Protocol, landing: &mut Option<Landing>, header: Header, body: View) {
-    if header.kind == BEGIN {
-        let mut len = [0; size_of::<usize>()];
-        body.read(0, &mut len);
-        *landing = Some(protocol.begin(Header { kind: frame::EAGER, ..header }, usize::from_ne_bytes(len)));
-    } else if let Some(landing) = landing {
-        protocol.land(landing, body);
+fn take_other(protocol: &mut Protocol, landing: &mut Option<Landing>, header: Header, body: View) {
+    match (header.kind, &mut *landing) {
+        (BEGIN, _) => {
+            let mut len = [0; size_of::<usize>()];
+            body.read(0, &mut len);
+            *landing = Some(protocol.begin(Header { kind: frame::EAGER, ..header }, usize::from_ne_bytes(len)));
+        }
+        (PIECE, Some(landing)) => protocol.land(landing, body),
+        _ => protocol.on_frame(header, body),
     }
 }

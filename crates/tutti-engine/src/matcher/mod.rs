@@ -35,12 +35,17 @@ impl<T: Copy + PartialEq> Posted<T> {
     /// Removes the oldest receive that accepts `envelope`.
     #[inline(always)]
     pub(crate) fn take(&mut self, envelope: Envelope) -> Option<T> {
+        let oldest = self.queue.pop_if(|(pattern, _)| pattern.matches(envelope));
+        oldest.map(|(_, receive)| receive).or_else(|| self.take_later(envelope))
+    }
+
+    #[inline(never)]
+    fn take_later(&mut self, envelope: Envelope) -> Option<T> {
         let glance = self.queue.glance(|(pattern, _)| pattern.matches(envelope));
         let position = glance.unwrap_or_else(|| self.look_up(envelope))?;
         Some(self.queue.remove(position).1)
     }
 
-    #[inline(never)]
     fn look_up(&mut self, envelope: Envelope) -> Option<usize> {
         self.index.catch_up(&self.queue, |(pattern, _)| *pattern);
         (0..Pattern::SHAPES).filter_map(|shape| self.index.oldest(&self.queue, envelope.pattern(shape))).min()
@@ -68,6 +73,11 @@ impl<T> Unexpected<T> {
     #[inline]
     pub(crate) fn push(&mut self, envelope: Envelope, message: T) {
         self.queue.push((envelope, message));
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.queue.is_empty()
     }
 
     /// The oldest message that `pattern` accepts.

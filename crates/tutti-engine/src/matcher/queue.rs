@@ -52,9 +52,25 @@ impl<T> Queue<T> {
         (self.start..self.entries.len()).find(|&position| self.get(position).is_some_and(&wanted))
     }
 
+    /// Removes the oldest entry, if it is `wanted`.
+    #[inline(always)]
+    pub(super) fn pop_if(&mut self, wanted: impl Fn(&T) -> bool) -> Option<T> {
+        let entry = self.entries.get_mut(self.start)?.take_if(|entry| wanted(entry))?;
+        self.start += 1;
+        self.tidy();
+        Some(entry)
+    }
+
     #[inline]
     pub(super) fn remove(&mut self, position: usize) -> T {
         let entry = self.entries[position].take().expect("a position is that of an entry");
+        self.tidy();
+        entry
+    }
+
+    /// Follows a removal.
+    #[inline(always)]
+    fn tidy(&mut self) {
         self.live -= 1;
         if self.live == 0 {
             self.entries.clear();
@@ -62,11 +78,10 @@ impl<T> Queue<T> {
         } else if self.entries.len() > 4 * self.live + 64 {
             self.close_holes();
         } else {
-            while self.entries[self.start].is_none() {
+            while let Some(None) = self.entries.get(self.start) {
                 self.start += 1;
             }
         }
-        entry
     }
 
     #[cold]

@@ -6,10 +6,12 @@ use tutti_datatype::Buffer;
 use super::{Many, Single, check_apart, roles};
 use crate::prelude::*;
 
+#[inline(always)]
 pub fn barrier(comm: Live<CommObject>, form: Form) -> Result {
     form.run(comm, Collective::Barrier)
 }
 
+#[inline(always)]
 pub fn bcast(
     buf: Buf,
     count: Lazy<Count>,
@@ -57,23 +59,27 @@ fn sides(
     Ok((own, blocks))
 }
 
+#[inline(always)]
 fn gather_into(mine: Single, all: Many, root: i32, comm: Live<CommObject>, form: Form) -> Result {
     let root = comm.root(root)?;
     let (mine, all) = sides(mine, all, &comm, roles(&comm, root))?;
     form.run(comm, Collective::Gather { mine, all, root })
 }
 
+#[inline(always)]
 fn scatter_from(all: Many, mine: Single, root: i32, comm: Live<CommObject>, form: Form) -> Result {
     let root = comm.root(root)?;
     let (mine, all) = sides(mine, all, &comm, roles(&comm, root))?;
     form.run(comm, Collective::Scatter { all, mine, root })
 }
 
+#[inline(always)]
 fn allgather_into(mine: Single, all: Many, comm: Live<CommObject>, form: Form) -> Result {
     let (mine, all) = sides(mine, all, &comm, (true, true))?;
     form.run(comm, Collective::Allgather { mine, all })
 }
 
+#[inline(always)]
 fn exchange(send: Many, receive: Many, comm: Live<CommObject>, form: Form) -> Result {
     let (peers, in_place) = (comm.team().peers().size(), send.buf().is_in_place() && !comm.team().is_inter());
     let (outgoing, incoming) = ((!in_place).then(|| send.blocks(peers)).transpose()?, receive.blocks(peers)?);
@@ -98,6 +104,7 @@ fn exchange(send: Many, receive: Many, comm: Live<CommObject>, form: Form) -> Re
     form.run(comm, Collective::Alltoall { send: outgoing, receive: incoming })
 }
 
+#[inline(always)]
 pub fn gather(
     send: Buf,
     count: Lazy<Count>,
@@ -127,6 +134,7 @@ pub fn gatherv(
     gather_into(Single(send, count, datatype), Many::Varying(receive, rooms, places, wanted), root, comm, form)
 }
 
+#[inline(always)]
 pub fn scatter(
     send: Buf,
     count: Lazy<Count>,
@@ -156,6 +164,7 @@ pub fn scatterv(
     scatter_from(Many::Varying(send, counts, origins, datatype), Single(receive, room, wanted), root, comm, form)
 }
 
+#[inline(always)]
 pub fn allgather(
     send: Buf,
     count: Lazy<Count>,
@@ -183,6 +192,7 @@ pub fn allgatherv(
     allgather_into(Single(send, count, datatype), Many::Varying(receive, rooms, places, wanted), comm, form)
 }
 
+#[inline(always)]
 pub fn alltoall(
     send: Buf,
     count: Lazy<Count>,

@@ -8,6 +8,11 @@ use crate::prelude::*;
 
 /// A count of `None` says that this process has no such buffer.
 #[inline(always)]
+fn typed((buf, count): (Buf, Option<Count>), datatype: &Datatype) -> Result<Buffer> {
+    if let Some(count) = count { buf.typed(count, datatype) } else { Ok(Buffer::EMPTY) }
+}
+
+#[inline(always)]
 fn operands(
     send: (Buf, Option<Count>),
     receive: (Buf, Option<Count>),
@@ -16,15 +21,15 @@ fn operands(
     comm: &CommObject,
 ) -> Result<Reduction> {
     let reducer = op.reducer(datatype)?;
-    let typed = |buf: Buf, count: Option<Count>| count.map_or(Ok(Buffer::EMPTY), |count| buf.typed(count, &datatype));
     if send.0.is_in_place() && receive.1.is_some() && !comm.team().is_inter() {
-        return Ok(Reduction { send: None, receive: typed(receive.0, send.1)?, reducer });
+        return Ok(Reduction { send: None, receive: typed((receive.0, send.1), &datatype)?, reducer });
     }
-    let (input, output) = (typed(send.0, send.1)?, typed(receive.0, receive.1)?);
+    let (input, output) = (typed(send, &datatype)?, typed(receive, &datatype)?);
     check_apart(send.0, receive.0, input.len().min(output.len()))?;
     Ok(Reduction { send: Some(input), receive: output, reducer })
 }
 
+#[inline(always)]
 pub fn reduce(
     send: Buf,
     receive: Buf,

@@ -1,0 +1,86 @@
+//! A blocking call of one step, played straight through. Others may meet it with a [`super::Play`] of the same call.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use tutti_error::Result;
+
+use super::SharedBoard;
+use super::patterns::{Role, Scheme, Source, brief_scheme};
+use super::sketch::Sketch;
+use crate::call::Form;
+use crate::collective::Collective;
+use crate::signature::Signature;
+use crate::sink::Wait;
+use crate::team::Team;
+
+/// A call that may take the short way.
+pub struct Brief<'a> {
+    team: &'a Team,
+    sketch: Sketch<'a>,
+    scheme: Scheme,
+    signature: Signature,
+}
+
+impl<'a> Brief<'a> {
+    /// Right after `collective` is made, this boils down to the code for its one kind of call.
+    #[inline(always)]
+    pub fn new(team: &'a Team, collective: &'a Collective) -> Option<Brief<'a>> {
+        let sketch = Sketch::unplanned(collective, team.rank(), team.size()).filter(|_| !team.is_inter())?;
+        let scheme = brief_scheme(sketch, team.size() as usize)?;
+        Some(Brief { team, sketch, scheme, signature: Signature::of(collective, team) })
+    }
+
+    /// As [`Team::execute`]. Gives `None`, having done nothing, if there is no board to use or no room on it.
+    #[inline(always)]
+    pub fn play(self, wait: Wait) -> Option<Result> {
+        let boards = self.team.boards.get().filter(|_| self.team.site().board_comes_first)?;
+        boards[Form::Blocking as usize].play_briefly(self, wait)
+    }
+}
+
+impl SharedBoard {
+    #[inline(always)]
+    fn play_briefly(&self, Brief { team, sketch, scheme, signature }: Brief, wait: Wait) -> Option<Result> {
+        let (board, step, me) = (&self.board, self.reserved.load(Relaxed), team.rank());
+        let member = self.member(sketch, me, team.size(), scheme);
+        (self.current.load(Relaxed) == step).then_some(())?;
+        let len = member.scheme.post_len;
+        let draft = if member.posts() { Some(board.draft(step, len)?) } else { None };
+        let note = self.note(signature);
+        if let Some(draft) = draft {
+            member.fill(0, draft);
+            board.post(step, len, note, None);
+            self.wake_all();
+        }
+        self.reserved.store(step + 1, Relaxed);
+        team.next_tag(Form::Blocking);
+        for source in member.sources().filter(|source| *source != me) {
+            let theirs = (0..self.site.engine.eager_polls()).find_map(|_| board.read(source, step, 0));
+            if theirs.is_none_or(|(theirs, _)| theirs != note)
+                && let Err(error) = self.await_post(team, source, step, note, wait)
+            {
+                self.end_turn(signature, step + 1);
+                return Some(Err(error));
+            }
+        }
+        if !member.sources().is_empty() {
+            member.take(
+                0,
+                #[inline(always)]
+                |source| Source::Post(board.data(source, step, len)),
+            );
+        }
+        board.finish_before(step + 1);
+        self.end_turn(signature, step + 1);
+        if !member.posts() {
+            self.wake_all();
+        }
+        self.site.engine.note_progress(team.context().lane());
+        Some(Ok(()))
+    }
+
+    #[inline(never)]
+    fn await_post(&self, team: &Team, source: u32, step: u64, note: u64, wait: Wait) -> Result {
+        wait(&mut || self.board.read(source, step, 0).map(|(theirs, _)| super::compare(note, theirs, source, team)))
+    }
+}
