@@ -1,6 +1,5 @@
 //! How the calls that wait and test go through an array of requests.
 
-use std::cell::Cell;
 use std::task::Poll;
 
 use tutti_core::Outcome;
@@ -16,8 +15,6 @@ pub struct List {
     count: usize,
     handles: Requests,
     blocks: bool,
-    /// Whether a test that finds nothing must be followed by [`idle`].
-    owes_chores: Cell<bool>,
 }
 
 /// What has become of one request in this call.
@@ -30,7 +27,7 @@ enum Fate {
 impl List {
     #[inline(always)]
     pub fn new(Count(count): Count, handles: Requests, blocks: bool) -> List {
-        List { count, handles, blocks, owes_chores: false.into() }
+        List { count, handles, blocks }
     }
 
     /// Polls once, or else until there is a result.
@@ -40,7 +37,7 @@ impl List {
             None if self.blocks => {
                 runtime()?.wait(|| describe(self.count, self.handles), || poll().transpose()).map(Some)
             }
-            None if self.owes_chores.get() => {
+            None => {
                 idle();
                 Ok(None)
             }
@@ -57,7 +54,7 @@ impl List {
                 status.inspect(|status| status.clear());
                 Some(Poll::Ready(Ok(())))
             }
-            _ if self.handles.is_writable() => conclude(handle, status, self.blocks),
+            _ if self.handles.is_writable() => conclude(handle, status),
             _ => None,
         };
         match fate {
@@ -72,7 +69,6 @@ impl List {
 
     #[inline(never)]
     fn settle_any(&self, index: usize, handle: RequestHandle, status: Option<Status>) -> Result<Fate> {
-        self.owes_chores.set(true);
         Ok(match progress(handle)? {
             Progress::Inactive => Fate::Inactive,
             Progress::Pending => Fate::Pending,
@@ -171,7 +167,6 @@ impl List {
     }
 
     fn has_pending(&self) -> Result<bool> {
-        self.owes_chores.set(true);
         for index in self.handles.occupied(self.count) {
             if let Progress::Pending = progress(self.handles.get(index)?)? {
                 return Ok(true);
@@ -181,11 +176,24 @@ impl List {
     }
 }
 
+/// Whether some requests are active, and a test would surely find them all pending. Programs ask this in inner loops.
+#[inline(always)]
+pub fn are_still(Count(count): Count, handles: Requests) -> bool {
+    let mut has_any = false;
+    for index in handles.occupied(count) {
+        match handles.peek(index).and_then(|handle| RequestObject::table().get(handle.id())) {
+            Some(request) if request.is_still() => has_any = true,
+            _ => return false,
+        }
+    }
+    has_any
+}
+
 /// The short way to settle a plain send or receive, which is freed if it is complete.
 #[inline(never)]
-fn conclude(handle: RequestHandle, status: Option<Status>, blocks: bool) -> Option<Poll<Result<(), Failure>>> {
+fn conclude(handle: RequestHandle, status: Option<Status>) -> Option<Poll<Result<(), Failure>>> {
     let request = RequestObject::table().get(handle.id())?;
-    let Poll::Ready(outcome) = request.conclude(blocks)? else { return Some(Poll::Pending) };
+    let Poll::Ready(outcome) = request.conclude()? else { return Some(Poll::Pending) };
     let result = report(outcome, status).map_err(|error| Failure::from(error).with_owner(request.owner));
     std::mem::forget(RequestObject::table().remove(handle.id()));
     Some(Poll::Ready(result))

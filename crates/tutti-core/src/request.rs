@@ -73,15 +73,21 @@ impl Request {
         Some(outcome)
     }
 
-    /// The short way to end a send or a receive, whose outcome is given only once. `None` asks for [`Request::test`]
-    /// instead, and for [`crate::Runtime::idle`] too unless the caller `blocks`.
+    /// Stands for a whole test, if it says that the test and the [`crate::Runtime::idle`] after it would do nothing.
     #[inline(always)]
-    pub fn conclude(&mut self, blocks: bool) -> Option<Poll<Outcome>> {
+    pub fn is_still(&self) -> bool {
+        let State::Active(comm, _, Work::Transfer(ticket)) = &self.0 else { return false };
+        let (runtime, engine) = (&**comm.runtime(), comm.runtime().engine());
+        !runtime.faults.any() && !runtime.tasks.any() && !engine.count_idle_test() && engine.is_still(*ticket)
+    }
+
+    /// The short way to end a send or a receive, whose outcome is given only once. `None` asks for [`Request::test`]
+    /// instead.
+    #[inline(always)]
+    pub fn conclude(&mut self) -> Option<Poll<Outcome>> {
         let State::Active(comm, _, Work::Transfer(ticket)) = &self.0 else { return None };
-        let (runtime, engine) = (comm.runtime(), comm.runtime().engine());
-        let Some(outcome) = engine.poll(*ticket) else {
-            let has_chores = || runtime.tasks.any() || engine.count_idle_test();
-            return (!runtime.faults.any() && (blocks || !has_chores())).then_some(Poll::Pending);
+        let Some(outcome) = comm.runtime().engine().poll(*ticket) else {
+            return (!comm.runtime().faults.any()).then_some(Poll::Pending);
         };
         if let State::Active(comm, _, work) = std::mem::replace(&mut self.0, State::Done(Outcome::default())) {
             std::mem::forget(work); // a ticket holds nothing

@@ -81,7 +81,7 @@ impl Copier {
         // With several messages under way, each side takes whole ones and makes fewer system calls.
         let invites = self.invites && len > NOT_WORTH_SHARING;
         let parts = if invites && self.pulls.is_empty() { 2 } else { 1 };
-        let (address, chunk_bytes) = match invites && offer.is_on_small_pages && len <= LONGEST_STREAM {
+        let (address, chunk_bytes) = match invites && offer.is_worn && len <= LONGEST_STREAM {
             true => (0, STREAMED_CHUNK),
             false => (source.target.view().as_ptr() as u64, len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK)),
         };

@@ -158,6 +158,14 @@ impl Engine {
         lane.protocol.operations.take_if_done(ticket.id)
     }
 
+    /// Whether [`Engine::poll`] would surely do nothing and give nothing.
+    #[inline(always)]
+    pub fn is_still(&self, ticket: Ticket) -> bool {
+        let Some(mut slot) = self.lanes[ticket.lane % LANES].lane.lock_if_own() else { return false };
+        let Some(lane) = slot.as_mut() else { return false };
+        !lane.protocol.operations.is_done(ticket.id) && lane.is_still()
+    }
+
     /// Says whether the operation is done.
     #[inline(never)]
     fn work_on(&self, lane: &mut Lane, Ticket { id, lane: index }: Ticket) -> bool {

@@ -50,8 +50,8 @@ pub(crate) struct Offer {
     pub(crate) address: u64,
     /// What the sender's station said when the offer was made.
     pub(crate) withdrawals: u32,
-    /// The data is on small pages, which are slow to pin.
-    pub(crate) is_on_small_pages: bool,
+    /// The buffer is in steady use, and on small pages, which are slow to pin.
+    pub(crate) is_worn: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,12 +69,8 @@ pub(crate) struct Help {
 impl Control {
     pub(crate) fn encode(self) -> Frame {
         let (kind, note, words, body) = match self {
-            Control::Offer {
-                envelope,
-                note,
-                offer: Offer { sender, send, len, address, withdrawals, is_on_small_pages },
-            } => {
-                let last = u64::from(is_on_small_pages) << 32 | u64::from(withdrawals);
+            Control::Offer { envelope, note, offer: Offer { sender, send, len, address, withdrawals, is_worn } } => {
+                let last = u64::from(is_worn) << 32 | u64::from(withdrawals);
                 (OFFER, note, envelope.words(), [sender.to_bits(), send.0, len as u64, address, last])
             }
             Control::Accept { send, receive, len } => (ACCEPT, 0, [send.0, receive.0], [len as u64, 0, 0, 0, 0]),
@@ -97,9 +93,8 @@ impl Control {
         Some(match kind {
             OFFER => {
                 let (sender, send) = (ProcessId::from_bits(body[0]), OperationId(body[1]));
-                let (withdrawals, is_on_small_pages) = (body[4] as u32, body[4] >> 32 != 0);
-                let offer =
-                    Offer { sender, send, len: body[2] as usize, address: body[3], withdrawals, is_on_small_pages };
+                let (withdrawals, is_worn) = (body[4] as u32, body[4] >> 32 != 0);
+                let offer = Offer { sender, send, len: body[2] as usize, address: body[3], withdrawals, is_worn };
                 Control::Offer { envelope: Envelope::from_words(words), note, offer }
             }
             ACCEPT => Control::Accept { send, receive: OperationId(words[1]), len: body[0] as usize },

@@ -83,8 +83,8 @@ impl Lane {
         let send = if is_standard && self.links.is_eager(to, &data)? {
             self.protocol.queue(to, header, data)
         } else {
-            let is_on_small_pages = data.contiguous().is_some_and(|data| may_be_copied && self.note_copy(data));
-            self.protocol.offer(to, envelope, note, data, self.config.station.withdrawals(), is_on_small_pages)
+            let is_worn = data.contiguous().is_some_and(|data| may_be_copied && self.note_copy(data));
+            self.protocol.offer(to, envelope, note, data, self.config.station.withdrawals(), is_worn)
         };
         self.settle();
         match self.protocol.operations.take_if_done(send) {
@@ -194,12 +194,12 @@ impl Lane {
         Ok(())
     }
 
-    /// Says whether a peer's copy would have to pin small pages. It comes before the frame that tells the peer, as
+    /// Says whether the buffer is worn, as an offer has it. It comes before the frame that tells the peer, as
     /// pinned pages cannot move.
     fn note_copy(&mut self, buffer: &Region) -> bool {
         buffer.len() >= WORTH_A_SYSTEM_CALL
             && self.config.heap.lend(buffer.view()).is_none()
-            && !self.wear.add(buffer.view())
+            && self.wear.add(buffer.view())
     }
 
     /// Asks for an operation to end soon, whether or not its message is delivered.

@@ -119,7 +119,7 @@ impl Operations {
 
     #[inline]
     pub(crate) fn is_done(&mut self, id: OperationId) -> bool {
-        matches!(self.state(id), State::Done)
+        self.get(id).is_some_and(|operation| matches!(operation.state, State::Done))
     }
 
     #[inline(never)]

@@ -114,11 +114,11 @@ impl Protocol {
         note: u32,
         buffer: Buffer,
         withdrawals: u32,
-        is_on_small_pages: bool,
+        is_worn: bool,
     ) -> OperationId {
         let (len, address) = (buffer.len(), buffer.contiguous().map_or(0, |region| region.view().as_ptr() as u64));
         let send = self.operations.insert(State::Offered { to }, buffer);
-        let offer = Offer { sender: self.me, send, len, address, withdrawals, is_on_small_pages };
+        let offer = Offer { sender: self.me, send, len, address, withdrawals, is_worn };
         self.tell(to, Control::Offer { envelope, note, offer });
         send
     }

@@ -28,8 +28,10 @@ const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
 const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 /// Nobody rings when a full ring gets room.
 const LONGEST_BACKLOGGED_SLEEP: Duration = Duration::from_millis(2);
-/// After so many tests that found nothing, the other lanes are looked at, and on a crowded host the core is given up.
-const TESTS_PER_SWEEP: u32 = 8;
+/// After so many tests that found nothing, the other lanes are looked at.
+const TESTS_PER_SWEEP: u32 = 32;
+/// On a crowded host it is after so many, and the core is given up too.
+const TESTS_PER_YIELD: u32 = 8;
 
 /// What a process has learnt about waiting on this host.
 pub(crate) struct Patience {
@@ -110,9 +112,10 @@ impl Engine {
     }
 
     pub fn make_way(&self) {
-        self.patience.idle_tests.store(0, Relaxed);
+        let yields = self.patience.spin_time.is_zero();
+        self.patience.idle_tests.store(if yields { TESTS_PER_SWEEP - TESTS_PER_YIELD } else { 0 }, Relaxed);
         self.progress();
-        if self.patience.spin_time.is_zero() {
+        if yields {
             yield_now();
         }
     }

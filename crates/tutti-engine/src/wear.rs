@@ -1,4 +1,4 @@
-//! Moves the buffers that large messages keep using onto huge pages.
+//! Knows the buffers that large messages keep using, and moves them onto huge pages.
 //!
 //! A copy between processes pins each page that it touches, which with small pages takes as long as the copying.
 
@@ -7,13 +7,16 @@ use std::io::ErrorKind;
 use rustc_hash::FxHashMap;
 use tutti_os::{HUGE_PAGE, View, make_huge_page};
 
+/// A stretch through which so many bytes have passed is in steady use, and so probably in a cache.
+const STEADY: usize = 8 * HUGE_PAGE;
 /// Once so many bytes have passed through a stretch, their pinning has cost about what the move will.
 const FIRST_MOVE: usize = 16 * HUGE_PAGE;
 const MOST_STRETCHES: usize = 4096;
 
 pub(crate) struct Wear {
-    /// By their numbers. `None` if there are to be no moves.
-    stretches: Option<FxHashMap<usize, Stretch>>,
+    /// By their numbers.
+    stretches: FxHashMap<usize, Stretch>,
+    may_move: bool,
 }
 
 #[derive(Default)]
@@ -24,33 +27,32 @@ struct Stretch {
 }
 
 impl Wear {
-    pub(crate) fn new(is_wanted: bool) -> Wear {
-        Wear { stretches: is_wanted.then(FxHashMap::default) }
+    pub(crate) fn new(may_move: bool) -> Wear {
+        Wear { stretches: FxHashMap::default(), may_move }
     }
 
-    /// Counts a buffer of this process that is about to be copied from or to. Says whether most of it is on huge pages.
+    /// Counts a buffer of this process that is about to be copied from or to. Says whether much of it is in steady
+    /// use, and yet on small pages.
     pub(crate) fn add(&mut self, buffer: View) -> bool {
-        let mut huge_bytes = 0;
-        let (start, end) = (buffer.as_ptr().addr(), buffer.as_ptr().addr() + buffer.len());
+        let (start, end, mut worn) = (buffer.as_ptr().addr(), buffer.as_ptr().addr() + buffer.len(), 0);
         for number in start / HUGE_PAGE..end.div_ceil(HUGE_PAGE) {
-            let Some(stretches) = &mut self.stretches else { return false };
-            if stretches.len() == MOST_STRETCHES {
-                stretches.clear();
+            if self.stretches.len() == MOST_STRETCHES {
+                self.stretches.clear();
             }
-            let Stretch { passed, is_huge } = stretches.entry(number).or_default();
+            let Stretch { passed, is_huge } = self.stretches.entry(number).or_default();
             let (before, len) = (*passed, end.min((number + 1) * HUGE_PAGE) - start.max(number * HUGE_PAGE));
             *passed += len;
-            huge_bytes += if *is_huge { len } else { 0 };
             // The address may come to mean other memory, so the move is repeated, ever more seldom.
             let is_due = (before / FIRST_MOVE).checked_ilog2() < (*passed / FIRST_MOVE).checked_ilog2();
-            match is_due.then(|| make_huge_page(number * HUGE_PAGE)) {
+            match (is_due && self.may_move).then(|| make_huge_page(number * HUGE_PAGE)) {
                 // A copy of another message has pinned a page.
                 Some(Err(cause)) if cause.kind() == ErrorKind::WouldBlock => *passed = FIRST_MOVE - HUGE_PAGE,
-                Some(Err(_)) => self.stretches = None,
+                Some(Err(_)) => self.may_move = false,
                 Some(Ok(has_moved)) => *is_huge = has_moved,
                 None => {}
             }
+            worn += if *passed >= STEADY && !*is_huge { len } else { 0 };
         }
-        huge_bytes > buffer.len() / 4 * 3
+        worn > buffer.len() / 4
     }
 }

@@ -73,6 +73,12 @@ impl<T> Lock<T> {
         Some(self.guard(self.enter_as_owner().or_else(|| self.enter())?))
     }
 
+    /// Gives `None` unless this thread owns the lock. It makes no call, so its caller need save no registers.
+    #[inline(always)]
+    pub fn lock_if_own(&self) -> Option<Guard<'_, T>> {
+        Some(self.guard(self.enter_as_owner()?))
+    }
+
     pub fn get_mut(&mut self) -> &mut T {
         self.value.get_mut()
     }

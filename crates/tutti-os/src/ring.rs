@@ -14,6 +14,9 @@ use crate::{Span, View};
 const SLOTS: u32 = if cfg!(test) { 2 } else { 512 };
 /// By the time that the writer comes round, the reader's own cache has let go of a line, and need not be asked for it.
 const BYTES: u32 = if cfg!(test) { 256 } else { 512 << 10 };
+/// A page costs as much to touch for the first time as to copy fifty times. So for its first bytes, a ring is short.
+const YOUNG_BYTES: u32 = if cfg!(test) { BYTES } else { 128 << 10 };
+const YOUTH: u32 = 32 * BYTES;
 const LINE: u32 = 64;
 /// A slot this far on is one that the reader does not poll yet.
 const AHEAD: u32 = 6;
@@ -66,7 +69,7 @@ impl Ring {
     pub const INLINE_BODY: usize = 40;
     pub const MAX_BODY: usize = if cfg!(test) { 128 } else { 16 << 10 };
     /// The most body bytes that [`Ring::has_room`] can be asked for while leaving the reader some to work on.
-    pub const MAX_BURST: usize = BYTES as usize / 4;
+    pub const MAX_BURST: usize = YOUNG_BYTES as usize / 2;
 
     /// Whether the writer can push `records` records, whose bodies are `bytes` long in all.
     #[inline(always)]
@@ -74,9 +77,10 @@ impl Ring {
         let Writer { written, seen, .. } = &*self.writer;
         let fits = || {
             let used_slots = written.slots.load(Relaxed).wrapping_sub(seen.slots.load(Relaxed));
-            let used_bytes = written.bytes.load(Relaxed).wrapping_sub(seen.bytes.load(Relaxed));
-            used_slots as usize + records <= SLOTS as usize
-                && used_bytes as usize + bytes + records * LINE as usize <= BYTES as usize
+            let (start, end) = (seen.bytes.load(Relaxed), written.bytes.load(Relaxed));
+            let wanted = end.wrapping_sub(start) as usize + bytes + records * LINE as usize;
+            let room = || lap(start).min(lap(start.wrapping_add(wanted as u32))) as usize;
+            used_slots as usize + records <= SLOTS as usize && (wanted <= YOUNG_BYTES as usize || wanted <= room())
         };
         fits() || {
             // These pair with the releases in `pop`: the reader has finished with what lies behind them.
@@ -168,9 +172,16 @@ impl Ring {
         if len <= Ring::INLINE_BODY {
             return (slot.body.span().slice(0, len), 0);
         }
-        let offset = cursor.bytes.load(Relaxed) % BYTES;
+        let position = cursor.bytes.load(Relaxed);
+        let offset = position & (lap(position) - 1);
         (self.bytes.span().slice(offset as usize, len), (len as u32).next_multiple_of(LINE))
     }
+}
+
+/// The length of the byte ring at a position.
+#[inline(always)]
+fn lap(position: u32) -> u32 {
+    if position < YOUTH { YOUNG_BYTES } else { BYTES }
 }
 
 /// Differs from one lap to the next, and from zero on the first.

@@ -43,18 +43,21 @@ impl<K: Kind> HandleArray<K> {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> Result<Handle<K>> {
-        if self.start.is_null() {
-            return Err(null_argument(self.name));
-        }
+        self.peek(index).ok_or_else(|| null_argument(self.name))
+    }
+
+    /// Gives `None` if the array is a null pointer.
+    #[inline(always)]
+    pub fn peek(&self, index: usize) -> Option<Handle<K>> {
         // SAFETY: the promise of `from_c`.
-        Ok(unsafe { Raw::load(self.start, index) }.handle())
+        (!self.start.is_null()).then(|| unsafe { Raw::load(self.start, index) }.handle())
     }
 
     /// The indices below `count` at which there may be more than the null handle.
     #[inline(always)]
     pub fn occupied(&self, count: usize) -> impl Iterator<Item = usize> {
         let (start, null) = (self.start, Handle::<K>::NULL.raw());
-        // SAFETY: as in `get`.
+        // SAFETY: as in `peek`.
         (0..count).filter(move |index| start.is_null() || !unsafe { Raw::load(start, *index) }.is(null))
     }
 
@@ -62,7 +65,7 @@ impl<K: Kind> HandleArray<K> {
     #[inline(always)]
     pub fn clear(&self, index: usize) {
         if self.is_writable && !self.start.is_null() {
-            // SAFETY: as in `get`.
+            // SAFETY: as in `peek`.
             unsafe { Handle::<K>::NULL.raw().store(self.start, index) }
         }
     }

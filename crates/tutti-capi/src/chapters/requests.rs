@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use tutti_core::{Comm, Outcome};
 
-use crate::completion::{List, Requests, free_generalized};
+use crate::completion::{List, Requests, are_still, free_generalized};
 use crate::prelude::callback::{CancelRequest, FreeRequest, QueryRequest};
 use crate::prelude::*;
 
@@ -33,7 +33,10 @@ pub fn wait(request: Requests, status: Option<Status>) -> Result<(), Failure> {
 
 #[inline(always)]
 pub fn test(request: Requests, flag: Out<bool>, status: Option<Status>) -> Result<(), Failure> {
-    let result = List::new(Count(1), request, false).one(status);
+    if are_still(Count(1), request) {
+        return Ok(flag.set(false)?);
+    }
+    let result = apart(move || List::new(Count(1), request, false).one(status));
     flag.set(*result.as_ref().unwrap_or(&true))?;
     result.map(drop)
 }
@@ -71,7 +74,10 @@ pub fn testany(
     flag: Out<bool>,
     status: Option<Status>,
 ) -> Result<(), Failure> {
-    List::new(count, requests, false).any(Some(flag), index, status)
+    if are_still(count, requests) {
+        return Ok(flag.set(false).and_then(|()| index.set(None))?);
+    }
+    apart(move || List::new(count, requests, false).any(Some(flag), index, status))
 }
 
 pub fn waitsome(
@@ -91,6 +97,9 @@ pub fn testsome(
     indices: OutArray<usize>,
     statuses: Statuses,
 ) -> Result<(), Failure> {
+    if are_still(count, requests) {
+        return Ok(found.set(Some(0))?);
+    }
     List::new(count, requests, false).some(found, indices, statuses)
 }
 

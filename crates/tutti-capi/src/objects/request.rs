@@ -104,11 +104,17 @@ impl RequestObject {
 
     /// As [`Request::conclude`], if this is nothing more than a request. With an outcome, there is nothing left to drop.
     #[inline(always)]
-    pub fn conclude(&self, blocks: bool) -> Option<Poll<Outcome>> {
+    pub fn conclude(&self) -> Option<Poll<Outcome>> {
         match (&self.nature, &mut *self.active.lock()) {
-            (None, Some(Active(request, None))) => request.conclude(blocks),
+            (None, Some(Active(request, None))) => request.conclude(),
             _ => None,
         }
+    }
+
+    /// As [`Request::is_still`].
+    #[inline(always)]
+    pub fn is_still(&self) -> bool {
+        matches!(self.active.lock_if_own().as_deref(), Some(Some(Active(request, None))) if request.is_still())
     }
 
     pub fn progress(&self) -> Progress {

@@ -7,7 +7,7 @@ mod sketch;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 pub use brief::Brief;
 use patterns::{LEAD, LONGEST_CHUNK, Member, Scheme, scheme};
@@ -27,6 +27,9 @@ pub(crate) const MAX_MEMBERS: u32 = 32;
 /// Bounds the memory of a program that keeps many communicators. The others use messages.
 const MAX_BOARDS: u32 = 128;
 
+/// Touching a board's pages for the first time costs about what it saves on so many bytes.
+const YOUTH: usize = 16 << 20;
+
 pub(crate) struct SharedBoard {
     board: Board,
     stations: Vec<Shared<Station>>,
@@ -37,6 +40,8 @@ pub(crate) struct SharedBoard {
     reserved: AtomicU64,
     /// The first step of the call whose turn it is.
     current: AtomicU64,
+    /// The bytes of the calls that it has left to messages only because it is young.
+    declined: AtomicUsize,
     /// The signature of the last call. A root reads nothing, so its mistake shows only in the next one.
     previous: AtomicU32,
     site: Arc<Site>,
@@ -77,6 +82,7 @@ impl SharedBoard {
                 courier: Courier::default(),
                 reserved: 0.into(),
                 current: 0.into(),
+                declined: 0.into(),
                 previous: 0.into(),
                 site: site.clone(),
             }))
@@ -88,6 +94,10 @@ impl SharedBoard {
     pub(crate) fn reserve(&self, operands: &Operands, form: Form) -> Option<Turn> {
         let members = self.stations.len();
         let (scheme, first) = (scheme(Sketch::of(operands, members as u32), members)?, self.reserved.load(Relaxed));
+        if scheme.is_optional && self.declined.load(Relaxed) < YOUTH {
+            self.declined.fetch_add(scheme.steps * scheme.post_len, Relaxed);
+            return None;
+        }
         self.reserved.store(first + scheme.span(scheme.steps), Relaxed);
         Some(Turn { form, first, scheme })
     }
@@ -111,7 +121,9 @@ impl SharedBoard {
 
     #[inline(always)]
     fn wake_all(&self) {
-        self.stations.iter().for_each(|station| station.bell.ring());
+        for station in &self.stations {
+            station.bell.ring();
+        }
     }
 }
 

@@ -18,6 +18,8 @@ pub(super) struct Scheme {
     chunk: usize,
     /// Whether the members share out the work of a reduction.
     pub(super) sliced: bool,
+    /// Whether messages would do nearly as well.
+    pub(super) is_optional: bool,
 }
 
 /// From here on, a block moves faster as a message, which is copied only once.
@@ -45,7 +47,14 @@ impl Scheme {
 #[inline(always)]
 pub(super) fn brief_scheme(it: Sketch, members: usize) -> Option<Scheme> {
     let post_len = it.len * if is_divided(it.kind) { members } else { 1 };
-    (post_len < SHORTEST_CHUNK).then_some(Scheme { steps: 1, post_len, len: it.len, chunk: it.len, sliced: false })
+    (post_len < SHORTEST_CHUNK).then_some(Scheme {
+        steps: 1,
+        post_len,
+        len: it.len,
+        chunk: it.len,
+        sliced: false,
+        is_optional: false,
+    })
 }
 
 pub(super) fn scheme(it: Sketch, members: usize) -> Option<Scheme> {
@@ -68,7 +77,7 @@ fn long_scheme(it: Sketch, members: usize) -> Option<Scheme> {
     let post_len = (len * blocks / 4).next_power_of_two().clamp(SHORTEST_CHUNK, longest_post);
     let chunk = Some(post_len / blocks / shares / LINE * LINE / unit * unit).filter(|chunk| *chunk > 0)?;
     let steps = len.div_ceil(chunk * shares) + if sliced { LEAD } else { 0 };
-    Some(Scheme { steps, post_len, len, chunk, sliced })
+    Some(Scheme { steps, post_len, len, chunk, sliced, is_optional: it.reducer.is_none() && len > SINGLE_COPY })
 }
 
 /// Whether a member has a block of its own for each other.

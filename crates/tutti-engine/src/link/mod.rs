@@ -209,8 +209,12 @@ impl Links {
         take: impl FnOnce(Envelope, u32, View) -> Option<T>,
     ) -> Option<T> {
         self.has_only_rings().then_some(())?;
-        let ring = (0..polls).find_map(|_| self.intake.news())?;
-        self.intake.intercept(ring, take)
+        for _ in 0..polls {
+            if let Some(ring) = self.intake.news() {
+                return self.intake.intercept(ring, take);
+            }
+        }
+        None
     }
 
     /// Moves frames both ways, and says whether any moved. Once the protocol has `enough`, frames stay in their link,

@@ -255,7 +255,13 @@ impl Intake {
     /// The first ring that has a frame.
     #[inline(always)]
     pub(super) fn news(&self) -> Option<usize> {
-        self.rings().find(|index| !self.inbox.ring(*index).is_empty())
+        let mut rings = self.rings();
+        loop {
+            let index = rings.next()?;
+            if !self.inbox.ring(index).is_empty() {
+                return Some(index);
+            }
+        }
     }
 
     /// Hands the next frame of a ring to `take`, if that is a whole message. It stays there if `take` declines it.
