@@ -11,7 +11,9 @@ use std::time::Instant;
 use crate::{Span, View};
 
 /// Of so many copies, the last two are the trials.
-const PERIOD: u32 = 64;
+const PERIOD: u32 = 512;
+/// After a trial that leaves the choice in doubt, it is of so many.
+const SHORT_PERIOD: u32 = 32;
 /// One trial can be spoilt by a page fault or an interrupt, so it takes two to change ways.
 const MOST_TRUST: u32 = 3;
 
@@ -50,7 +52,11 @@ impl Courier {
             1 => {
                 // It must win clearly, as it leaves the reader more to do.
                 let has_won = time(&|| stream(from, to)) < self.plain_time.load(Relaxed) / 3 * 2;
-                self.trust.store(if has_won { MOST_TRUST.min(trust + 1) } else { trust.saturating_sub(1) }, Relaxed);
+                let trust = if has_won { MOST_TRUST.min(trust + 1) } else { trust.saturating_sub(1) };
+                self.trust.store(trust, Relaxed);
+                if (1..MOST_TRUST).contains(&trust) {
+                    self.copies.store(PERIOD - SHORT_PERIOD, Relaxed);
+                }
             }
             _ if trust > MOST_TRUST / 2 => stream(from, to),
             _ => to.copy_from(from),
