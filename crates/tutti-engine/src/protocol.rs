@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 use tutti_datatype::Buffer;
-use tutti_os::{Header, ProcessId, Region, Ring, View};
+use tutti_os::{Header, ProcessId, Region, Ring, View, copy_lines};
 
 use crate::frame::{self, Body, Control, Frame, Help, Offer};
 use crate::matcher::{Posted, Unexpected};
@@ -299,8 +299,13 @@ impl Protocol {
         };
         self.landings += 1;
         let room = operation.buffer.len().saturating_sub(landing.offset);
-        if room > 0 {
-            operation.buffer.unpack(landing.offset, piece.slice(0, piece.len().min(room)));
+        let part = piece.slice(0, piece.len().min(room));
+        match operation.buffer.contiguous().map(Region::span) {
+            _ if room == 0 => {}
+            // A socket has read a long piece straight into its place.
+            Some(all) if all.view().as_ptr().wrapping_add(landing.offset) == part.as_ptr() => {}
+            Some(all) => copy_lines([(part, all.slice(landing.offset, part.len()))]),
+            None => operation.buffer.unpack(landing.offset, part),
         }
         landing.offset = landing.offset.saturating_add(piece.len());
         *missing = missing.saturating_sub(piece.len());

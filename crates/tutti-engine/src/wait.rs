@@ -11,7 +11,7 @@ use tutti_os::Armed;
 use crate::{Config, Engine};
 
 /// While spinning, the other lanes and the clock are looked at once in so many polls.
-const POLLS_PER_SWEEP: u32 = 32;
+const POLLS_PER_SWEEP: u32 = 64;
 /// They last about as long as a message takes to a distant core and back.
 const EAGER_POLLS: u32 = 512;
 /// It is about what handing over a core costs.

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
 use std::time::Instant;
 
+use crate::lines::{copy_lines, stream};
 use crate::{Span, View};
 
 /// Of so many copies, the last two are the trials.
@@ -48,7 +49,7 @@ impl Courier {
             u32::try_from((began.elapsed().as_nanos() << 20) / from.len() as u128).unwrap_or(u32::MAX)
         };
         match PERIOD - copies {
-            2 => self.plain_time.store(time(&|| to.copy_from(from)), Relaxed),
+            2 => self.plain_time.store(time(&|| copy_lines([(from, to)])), Relaxed),
             1 => {
                 // It must win clearly, as it leaves the reader more to do.
                 let has_won = time(&|| stream(from, to)) < self.plain_time.load(Relaxed) / 3 * 2;
@@ -59,46 +60,7 @@ impl Courier {
                 }
             }
             _ if trust > MOST_TRUST / 2 => stream(from, to),
-            _ => to.copy_from(from),
-        }
-    }
-}
-
-/// Copies whole cache lines past the caches. The stores are visible on return.
-#[cfg(target_arch = "x86_64")]
-fn stream(from: View, to: Span) {
-    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
-    let head = to.as_ptr().align_offset(64).min(from.len());
-    let tail = from.len() - (from.len() - head) % 64;
-    for (start, end) in [(0, head), (tail, from.len())] {
-        to.slice(start, end - start).copy_from(from.slice(start, end - start));
-    }
-    // SAFETY: both have been sliced at `tail`, so all before it is inside. Each store is aligned.
-    unsafe {
-        for offset in (head..tail).step_by(64) {
-            let line = from.as_ptr().add(offset).cast::<[__m128i; 4]>().read_unaligned();
-            (0..4).for_each(|part| _mm_stream_si128(to.as_ptr().add(offset).cast::<__m128i>().add(part), line[part]));
-        }
-        _mm_sfence();
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn stream(from: View, to: Span) {
-    to.copy_from(from);
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn streaming_copies_exactly_its_bytes_at_any_alignment() {
-        let source = Vec::from_iter((1..=250).cycle().take(600));
-        for (start, len) in (0..70).flat_map(|start| [0, 5, 64, 130, 500].map(|len| (start, len))) {
-            let (mut target, wanted) = (vec![0; 600], &source[3..][..len]);
-            stream(wanted.into(), (&mut target[start..]).into());
-            assert_eq!(target, [&vec![0; start], wanted, &vec![0; 600 - start - len]].concat());
+            _ => copy_lines([(from, to)]),
         }
     }
 }

@@ -8,6 +8,7 @@ mod fabric;
 mod heap;
 mod huge_page;
 mod library;
+mod lines;
 mod lock;
 mod mapping;
 #[cfg(test)]
@@ -31,6 +32,7 @@ pub use fabric::Endpoint;
 pub use heap::Heap;
 pub use huge_page::{HUGE_PAGE, make_huge_page};
 pub use library::Library;
+pub use lines::copy_lines;
 pub use lock::{Guard, Lock};
 pub use mapping::{Padded, Shareable, Shared, overlay};
 pub use peer_copy::{Identity, PeerMemory};

@@ -130,23 +130,6 @@ impl<'a> Span<'a> {
         }
     }
 
-    /// Makes two copies of one length, in which nothing overlaps. Two streams keep more cache misses under way than one.
-    #[inline]
-    pub fn copy_both(copies: [(View, Span); 2]) {
-        type Line = std::mem::MaybeUninit<[u8; 64]>;
-        let (len, lines) = (copies[0].0.len, copies[0].0.len / size_of::<Line>());
-        let starts = copies
-            .map(|(from, to)| (from.slice(0, len).start.cast::<Line>(), to.slice(0, len).as_ptr().cast::<Line>()));
-        for line in 0..lines {
-            for (from, to) in starts {
-                // SAFETY: all four have been sliced to `len` bytes, which hold this line.
-                unsafe { to.add(line).write_unaligned(from.add(line).read_unaligned()) };
-            }
-        }
-        let done = lines * size_of::<Line>();
-        copies.into_iter().for_each(|(from, to)| to.slice(done, len - done).copy_from(from.slice(done, len - done)));
-    }
-
     /// Stores `bytes` at `offset`.
     #[inline]
     pub fn write(self, offset: usize, bytes: &[u8]) {

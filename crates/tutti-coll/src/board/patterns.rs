@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tutti_os::{Board, Courier, Region, Span, View};
+use tutti_os::{Board, Courier, Region, Span, View, copy_lines};
 
 use super::sketch::Sketch;
 use crate::collective::Kind;
@@ -218,7 +218,7 @@ impl Role for Member<'_> {
             } else if self.scheme.post_len < SHORTEST_CHUNK || len != self.scheme.chunk {
                 to.copy_from(from);
             } else if let Some(first) = held.take() {
-                Span::copy_both([first, (from, to)]);
+                copy_lines([first, (from, to)]);
             } else {
                 held = Some((from, to));
             }
