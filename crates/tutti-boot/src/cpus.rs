@@ -91,3 +91,15 @@ impl Resource {
         own.iter().all(|cpu| instance.contains(cpu)).then(|| instance[0] as u32)
     }
 }
+
+/// Moves this thread to the CPU whose turn it is, and leaves it free to move on.
+pub fn start_on_cpu(turn: usize) {
+    let (Ok(allowed), own, mut one) =
+        (rustix::thread::sched_getaffinity(None), own_cpus(), rustix::thread::CpuSet::new())
+    else {
+        return;
+    };
+    one.set(own[turn % own.len()]);
+    let _ =
+        rustix::thread::sched_setaffinity(None, &one).and_then(|()| rustix::thread::sched_setaffinity(None, &allowed));
+}

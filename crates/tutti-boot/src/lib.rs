@@ -12,7 +12,7 @@ mod pmix;
 mod sys;
 mod ticket;
 
-pub use cpus::{Resource, own_cpus, usable_cpus};
+pub use cpus::{Resource, own_cpus, start_on_cpu, usable_cpus};
 pub use crash::{CrashWatch, backtrace};
 pub use launch::{Launch, abort_status};
 pub use map::RankMap;

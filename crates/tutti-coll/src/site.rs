@@ -63,6 +63,13 @@ impl Site {
         group.processes().all(|process| self.node_of(process) == here)
     }
 
+    /// A guess at whether a process has a core of this host.
+    #[inline(never)]
+    pub fn is_running(&self, process: ProcessId) -> bool {
+        self.node_of(process) == self.node_of(self.me())
+            && self.segment.station(self.map.local_index(process.rank())).is_running()
+    }
+
     pub(crate) fn warn_once(&self, text: &str) {
         self.warning.call_once(|| say(&format!("warning: {text}")));
     }

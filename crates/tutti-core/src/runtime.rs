@@ -98,6 +98,10 @@ impl Runtime {
         let engine =
             Engine::new(Config { me, station, heap, directory, settings, crowded, shares_copies }, leftovers.messages);
         launch.enter();
+        if crowded {
+            // The kernel is slow to even out processes that keep yielding. Neighbours should run at the same time.
+            tutti_boot::start_on_cpu(map.local_index(rank) as usize);
+        }
         match medium {
             Some(Medium::Tcp) => launch.publish_card(engine.listen()?.to_string().as_bytes())?,
             Some(Medium::Fabric) => launch.publish_card(&engine.open_fabric(leftovers.fabric)?)?,

@@ -72,6 +72,10 @@ impl Copier {
     }
 
     pub(crate) fn start(&mut self, source: Source, protocol: &mut Protocol) {
+        if source.fetch.len <= NOT_WORTH_SHARING {
+            let Source { fetch, memory, target } = &source;
+            return source.finish(memory.read(fetch.offer.address, target.span().slice(0, fetch.len)).err(), protocol);
+        }
         if self.free == 0 {
             return self.waiting.push_back(source);
         }
@@ -79,16 +83,15 @@ impl Copier {
         self.free &= self.free - 1;
         let Fetch { receive, offer, len } = source.fetch;
         // With several messages under way, each side takes whole ones and makes fewer system calls.
-        let invites = self.invites && len > NOT_WORTH_SHARING;
-        let parts = if invites && self.pulls.is_empty() { 2 } else { 1 };
-        let (address, chunk_bytes) = match invites && offer.is_worn && len <= LONGEST_STREAM {
+        let parts = if self.invites && self.pulls.is_empty() { 2 } else { 1 };
+        let (address, chunk_bytes) = match self.invites && offer.is_worn && len <= LONGEST_STREAM {
             true => (0, STREAMED_CHUNK),
             false => (source.target.view().as_ptr() as u64, len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK)),
         };
         let left = len.div_ceil(chunk_bytes) as u32;
         let round = self.inbox.copies[copy as usize].open(left);
         let help = Help { copy, round, receive, address, len, chunk_bytes };
-        if invites {
+        if self.invites {
             protocol.tell(offer.sender, Control::Help { send: offer.send, help });
         }
         self.lull.take_if(|_| self.pulls.is_empty());
@@ -121,19 +124,10 @@ impl Copier {
         while let Some(index) = self.pulls.iter().take(4).position(|pull| pull.is_finished(&self.inbox, protocol)) {
             let pull = self.pulls.remove(index).expect("it was just found");
             self.free |= 1 << pull.help.copy;
-            let Source { fetch, memory, .. } = &pull.source;
-            if memory.station().withdrawals() != fetch.offer.withdrawals && !pull.is_abandoned {
-                // The sender has taken back some buffer, and it alone knows whether that was this one.
-                protocol.accept(*fetch);
-                continue;
+            match pull.is_abandoned {
+                true => protocol.fetched(pull.source.fetch),
+                false => pull.source.finish(pull.failure, protocol),
             }
-            if let (Some(cause), Some(receive)) = (pull.failure, protocol.operations.get(pull.source.fetch.receive)) {
-                let (source, len) = (receive.outcome.source, pull.help.len);
-                let text = "check that both buffers are as long as their counts say";
-                receive.outcome.error =
-                    Some(error!(Buffer, "cannot copy {len} bytes from rank {source}: {cause}; {text}"));
-            }
-            protocol.fetched(pull.source.fetch);
         }
         let finished = self.pulls.len() < before;
         while self.free != 0
@@ -175,6 +169,22 @@ impl Copier {
             self.finish_pulls(protocol);
         }
         finished
+    }
+}
+
+impl Source {
+    /// Follows the last copy.
+    fn finish(&self, failure: Option<std::io::Error>, protocol: &mut Protocol) {
+        if self.memory.station().withdrawals() != self.fetch.offer.withdrawals {
+            // The sender has taken back some buffer, and it alone knows whether that was this one.
+            return protocol.accept(self.fetch);
+        }
+        if let (Some(cause), Some(receive)) = (failure, protocol.operations.get(self.fetch.receive)) {
+            let (source, len) = (receive.outcome.source, self.fetch.len);
+            let text = "check that both buffers are as long as their counts say";
+            receive.outcome.error = Some(error!(Buffer, "cannot copy {len} bytes from rank {source}: {cause}; {text}"));
+        }
+        protocol.fetched(self.fetch);
     }
 }
 

@@ -120,15 +120,11 @@ impl Engine {
     }
 
     /// The short way for a receive that would wait anyway: it takes its message straight from the link, with nothing
-    /// posted. `None` says that it has done nothing.
+    /// posted, if that comes within so many `polls`. `None` says that it has done nothing.
     #[inline(always)]
-    pub fn intercept(&self, pattern: Pattern, buffer: &Buffer) -> Option<Outcome> {
+    pub fn intercept(&self, pattern: Pattern, buffer: &Buffer, polls: u32) -> Option<Outcome> {
         let index = pattern.context().lane();
-        let outcome = self.lanes[index].lane.lock().as_mut()?.intercept(
-            pattern,
-            buffer.contiguous()?.span(),
-            self.eager_polls(),
-        )?;
+        let outcome = self.lanes[index].lane.lock().as_mut()?.intercept(pattern, buffer.contiguous()?.span(), polls)?;
         self.note_progress(index);
         Some(outcome)
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread::yield_now;
 use std::time::{Duration, Instant};
 
-use tutti_os::Armed;
+use tutti_os::{Armed, Station};
 
 use crate::{Config, Engine};
 
@@ -14,9 +14,6 @@ use crate::{Config, Engine};
 const POLLS_PER_SWEEP: u32 = 64;
 /// They last about as long as a message takes to a distant core and back.
 const EAGER_POLLS: u32 = 512;
-/// It is about what handing over a core costs.
-const TRIAL_SPIN_TIME: Duration = Duration::from_micros(2);
-const MOST_HASTY_WAITS: u32 = 256;
 /// Waking takes some 30 µs, which is lost in a wait this long.
 const YIELD_TIME: Duration = Duration::from_millis(2);
 const BACKGROUND_YIELD_TIME: Duration = Duration::from_micros(20);
@@ -36,13 +33,12 @@ const TESTS_PER_YIELD: u32 = 8;
 /// What a process has learnt about waiting on this host.
 pub(crate) struct Patience {
     spin_time: Duration,
-    eager_polls: u32,
+    /// Whether a call may spin for a moment.
+    may_spin: bool,
     origin: Instant,
     /// In microseconds from `origin`.
     yields_banned_until: AtomicU64,
     idle_tests: AtomicU32,
-    /// On a crowded host: how many waits yield at once before the next one tries a spin, and how many will after that.
-    hasty_waits: Option<[AtomicU32; 2]>,
     /// There is a link that cannot wake a sleeper.
     pub(crate) must_poll: AtomicBool,
 }
@@ -53,40 +49,21 @@ impl Patience {
         let spin_time = Duration::from_micros(if spins { config.settings.mpi_spin_time } else { 0 });
         Patience {
             spin_time,
-            eager_polls: if spin_time.is_zero() { 1 } else { EAGER_POLLS },
+            may_spin: !config.settings.mpi_yield_when_idle && config.settings.mpi_spin_time > 0,
             origin: Instant::now(),
             yields_banned_until: 0.into(),
             idle_tests: 0.into(),
-            hasty_waits: (config.crowded && !config.settings.mpi_yield_when_idle).then(Default::default),
             must_poll: false.into(),
         }
     }
 
-    /// Whether a wait on a crowded host is to spin first. That pays while the peer that it needs has a core too.
-    fn tries_spinning(&self) -> bool {
-        let Some([left, period]) = &self.hasty_waits else { return false };
-        let is_due = left.load(Relaxed) == 0;
-        match is_due {
-            true => period.store(period.load(Relaxed) / 2, Relaxed),
-            false => left.store(left.load(Relaxed).saturating_sub(1), Relaxed),
-        }
-        is_due
-    }
-
-    fn regret_spinning(&self) {
-        if let Some([left, period]) = &self.hasty_waits {
-            period.store(MOST_HASTY_WAITS.min(period.load(Relaxed) * 8 + 4), Relaxed);
-            left.store(period.load(Relaxed), Relaxed);
-        }
-    }
-
     /// Returns false, without yielding, if that has lately been costly.
-    fn try_yield(&self, now: Instant) -> bool {
+    fn try_yield(&self, now: Instant, station: &Station) -> bool {
         let micros = |time: Instant| (time - self.origin).as_micros() as u64;
         if micros(now) < self.yields_banned_until.load(Relaxed) {
             return false;
         }
-        yield_now();
+        station.rest(yield_now);
         let after = Instant::now();
         if after - now > SLOW_YIELD {
             self.yields_banned_until.store(micros(after + YIELD_BAN), Relaxed);
@@ -96,10 +73,11 @@ impl Patience {
 }
 
 impl Engine {
-    /// How often a blocking call may look for what it wants before it starts a proper wait.
+    /// How often a blocking call may look for what it wants before it starts a proper wait. On a crowded host, more
+    /// than once pays only if the peer that it needs has a core.
     #[inline(always)]
-    pub fn eager_polls(&self) -> u32 {
-        self.patience.eager_polls
+    pub fn eager_polls(&self, peer_is_running: impl FnOnce() -> bool) -> u32 {
+        if self.patience.may_spin && (!self.config().crowded || peer_is_running()) { EAGER_POLLS } else { 1 }
     }
 
     /// Follows a test that found nothing. The program may be waiting in a loop of its own, so now and then this says
@@ -116,7 +94,7 @@ impl Engine {
         self.patience.idle_tests.store(if yields { TESTS_PER_SWEEP - TESTS_PER_YIELD } else { 0 }, Relaxed);
         self.progress();
         if yields {
-            yield_now();
+            self.config().station.rest(yield_now);
         }
     }
 }
@@ -178,14 +156,11 @@ impl<'a> Waiter<'a> {
     #[inline(never)]
     fn rest(&mut self, stalled: &mut dyn FnMut(Stall)) {
         let (engine, now, moves) = (self.engine, Instant::now(), self.engine.moves());
-        if self.idle.is_none() && self.yield_time == YIELD_TIME && engine.patience.tries_spinning() {
-            self.spin_time = TRIAL_SPIN_TIME;
-        }
         let since = self.idle.filter(|idle| idle.0 == moves).map(|idle| idle.1);
         self.idle = Some((moves, since.unwrap_or(now)));
         self.next_report = if since.is_some() { self.next_report } else { LONGEST_SLEEP };
         let waited = now - since.unwrap_or(now);
-        let bell = &engine.config().station.bell;
+        let (station, bell) = (&engine.config().station, &engine.config().station.bell);
         if let (Some(armed), Some(_)) = (self.armed.take(), since) {
             // Everything has been polled since the bell was armed, and nothing moved.
             if waited >= self.next_report {
@@ -195,17 +170,14 @@ impl<'a> Waiter<'a> {
             let must_poll = engine.is_backlogged() || engine.patience.must_poll.load(Relaxed);
             let longest = if must_poll { LONGEST_BACKLOGGED_SLEEP } else { LONGEST_SLEEP };
             let limit = waited.clamp(SHORTEST_SLEEP, longest);
-            match engine.sockets.get() {
+            station.rest(|| match engine.sockets.get() {
                 Some(sockets) => bell.sleep_at(&sockets.door, sockets.epoll.as_fd(), armed, limit),
                 None => bell.sleep(armed, limit),
-            }
+            });
         } else if waited < self.spin_time {
             std::hint::spin_loop();
             self.spins_left = POLLS_PER_SWEEP;
-        } else if engine.patience.spin_time < self.spin_time {
-            self.spin_time = Duration::ZERO;
-            engine.patience.regret_spinning();
-        } else if waited > self.spin_time + self.yield_time || !engine.patience.try_yield(now) {
+        } else if waited > self.spin_time + self.yield_time || !engine.patience.try_yield(now, station) {
             self.armed = Some(bell.arm());
         }
     }

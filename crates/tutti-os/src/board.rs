@@ -76,6 +76,11 @@ impl Board {
         self.all_finished.load(Relaxed) >= step || self.count_finished() >= step
     }
 
+    #[inline]
+    pub fn has_finished(&self, member: u32, step: u64) -> bool {
+        self.column(member).finished.load(Acquire) > step
+    }
+
     #[inline(never)]
     fn count_finished(&self) -> u64 {
         // These pair with the release in `finish_before`.

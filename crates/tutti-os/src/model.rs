@@ -80,13 +80,14 @@ fn first_byte(bytes: View) -> usize {
 
 #[test]
 fn a_ring_delivers_in_order_and_reuses_no_room_too_soon() {
-    // The shorter body waits for a slot, and the longer one for bytes.
-    for len in [1, Ring::MAX_BODY] {
+    // The shorter bodies wait for a slot, and the longest for bytes. All but the first may rewind the ring.
+    for len in [1, 64, Ring::MAX_BODY] {
         check(move || {
             let (ring, places) = (Arc::new(Ring::default()), Places::new(2));
             let (its_ring, its_places) = (ring.clone(), places.clone());
             let writer = spawn(move || {
                 for number in 0..3 {
+                    its_ring.economize(len);
                     wait_for(|| its_ring.has_room(1, len).then_some(()));
                     its_ring.push(header(number), len, |body| {
                         its_places.write(number);

@@ -14,9 +14,9 @@ use crate::{Span, View};
 const SLOTS: u32 = if cfg!(test) { 2 } else { 512 };
 /// By the time that the writer comes round, the reader's own cache has let go of a line, and need not be asked for it.
 const BYTES: u32 = if cfg!(test) { 256 } else { 512 << 10 };
-/// A page costs as much to touch for the first time as to copy fifty times. So for its first bytes, a ring is short.
-const YOUNG_BYTES: u32 = if cfg!(test) { BYTES } else { 128 << 10 };
-const YOUTH: u32 = 32 * BYTES;
+const PAGE: u32 = if cfg!(test) { 64 } else { 4 << 10 };
+/// Touching a page for the first time costs as much as fifty copies of it. A ring earns one with so many bytes.
+const BYTES_FOR_A_PAGE: u32 = 256 * PAGE;
 const LINE: u32 = 64;
 /// A slot this far on is one that the reader does not poll yet.
 const AHEAD: u32 = 6;
@@ -46,6 +46,10 @@ struct Writer {
     /// The reader's cursor when last looked at, which spares its cache line until the ring seems full.
     seen: Cursor,
     holder: AtomicU64,
+    /// How much of the byte ring has been touched.
+    warm: AtomicU32,
+    /// The bytes that have passed since that last grew.
+    earned: AtomicU32,
 }
 
 #[cfg_attr(test, derive(Default))]
@@ -69,7 +73,32 @@ impl Ring {
     pub const INLINE_BODY: usize = 40;
     pub const MAX_BODY: usize = if cfg!(test) { 128 } else { 16 << 10 };
     /// The most body bytes that [`Ring::has_room`] can be asked for while leaving the reader some to work on.
-    pub const MAX_BURST: usize = YOUNG_BYTES as usize / 2;
+    pub const MAX_BURST: usize = BYTES as usize / 8;
+
+    /// Lets the next `bytes` bytes use the start of the ring again, if it is empty and they would touch new pages. So a
+    /// ring takes memory only as its bursts need it, or as its traffic earns it. It is not for a ring that many share.
+    #[inline(always)]
+    pub fn economize(&self, bytes: usize) {
+        let Writer { written, warm, .. } = &*self.writer;
+        if bytes > Ring::INLINE_BODY && written.bytes.load(Relaxed) % BYTES + bytes as u32 > warm.load(Relaxed) {
+            self.rewind_or_grow(bytes as u32);
+        }
+    }
+
+    #[inline(never)]
+    fn rewind_or_grow(&self, bytes: u32) {
+        let Writer { written, seen, warm, earned, .. } = &*self.writer;
+        let mut offset = written.bytes.load(Relaxed) % BYTES;
+        // Pairs with the release in `pop`. The reader of an empty ring leaves its cursor alone until the next record.
+        if earned.load(Relaxed) < BYTES_FOR_A_PAGE && self.read.slots.load(Acquire) == written.slots.load(Relaxed) {
+            earned.store(earned.load(Relaxed) + std::mem::take(&mut offset), Relaxed);
+            [written, seen, &self.read].into_iter().for_each(|cursor| cursor.bytes.store(0, Relaxed));
+        } else {
+            earned.store(0, Relaxed);
+        }
+        let wanted = (offset + bytes).next_multiple_of(PAGE).max(warm.load(Relaxed));
+        warm.store(if wanted < BYTES { wanted } else { u32::MAX }, Relaxed);
+    }
 
     /// Whether the writer can push `records` records, whose bodies are `bytes` long in all.
     #[inline(always)]
@@ -77,10 +106,9 @@ impl Ring {
         let Writer { written, seen, .. } = &*self.writer;
         let fits = || {
             let used_slots = written.slots.load(Relaxed).wrapping_sub(seen.slots.load(Relaxed));
-            let (start, end) = (seen.bytes.load(Relaxed), written.bytes.load(Relaxed));
-            let wanted = end.wrapping_sub(start) as usize + bytes + records * LINE as usize;
-            let room = || lap(start).min(lap(start.wrapping_add(wanted as u32))) as usize;
-            used_slots as usize + records <= SLOTS as usize && (wanted <= YOUNG_BYTES as usize || wanted <= room())
+            let used_bytes = written.bytes.load(Relaxed).wrapping_sub(seen.bytes.load(Relaxed));
+            used_slots as usize + records <= SLOTS as usize
+                && used_bytes as usize + bytes + records * LINE as usize <= BYTES as usize
         };
         fits() || {
             // These pair with the releases in `pop`: the reader has finished with what lies behind them.
@@ -172,16 +200,9 @@ impl Ring {
         if len <= Ring::INLINE_BODY {
             return (slot.body.span().slice(0, len), 0);
         }
-        let position = cursor.bytes.load(Relaxed);
-        let offset = position & (lap(position) - 1);
+        let offset = cursor.bytes.load(Relaxed) % BYTES;
         (self.bytes.span().slice(offset as usize, len), (len as u32).next_multiple_of(LINE))
     }
-}
-
-/// The length of the byte ring at a position.
-#[inline(always)]
-fn lap(position: u32) -> u32 {
-    if position < YOUTH { YOUNG_BYTES } else { BYTES }
 }
 
 /// Differs from one lap to the next, and from zero on the first.

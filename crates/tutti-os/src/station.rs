@@ -21,6 +21,7 @@ pub struct Station {
     open_lanes: AtomicU32,
     withdrawals: AtomicU32,
     pub identity: Identity,
+    resting: Padded<AtomicU32>,
     inboxes: [Inbox; LANES],
 }
 
@@ -68,6 +69,20 @@ impl Station {
     #[inline]
     pub fn is_congested(&self, lane: usize) -> bool {
         self.congested_lanes.load(Relaxed) & 1 << lane != 0
+    }
+
+    /// Runs a call by which the owner gives up its core.
+    #[inline]
+    pub fn rest(&self, call: impl FnOnce()) {
+        self.resting.store(1, Relaxed);
+        call();
+        self.resting.store(0, Relaxed);
+    }
+
+    /// A guess at whether the owner has a core.
+    #[inline]
+    pub fn is_running(&self) -> bool {
+        self.resting.load(Relaxed) == 0
     }
 
     /// Precedes the reuse of memory that a peer has been invited to read, and may still be reading.

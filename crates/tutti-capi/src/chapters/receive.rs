@@ -102,6 +102,7 @@ fn start_both(
     request.set(RequestObject::new(comm.start_both(send, receive, nothing_received())?, comm.handle))
 }
 
+#[inline(always)]
 pub fn sendrecv(
     data: Buf,
     count: Count,
@@ -116,8 +117,18 @@ pub fn sendrecv(
     comm: &CommObject,
     status: Option<Status>,
 ) -> Result {
-    let send = Outgoing::new(data, count, datatype, to, tag, comm)?;
-    report(both(comm, send, into.typed(room, wanted)?, wanted, comm.source(from, wanted_tag)?)?, status)
+    match (comm.peer(to)?, data.plain(count, datatype), comm.source(from, wanted_tag)?, into.plain(room, wanted)) {
+        (Some(to), Some(data), Some(source), Some(into)) => {
+            let sent = comm.start_send(&data, to, tag.0, 0, Delivery::Standard)?;
+            let outcome = comm.receive(into, source);
+            sent.and_then(|mut sent| apart(|| sent.wait().error)).map_or(Ok(()), Err)?;
+            report(outcome, status)
+        }
+        (.., source, _) => apart(move || {
+            let send = Outgoing::new(data, count, datatype, to, tag, comm)?;
+            report(both(comm, send, into.typed(room, wanted)?, wanted, source)?, status)
+        }),
+    }
 }
 
 pub fn isendrecv(

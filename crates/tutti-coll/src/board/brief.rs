@@ -8,7 +8,7 @@ use super::SharedBoard;
 use super::patterns::{Role, Scheme, Source, brief_scheme};
 use super::sketch::Sketch;
 use crate::call::Form;
-use crate::collective::Collective;
+use crate::collective::{Collective, Kind};
 use crate::signature::Signature;
 use crate::sink::Wait;
 use crate::team::Team;
@@ -55,7 +55,8 @@ impl SharedBoard {
         self.reserved.store(step + 1, Relaxed);
         team.next_tag(Form::Blocking);
         for source in member.sources().filter(|source| *source != me) {
-            let theirs = (0..self.site.engine.eager_polls()).find_map(|_| board.read(source, step, 0));
+            let polls = self.site.engine.eager_polls(|| self.stations[source as usize].is_running());
+            let theirs = (0..polls).find_map(|_| board.read(source, step, 0));
             if theirs.is_none_or(|(theirs, _)| theirs != note)
                 && let Err(error) = self.await_post(team, source, step, note, wait)
             {
@@ -72,11 +73,21 @@ impl SharedBoard {
         }
         board.finish_before(step + 1);
         self.end_turn(signature, step + 1);
-        if !member.posts() {
+        // A program that times itself starts the first rank's clock here, which must not be after the others have
+        // had the cores for a while.
+        let first_leaves_first = sketch.kind == Kind::Barrier && self.is_crowded;
+        if !member.posts() || first_leaves_first && me == 0 {
             self.wake_all();
         }
         self.site.engine.note_progress(team.context().lane());
-        Some(Ok(()))
+        Some(if first_leaves_first && me > 0 { self.await_first(step, wait) } else { Ok(()) })
+    }
+
+    #[inline(never)]
+    fn await_first(&self, step: u64, wait: Wait) -> Result {
+        let polls = self.site.engine.eager_polls(|| self.stations[0].is_running());
+        let mut poll = || self.board.has_finished(0, step).then_some(Ok(()));
+        (0..polls).find_map(|_| poll()).unwrap_or_else(|| wait(&mut poll))
     }
 
     #[inline(never)]

@@ -36,6 +36,8 @@ pub(crate) struct SharedBoard {
     /// Holds partial results. Calls take turns, so one is enough.
     scratch: Region,
     courier: Courier,
+    /// Some member shares its cores, so each step of a call costs a turn of the scheduler.
+    is_crowded: bool,
     /// The first step that no call has reserved.
     reserved: AtomicU64,
     /// The first step of the call whose turn it is.
@@ -71,6 +73,7 @@ impl SharedBoard {
         let offset = Some(u64::from_ne_bytes(offset)).filter(|offset| *offset != 0);
         let block = made.or_else(|| site.segment.block(offset?, 2 * Board::bytes(size)).ok());
         let is_agreed = team.vote(block.is_some() && site.boards.load(Relaxed) < MAX_BOARDS).await?;
+        let is_crowded = !team.vote(!site.engine.config().crowded).await?;
         Ok(block.filter(|_| is_agreed).map(|block| {
             site.boards.fetch_add(2, Relaxed);
             let (block, half) = (block.into_region(), Board::bytes(size));
@@ -80,6 +83,7 @@ impl SharedBoard {
                 stations: team.group().processes().map(station).collect(),
                 scratch: Region::scratch((1 + LEAD) * LONGEST_CHUNK),
                 courier: Courier::default(),
+                is_crowded,
                 reserved: 0.into(),
                 current: 0.into(),
                 declined: 0.into(),
@@ -93,7 +97,8 @@ impl SharedBoard {
     #[inline(always)]
     pub(crate) fn reserve(&self, operands: &Operands, form: Form) -> Option<Turn> {
         let members = self.stations.len();
-        let (scheme, first) = (scheme(Sketch::of(operands, members as u32), members)?, self.reserved.load(Relaxed));
+        let (scheme, first) =
+            (scheme(Sketch::of(operands, members as u32), members, self.is_crowded)?, self.reserved.load(Relaxed));
         if scheme.is_optional && self.declined.load(Relaxed) < YOUTH {
             self.declined.fetch_add(scheme.steps * scheme.post_len, Relaxed);
             return None;

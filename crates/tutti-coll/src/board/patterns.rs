@@ -28,6 +28,8 @@ const SINGLE_COPY: usize = 32 << 10;
 const SINGLE_COPY_BOTH_WAYS: usize = 1 << 20;
 /// From here on, sharing out a reduction pays for its second round.
 const SLICED: usize = 8 << 10;
+/// Working through so many bytes takes longer than it does for all ranks of a core to have their turn.
+pub(super) const WORTH_A_TURN: usize = 256 << 10;
 /// A medium call takes several steps, so that readers start early.
 pub(super) const SHORTEST_CHUNK: usize = 4 << 10;
 pub(super) const LONGEST_CHUNK: usize = Board::CELL_BYTES;
@@ -57,12 +59,12 @@ pub(super) fn brief_scheme(it: Sketch, members: usize) -> Option<Scheme> {
     })
 }
 
-pub(super) fn scheme(it: Sketch, members: usize) -> Option<Scheme> {
+pub(super) fn scheme(it: Sketch, members: usize, is_crowded: bool) -> Option<Scheme> {
     (it.starts.is_none() || it.kind == Kind::Allgatherv).then_some(())?;
-    brief_scheme(it, members).or_else(|| long_scheme(it, members))
+    brief_scheme(it, members).or_else(|| long_scheme(it, members, is_crowded))
 }
 
-fn long_scheme(it: Sketch, members: usize) -> Option<Scheme> {
+fn long_scheme(it: Sketch, members: usize, is_crowded: bool) -> Option<Scheme> {
     let (len, blocks) = (it.len, if is_divided(it.kind) { members } else { 1 });
     let longest = match it.kind {
         Kind::Bcast | Kind::Allgather | Kind::Allgatherv if members > 2 => usize::MAX,
@@ -71,10 +73,12 @@ fn long_scheme(it: Sketch, members: usize) -> Option<Scheme> {
         _ => SINGLE_COPY,
     };
     (len < longest).then_some(())?;
-    let sliced = matches!(it.kind, Kind::Reduce | Kind::Allreduce) && members > 2 && len >= SLICED;
+    let is_long = len >= SLICED && (!is_crowded || len * members >= WORTH_A_TURN);
+    let sliced = matches!(it.kind, Kind::Reduce | Kind::Allreduce) && members > 2 && is_long;
     let (unit, shares) = (it.reducer.map_or(1, |it| it.unit()), if sliced { members } else { 1 });
     let longest_post = Board::LONGEST_POST.min(LONGEST_CHUNK * blocks * shares);
-    let post_len = (len * blocks / 4).next_power_of_two().clamp(SHORTEST_CHUNK, longest_post);
+    let post_len =
+        (len * blocks / if is_crowded { 1 } else { 4 }).next_power_of_two().clamp(SHORTEST_CHUNK, longest_post);
     let chunk = Some(post_len / blocks / shares / LINE * LINE / unit * unit).filter(|chunk| *chunk > 0)?;
     let steps = len.div_ceil(chunk * shares) + if sliced { LEAD } else { 0 };
     Some(Scheme { steps, post_len, len, chunk, sliced, is_optional: it.reducer.is_none() && len > SINGLE_COPY })

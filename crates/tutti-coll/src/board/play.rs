@@ -9,10 +9,11 @@ use std::sync::atomic::Ordering::Acquire;
 use tutti_error::{Result, error};
 use tutti_os::{Board, Region};
 
-use super::patterns::{LEAD, Member, Role, SHORTEST_CHUNK, Sliced, Source};
+use super::patterns::{LEAD, Member, Role, SHORTEST_CHUNK, Sliced, Source, WORTH_A_TURN};
 use super::sketch::Sketch;
 use super::{SharedBoard, Turn, compare};
 use crate::call::Operands;
+use crate::collective::Kind;
 use crate::port::Port;
 
 pub(crate) struct Play<'a> {
@@ -39,10 +40,12 @@ impl<'a> Play<'a> {
         let ((me, size), config) = (port.place(), shared.site.engine.config());
         let member = shared.member(Sketch::of(it, size), me, size, scheme);
         let (sources, posts) = (member.sources(), member.posts());
-        let lent = (posts && member.may_lend()).then(|| config.heap.lend(member.it.send)).flatten();
+        // A lender waits for its readers, which takes long where they need its core.
+        let is_worth_waiting = !shared.is_crowded || scheme.steps * scheme.post_len >= WORTH_A_TURN;
+        let lent = (posts && is_worth_waiting && member.may_lend()).then(|| config.heap.lend(member.it.send)).flatten();
         let [posted, taken] = [!posts, sources.is_empty()].map(|is_spared| if is_spared { scheme.steps } else { 0 });
         // Where ranks share cores, each does all that it can before it gives up its own.
-        let lead = if config.crowded && !scheme.sliced { Board::DEPTH as usize } else { LEAD };
+        let lead = if shared.is_crowded && !scheme.sliced { Board::DEPTH as usize } else { LEAD };
         Play {
             lead,
             port,
@@ -123,7 +126,7 @@ impl<'a> Play<'a> {
             (0..).zip(&self.borrowed).all(|(member, it)| it.is_none() || board.stands(member, step)).then_some(())?;
             self.taken += 1;
             board.finish_before(self.step(self.taken));
-            if len >= SHORTEST_CHUNK || !self.member.posts() {
+            if len >= SHORTEST_CHUNK || !self.member.posts() || self.member.it.kind == Kind::Barrier {
                 self.shared.wake_all();
                 self.note_progress();
             }

@@ -76,7 +76,10 @@ impl Comm {
     #[inline(always)]
     pub fn receive(self: &Arc<Self>, into: Buffer, source: Source) -> Outcome {
         let (comm, pattern) = (self.clone(), self.pattern(source));
-        match comm.team.site().engine.intercept(pattern, &into) {
+        let (team, engine) = (&comm.team, &comm.team.site().engine);
+        let polls =
+            engine.eager_polls(|| source.rank.is_some_and(|rank| team.site().is_running(team.peers().process(rank))));
+        match engine.intercept(pattern, &into, polls) {
             Some(outcome) => outcome,
             None => Outcome { ..comm.post_and_wait(into.clone(), pattern) },
         }

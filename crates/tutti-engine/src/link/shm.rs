@@ -113,10 +113,11 @@ impl Outlet {
     /// As [`Outlet::try_send`], but it declines all that would take a call.
     #[inline(always)]
     pub(crate) fn try_send_short(&mut self, header: Header, body: View) -> bool {
-        let is_sent = body.len() < self.short_below
-            && self.is_idle()
-            && !self.station.is_congested(self.lane)
-            && write_whole(&self.ring, header, body.len(), |_, into| into.copy_from(body));
+        if body.len() >= self.short_below || !self.is_idle() || self.station.is_congested(self.lane) {
+            return false;
+        }
+        self.ring.economize(body.len());
+        let is_sent = write_whole(&self.ring, header, body.len(), |_, into| into.copy_from(body));
         if is_sent {
             self.station.bell.ring();
         }
@@ -175,7 +176,7 @@ impl Outlet {
             frame::EAGER if len > PIECE_BYTES => write_pieces(&self.ring, header, len, &pack),
             _ => write_whole(&self.ring, header, len, &pack),
         };
-        self.in_turn(write)
+        self.in_turn(len, write)
     }
 
     /// If there is room for `most` bytes, writes the data that `claim` gives for an offset in a receive's buffer.
@@ -185,7 +186,7 @@ impl Outlet {
         most: usize,
         claim: impl FnOnce() -> Option<(usize, View<'a>)>,
     ) -> bool {
-        self.in_turn(|| {
+        self.in_turn(most, || {
             let has_room = self.ring.has_room(most.div_ceil(Ring::MAX_BODY), most);
             let Some((start, data)) = has_room.then(claim).flatten() else { return false };
             for offset in (0..data.len()).step_by(Ring::MAX_BODY) {
@@ -197,12 +198,15 @@ impl Outlet {
         })
     }
 
-    /// Says whether `write` has run and has written.
+    /// Says whether `write`, which has up to so many `bytes`, has run and has written.
     #[inline(always)]
-    fn in_turn(&self, write: impl FnOnce() -> bool) -> bool {
+    fn in_turn(&self, bytes: usize, write: impl FnOnce() -> bool) -> bool {
         let is_written = match self.turn {
             Some(me) => self.ring.take_turn(me, write).unwrap_or(false),
-            None => write(),
+            None => {
+                self.ring.economize(bytes);
+                write()
+            }
         };
         if is_written {
             self.station.bell.ring();
