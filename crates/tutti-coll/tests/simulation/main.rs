@@ -73,7 +73,7 @@ async fn try_all(team: &Team, len: usize, root: usize, form: Form) {
 /// Runs all collectives, and checks that nothing is left live.
 fn simulate(hosts: &[u32], settings: &[(String, String)], lens: &[usize], seed: u64) {
     println!("seed {seed}: {} ranks with {settings:?}", hosts.len());
-    let (teams, floods) = (world::teams(hosts, settings), seed % 3 == 1 && hosts.len() < 12);
+    let (teams, floods) = (world::teams(hosts, settings, seed), seed % 3 == 1 && hosts.len() < 12);
     let body = async |team: &Team| {
         team.equip().await.unwrap();
         for (index, &len) in (seed as usize..).zip(lens) {
@@ -110,8 +110,8 @@ fn each_component_is_right_on_1_to_33_ranks() {
 #[test]
 fn long_messages_are_right() {
     for size in [2, 3, 9] {
-        for component in ["tuned", "sm"] {
-            simulate(&vec![0; size], &only(component), &[8200 * size, 8200 * size + 1, 5000, 9000], 0);
+        for (component, seed) in [("tuned", 0), ("sm", 0), ("sm", 2)] {
+            simulate(&vec![0; size], &only(component), &[8200 * size, 8200 * size + 1, 5000, 9000], seed);
         }
     }
 }
@@ -138,7 +138,7 @@ fn any_subset_and_order_of_components_is_right_and_ends_cleanly() {
 fn survivors_agree_whenever_ranks_die() {
     for seed in 0..400 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let teams = world::teams(&vec![0; random.usize(3..8)], &[]);
+        let teams = world::teams(&vec![0; random.usize(3..8)], &[], 0);
         let mut deaths = vec![usize::MAX; teams.len()];
         deaths[random.usize(..teams.len())] = seed as usize / 4;
         deaths[random.usize(..teams.len())] = random.usize(..100);
@@ -164,7 +164,7 @@ fn survivors_agree_whenever_ranks_die() {
 fn survive(size: usize, component: &str, len: usize, victim: usize, step: usize) -> bool {
     let seed = (size + victim) as u64;
     println!("seed {seed}: {size} ranks with {component} and {len} bytes, and rank {victim} dies at step {step}");
-    let (teams, mut random) = (world::teams(&vec![0; size], &only(component)), fastrand::Rng::with_seed(seed));
+    let (teams, mut random) = (world::teams(&vec![0; size], &only(component), seed), fastrand::Rng::with_seed(seed));
     let (dead, steps, has_finished) = (teams[0].group().process(victim as u32), Cell::new(0), Cell::new(false));
     let knows = vec![Cell::new(false); size];
     let body = async |team: &Team| {

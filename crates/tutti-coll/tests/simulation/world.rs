@@ -32,8 +32,8 @@ impl Directory for Stations {
     }
 }
 
-/// A team for each rank. `hosts` gives the host of each.
-pub fn teams(hosts: &[u32], settings: &[(String, String)]) -> Vec<Team> {
+/// A team for each rank. `hosts` gives the host of each. With some seeds, some ranks think theirs crowded.
+pub fn teams(hosts: &[u32], settings: &[(String, String)], seed: u64) -> Vec<Team> {
     let (map, job) = (RankMap::from_nodes(hosts).unwrap(), JobId::from_bits(1 << 40));
     let assignments: Vec<_> = settings.iter().map(|(name, value)| Assignment::new(name, value, "the test")).collect();
     let segments: Vec<_> = (0..map.nodes()).map(|host| Segment::create(map.local_size(host)).unwrap()).collect();
@@ -48,7 +48,7 @@ pub fn teams(hosts: &[u32], settings: &[(String, String)]) -> Vec<Team> {
             station,
             directory: stations.clone(),
             settings: Settings::with(&assignments).unwrap(),
-            crowded: false,
+            crowded: seed % 4 == 2 && rank.is_multiple_of(2),
             shares_copies: true,
         };
         let site = Site::new(Engine::new(config, Vec::new()), segment(rank).clone(), map.clone());

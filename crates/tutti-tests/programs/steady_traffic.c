@@ -1,0 +1,92 @@
+// Buffers and rings behave differently once much has passed through them. The messages must stay the same.
+// ranks: 2 3 10
+// also: --mca btl_sm_huge_pages 0
+// also: --mca btl_sm_single_copy 0 -x NEEDS_SENDER=1
+#include "check.h"
+
+#include <stdatomic.h>
+
+enum { MOST = 700001, ROUNDS = 120 };
+static unsigned char out[MOST], in[MOST + 1];
+static int left, right;
+
+static void fill(int len, int round) {
+    for (int i = 0; i < len; i++) out[i] = i / 13 + round + rank;
+}
+
+static void expect(int len, int round, int from) {
+    int i = 0;
+    while (i < len && in[i] == (unsigned char)(i / 13 + round + from)) i++;
+    EQUAL(i, len);
+}
+
+static void pass_on(int len, int round) {
+    MPI_Status status;
+    int count;
+    fill(len, round);
+    in[len] = 77;
+    MPI_Sendrecv(out, len, MPI_BYTE, right, round, in, len + 1, MPI_BYTE, left, round % 2 ? round : MPI_ANY_TAG, MPI_COMM_WORLD, &status);
+    MPI_Get_count(&status, MPI_BYTE, &count);
+    CHECK(count == len && status.MPI_TAG == round && status.MPI_SOURCE == left && in[len] == 77);
+    expect(len, round, left);
+}
+
+/* The sender makes no call until its message has arrived. */
+static void receive_without_help(void) {
+    atomic_int *has_arrived;
+    MPI_Win window;
+    MPI_Aint bytes;
+    MPI_Request request;
+    int unit;
+    MPI_Win_allocate_shared(sizeof *has_arrived, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &has_arrived, &window);
+    *has_arrived = 0;
+    MPI_Win_shared_query(window, 0, &bytes, &unit, &has_arrived);
+    MPI_Barrier(MPI_COMM_WORLD);
+    fill(MOST, 1);
+    if (rank == 0) {
+        MPI_Isend(out, MOST, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+        while (!*has_arrived) {}
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (rank == 1) {
+        MPI_Recv(in, MOST, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        expect(MOST, 1, 0);
+        *has_arrived = 1;
+    }
+    MPI_Win_free(&window);
+}
+
+static void truncate_at(int room, int len) {
+    fill(len, 2);
+    in[room] = 77;
+    FAILS(MPI_Sendrecv(out, len, MPI_BYTE, right, 0, in, room, MPI_BYTE, left, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+    expect(room, 2, left);
+    EQUAL(in[room], 77);
+}
+
+/* A receive that finds another's message at the head of the ring must leave it to that one. */
+static void keep_order(void) {
+    int first, second, third;
+    MPI_Request request;
+    MPI_Irecv(&first, 1, MPI_INT, left, 1, MPI_COMM_WORLD, &request);
+    for (int i = 1; i <= 4; i++) MPI_Send(&i, 1, MPI_INT, right, 1 + i / 4, MPI_COMM_WORLD);
+    MPI_Recv(&second, 1, MPI_INT, left, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(first == 1 && second == 2);
+    MPI_Recv(&first, 1, MPI_INT, left, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(&third, 1, MPI_INT, left, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK(first == 4 && third == 3);
+}
+
+int main(void) {
+    start();
+    left = (rank + size - 1) % size, right = (rank + 1) % size;
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int len = round % 7; len < 70000; len = 3 * len + round + 1) pass_on(len, round);
+        pass_on(MOST - 1000 * round, round);
+        keep_order();
+    }
+    if (!getenv("NEEDS_SENDER")) receive_without_help();
+    return_errors();
+    truncate_at(MOST / 3, MOST), truncate_at(5000, 20000), truncate_at(7, 8);
+    return MPI_Finalize();
+}
