@@ -124,7 +124,10 @@ impl Engine {
     #[inline(always)]
     pub fn intercept(&self, pattern: Pattern, buffer: &Buffer, polls: u32) -> Option<Outcome> {
         let index = pattern.context().lane();
-        let outcome = self.lanes[index].lane.lock().as_mut()?.intercept(pattern, buffer.contiguous()?.span(), polls)?;
+        let lock = &self.lanes[index].lane;
+        // Other threads must not wait for the lane while this one spins.
+        let (mut slot, polls) = lock.lock_if_own().map_or_else(|| (lock.lock(), 1), |slot| (slot, polls));
+        let outcome = slot.as_mut()?.intercept(pattern, buffer.contiguous()?.span(), polls)?;
         self.note_progress(index);
         Some(outcome)
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
 use std::time::Instant;
 
-use crate::lines::{copy_lines, stream};
+use crate::lines::{append, stream};
 use crate::{Span, View};
 
 /// Of so many copies, the last two are the trials.
@@ -49,7 +49,7 @@ impl Courier {
             u32::try_from((began.elapsed().as_nanos() << 20) / from.len() as u128).unwrap_or(u32::MAX)
         };
         match PERIOD - copies {
-            2 => self.plain_time.store(time(&|| copy_lines([(from, to)])), Relaxed),
+            2 => self.plain_time.store(time(&|| append(from, to)), Relaxed),
             1 => {
                 // It must win clearly, as it leaves the reader more to do.
                 let has_won = time(&|| stream(from, to)) < self.plain_time.load(Relaxed) / 3 * 2;
@@ -60,7 +60,7 @@ impl Courier {
                 }
             }
             _ if trust > MOST_TRUST / 2 => stream(from, to),
-            _ => copy_lines([(from, to)]),
+            _ => append(from, to),
         }
     }
 }

@@ -170,7 +170,7 @@ impl<T> Deref for Padded<T> {
 
 /// Asks for a cache line that will soon be written.
 #[inline(always)]
-pub(crate) fn claim_line<T>(line: &T) {
+pub(crate) fn claim_line<T>(line: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: it is only a hint, which older processors pass over.
     unsafe {

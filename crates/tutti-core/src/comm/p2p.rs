@@ -81,6 +81,7 @@ impl Comm {
             engine.eager_polls(|| source.rank.is_some_and(|rank| team.site().is_running(team.peers().process(rank))));
         match engine.intercept(pattern, &into, polls) {
             Some(outcome) => outcome,
+            // The copies keep both values in registers on the short way.
             None => Outcome { ..comm.post_and_wait(into.clone(), pattern) },
         }
     }
