@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
 use std::time::Instant;
 
-use crate::lines::{append, stream};
+use crate::lines::{append, copy_lines, stream};
 use crate::{Span, View};
 
 /// Of so many copies, the last two are the trials.
@@ -38,6 +38,12 @@ impl Courier {
         if from.len() < Courier::SHORTEST { to.copy_from(from) } else { self.copy_long(from, to) }
     }
 
+    /// If so, each copy ends in a fence, and longer ones do better.
+    #[inline]
+    pub fn is_streaming(&self) -> bool {
+        self.trust.load(Relaxed) > MOST_TRUST / 2
+    }
+
     #[inline(never)]
     fn copy_long(&self, from: View, to: Span) {
         let (copies, trust) = ((self.copies.load(Relaxed) + 1) % PERIOD, self.trust.load(Relaxed));
@@ -49,7 +55,9 @@ impl Courier {
             u32::try_from((began.elapsed().as_nanos() << 20) / from.len() as u128).unwrap_or(u32::MAX)
         };
         match PERIOD - copies {
-            2 => self.plain_time.store(time(&|| append(from, to)), Relaxed),
+            // Lines that have been claimed ahead would flatter the trial.
+            3 if !self.is_streaming() => copy_lines([(from, to)]),
+            2 => self.plain_time.store(time(&|| copy_lines([(from, to)])), Relaxed),
             1 => {
                 // It must win clearly, as it leaves the reader more to do.
                 let has_won = time(&|| stream(from, to)) < self.plain_time.load(Relaxed) / 3 * 2;
@@ -59,7 +67,7 @@ impl Courier {
                     self.copies.store(PERIOD - SHORT_PERIOD, Relaxed);
                 }
             }
-            _ if trust > MOST_TRUST / 2 => stream(from, to),
+            _ if self.is_streaming() => stream(from, to),
             _ => append(from, to),
         }
     }

@@ -172,8 +172,9 @@ impl Outlet {
 
     /// Writes all of a frame or none of it.
     fn write(&self, header: Header, len: usize, pack: impl Fn(usize, Span)) -> bool {
+        let piece = if self.courier.is_streaming() { 2 * PIECE_BYTES } else { PIECE_BYTES };
         let write = || match header.kind {
-            frame::EAGER if len > PIECE_BYTES => write_pieces(&self.ring, header, len, &pack),
+            frame::EAGER if len > piece => write_pieces(&self.ring, header, len, piece, &pack),
             _ => write_whole(&self.ring, header, len, &pack),
         };
         self.in_turn(len, write)
@@ -220,13 +221,13 @@ fn write_whole(ring: &Ring, header: Header, len: usize, pack: impl Fn(usize, Spa
     ring.has_room(1, len).then(|| ring.push(header, len, |into| pack(0, into))).is_some()
 }
 
-fn write_pieces(ring: &Ring, header: Header, len: usize, pack: impl Fn(usize, Span)) -> bool {
+fn write_pieces(ring: &Ring, header: Header, len: usize, piece: usize, pack: impl Fn(usize, Span)) -> bool {
     if !ring.has_room(1 + len.div_ceil(PIECE_BYTES), len) {
         return false;
     }
     ring.push(Header { kind: BEGIN, ..header }, size_of::<usize>(), |into| into.write(0, &len.to_ne_bytes()));
-    for offset in (0..len).step_by(PIECE_BYTES) {
-        ring.push(Header { kind: PIECE, ..header }, PIECE_BYTES.min(len - offset), |into| pack(offset, into));
+    for offset in (0..len).step_by(piece) {
+        ring.push(Header { kind: PIECE, ..header }, piece.min(len - offset), |into| pack(offset, into));
     }
     true
 }
