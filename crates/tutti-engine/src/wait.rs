@@ -14,8 +14,12 @@ use crate::{Config, Engine};
 const POLLS_PER_SWEEP: u32 = 64;
 /// They last about as long as a message takes to a distant core and back.
 const EAGER_POLLS: u32 = 512;
+/// Where others want the core, a peer that is about to send has done so within this many.
+const CROWDED_POLLS: u32 = 96;
+/// A core that has gone idle may come back slower, or in a virtual machine, beside a busy one.
+const YIELD_TIME: Duration = Duration::from_millis(40);
 /// Waking takes some 30 µs, which is lost in a wait this long.
-const YIELD_TIME: Duration = Duration::from_millis(2);
+const CROWDED_YIELD_TIME: Duration = Duration::from_millis(2);
 const BACKGROUND_YIELD_TIME: Duration = Duration::from_micros(20);
 /// A yield that takes this long gave the core to a process that does not give it back.
 const SLOW_YIELD: Duration = Duration::from_millis(2);
@@ -77,7 +81,11 @@ impl Engine {
     /// than once pays only if the peer that it needs has a core.
     #[inline(always)]
     pub fn eager_polls(&self, peer_is_running: impl FnOnce() -> bool) -> u32 {
-        if self.patience.may_spin && (!self.config().crowded || peer_is_running()) { EAGER_POLLS } else { 1 }
+        match (self.patience.may_spin, self.config().crowded) {
+            (true, false) => EAGER_POLLS,
+            (true, true) if peer_is_running() => CROWDED_POLLS,
+            _ => 1,
+        }
     }
 
     /// Follows a test that found nothing. The program may be waiting in a loop of its own, so now and then this says
@@ -127,7 +135,7 @@ impl<'a> Waiter<'a> {
         Waiter {
             engine,
             spin_time,
-            yield_time: YIELD_TIME,
+            yield_time: if spin_time.is_zero() { CROWDED_YIELD_TIME } else { YIELD_TIME },
             next_report: LONGEST_SLEEP,
             spins_left,
             idle: None,

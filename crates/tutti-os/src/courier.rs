@@ -11,10 +11,10 @@ use std::time::Instant;
 use crate::lines::{append, copy_lines, stream};
 use crate::{Span, View};
 
-/// Of so many copies, the last two are the trials.
-const PERIOD: u32 = 512;
-/// After a trial that leaves the choice in doubt, it is of so many.
-const SHORT_PERIOD: u32 = 32;
+/// The trials are repeated after so many copies.
+const PERIOD: u32 = 256;
+/// They come after so many of those. If they leave the choice in doubt, the period starts anew.
+const BEFORE_TRIALS: u32 = 16;
 /// One trial can be spoilt by a page fault or an interrupt, so it takes two to change ways.
 const MOST_TRUST: u32 = 3;
 
@@ -35,7 +35,14 @@ impl Courier {
     /// Copies all of `from` to the start of `to`, which must not overlap it.
     #[inline(always)]
     pub fn copy(&self, from: View, to: Span) {
-        if from.len() < Courier::SHORTEST { to.copy_from(from) } else { self.copy_long(from, to) }
+        self.append(from, to, false);
+    }
+
+    /// As [`Courier::copy`], into a queue. If the pages after `to` are in use, it claims their first lines. Asking for
+    /// lines of a page that does not exist yet takes long.
+    #[inline(always)]
+    pub fn append(&self, from: View, to: Span, is_warm: bool) {
+        if from.len() < Courier::SHORTEST { to.copy_from(from) } else { self.copy_long(from, to, is_warm) }
     }
 
     /// If so, each copy ends in a fence, and longer ones do better.
@@ -45,7 +52,7 @@ impl Courier {
     }
 
     #[inline(never)]
-    fn copy_long(&self, from: View, to: Span) {
+    fn copy_long(&self, from: View, to: Span, is_warm: bool) {
         let (copies, trust) = ((self.copies.load(Relaxed) + 1) % PERIOD, self.trust.load(Relaxed));
         self.copies.store(copies, Relaxed);
         let time = |copy: &dyn Fn()| {
@@ -54,7 +61,7 @@ impl Courier {
             fence(SeqCst);
             u32::try_from((began.elapsed().as_nanos() << 20) / from.len() as u128).unwrap_or(u32::MAX)
         };
-        match PERIOD - copies {
+        match BEFORE_TRIALS.wrapping_sub(copies) {
             // Lines that have been claimed ahead would flatter the trial.
             3 if !self.is_streaming() => copy_lines([(from, to)]),
             2 => self.plain_time.store(time(&|| copy_lines([(from, to)])), Relaxed),
@@ -64,11 +71,12 @@ impl Courier {
                 let trust = if has_won { MOST_TRUST.min(trust + 1) } else { trust.saturating_sub(1) };
                 self.trust.store(trust, Relaxed);
                 if (1..MOST_TRUST).contains(&trust) {
-                    self.copies.store(PERIOD - SHORT_PERIOD, Relaxed);
+                    self.copies.store(0, Relaxed);
                 }
             }
             _ if self.is_streaming() => stream(from, to),
-            _ => append(from, to),
+            _ if is_warm => append(from, to),
+            _ => copy_lines([(from, to)]),
         }
     }
 }

@@ -85,6 +85,12 @@ impl Ring {
         }
     }
 
+    /// Whether [`Ring::economize`] has let it use all of its pages.
+    #[inline]
+    pub fn is_warm(&self) -> bool {
+        self.writer.warm.load(Relaxed) == u32::MAX
+    }
+
     #[inline(never)]
     fn rewind_or_grow(&self, bytes: u32) {
         let Writer { written, seen, warm, earned, .. } = &*self.writer;

@@ -19,7 +19,7 @@ const PIECE: u8 = frame::LINK_KINDS + 1;
 const PIECE_BYTES: usize = 4 << 10;
 
 /// Copying so many bytes takes longer than the two frames of an offer.
-const WORTH_AN_OFFER: usize = 8 << 10;
+const WORTH_AN_OFFER: usize = 16 << 10;
 
 /// The most frames that one poll takes from one ring, so that a busy writer cannot starve the others.
 const BATCH: usize = 64;
@@ -126,7 +126,7 @@ impl Outlet {
 
     fn pack(&self, data: &Buffer, offset: usize, into: Span) {
         match data.contiguous() {
-            Some(data) => self.courier.copy(data.view().slice(offset, into.len()), into),
+            Some(data) => self.courier.append(data.view().slice(offset, into.len()), into, self.ring.is_warm()),
             None => data.pack(offset, into),
         }
     }
@@ -192,8 +192,9 @@ impl Outlet {
             let Some((start, data)) = has_room.then(claim).flatten() else { return false };
             for offset in (0..data.len()).step_by(Ring::MAX_BODY) {
                 let piece = data.slice(offset, Ring::MAX_BODY.min(data.len() - offset));
-                self.ring
-                    .push(frame::data(receive, start + offset), piece.len(), |into| self.courier.copy(piece, into));
+                self.ring.push(frame::data(receive, start + offset), piece.len(), |into| {
+                    self.courier.append(piece, into, self.ring.is_warm())
+                });
             }
             true
         })
