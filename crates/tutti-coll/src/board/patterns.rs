@@ -213,13 +213,16 @@ impl Role for Member<'_> {
             );
         }
         let gathers = matches!(kind, Kind::Gather | Kind::Allgather | Kind::Allgatherv | Kind::Alltoall);
+        // Whole chunks are copied in pairs.
         let mut held = None;
         for member in self.sources().filter(|_| self.scheme.len > 0) {
             let window @ (start, len) = self.window(step, self.it.block(member).1);
             let place = if gathers { self.it.block(member).0 } else { 0 };
             let (from, to) = (self.operand(member, window, &source), receive.slice(place + start, len));
             if from.as_ptr() == to.view().as_ptr() {
-            } else if self.scheme.post_len < SHORTEST_CHUNK || len != self.scheme.chunk {
+                continue;
+            }
+            if self.scheme.post_len < SHORTEST_CHUNK || len != self.scheme.chunk {
                 to.copy_from(from);
             } else if let Some(first) = held.take() {
                 copy_lines([first, (from, to)]);
