@@ -52,6 +52,11 @@ impl Node {
         let limit =
             registry.threads.unwrap_or(thread::available_parallelism().map_or(1, usize::from) / neighbours).max(1);
         let (orders, replies, (state, change)) = (comm.duplicate()?, comm.duplicate()?, Default::default());
+        // A death fails the collective calls that others are still in, so no work may begin until all have left them.
+        match comm.rank() {
+            LOCAL => (1..comm.size()).try_for_each(|worker| replies.recv_value::<()>(worker))?,
+            _ => replies.send_value(&(), LOCAL)?,
+        }
         Ok(Node { orders, replies, registry, limit, state, change })
     }
 
