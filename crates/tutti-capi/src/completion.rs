@@ -128,14 +128,17 @@ impl List {
         let settled = self.poll(|| {
             let (mut is_idle, mut finished) = (true, 0);
             for index in self.handles.occupied(self.count) {
-                match self.settle(index, statuses.at(finished))? {
-                    Fate::Inactive => {}
-                    Fate::Pending => is_idle = false,
-                    Fate::Finished(result) => {
+                match self.settle(index, statuses.at(finished)) {
+                    Ok(Fate::Inactive) => {}
+                    Ok(Fate::Pending) => is_idle = false,
+                    Ok(Fate::Finished(result)) => {
                         indices.set(finished, index)?;
                         errors.note(finished, result);
                         finished += 1;
                     }
+                    // What has been freed must be reported. The next call fails on the bad handle.
+                    Err(_) if finished > 0 => break,
+                    Err(error) => return Err(error),
                 }
             }
             Ok((is_idle || finished > 0).then_some(finished))

@@ -31,5 +31,14 @@ int main(void) {
     MPI_Send(data + 2, 2, MPI_INT, 0, 0, MPI_COMM_SELF);
     FAILS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
     FAILS(MPI_Wait(&stale_request, MPI_STATUS_IGNORE), MPI_ERR_REQUEST);
+
+    /* A bad handle must not hide the request that was completed before it. */
+    MPI_Request some[2] = {MPI_REQUEST_NULL, stale_request};
+    int count, indices[2];
+    MPI_Irecv(data, 1, MPI_INT, 0, 0, MPI_COMM_SELF, some);
+    MPI_Send(data + 2, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+    OK(MPI_Waitsome(2, some, &count, indices, MPI_STATUSES_IGNORE));
+    CHECK(count == 1 && indices[0] == 0 && some[0] == MPI_REQUEST_NULL);
+    FAILS(MPI_Waitsome(2, some, &count, indices, MPI_STATUSES_IGNORE), MPI_ERR_REQUEST);
     return MPI_Finalize();
 }
