@@ -78,7 +78,7 @@ impl Request {
     pub fn is_still(&self) -> bool {
         let State::Active(comm, _, Work::Transfer(ticket)) = &self.0 else { return false };
         let (runtime, engine) = (&**comm.runtime(), comm.runtime().engine());
-        !runtime.faults.any() && !runtime.tasks.any() && !engine.count_idle_test() && engine.is_still(*ticket)
+        !runtime.faults.any() && !runtime.tasks.any() && engine.is_still(*ticket) && !engine.count_idle_test()
     }
 
     /// The short way to end a send or a receive, whose outcome is given only once. `None` asks for [`Request::test`]

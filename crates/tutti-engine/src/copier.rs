@@ -52,10 +52,8 @@ pub(crate) struct Source {
 struct Pull {
     source: Source,
     help: Help,
-    /// The chunks that this process has not copied.
-    left: u32,
-    /// The bytes that it has.
-    copied: usize,
+    /// The bytes of the chunks that this process has claimed.
+    claimed: usize,
     failure: Option<std::io::Error>,
     is_abandoned: bool,
 }
@@ -88,14 +86,13 @@ impl Copier {
             true => (0, STREAMED_CHUNK),
             false => (source.target.view().as_ptr() as u64, len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK)),
         };
-        let left = len.div_ceil(chunk_bytes) as u32;
-        let round = self.inbox.copies[copy as usize].open(left);
+        let round = self.inbox.copies[copy as usize].open(len.div_ceil(chunk_bytes) as u32);
         let help = Help { copy, round, receive, address, len, chunk_bytes };
         if self.invites {
             protocol.tell(offer.sender, Control::Help { send: offer.send, help });
         }
         self.lull.take_if(|_| self.pulls.is_empty());
-        self.pulls.push_back(Pull { source, help, left, copied: 0, failure: None, is_abandoned: false });
+        self.pulls.push_back(Pull { source, help, claimed: 0, failure: None, is_abandoned: false });
     }
 
     pub(crate) fn invite(&mut self, receiver: ProcessId, send: OperationId, help: Help) {
@@ -105,8 +102,8 @@ impl Copier {
     /// Copies one chunk, and says whether anything moved. Receiving comes before helping.
     #[inline(never)]
     pub(crate) fn step(&mut self, protocol: &mut Protocol, links: &mut Links) -> bool {
-        let is_patient = self.pulls.iter().any(Pull::is_streamed) && self.is_patient(protocol.landings);
-        let mut due = self.pulls.iter_mut().filter(|pull| !(is_patient && pull.is_streamed()));
+        let is_patient = self.pulls.iter().any(|pull| pull.help.is_streamed()) && self.is_patient(protocol.landings);
+        let mut due = self.pulls.iter_mut().filter(|pull| !(is_patient && pull.help.is_streamed()));
         let copied = due.any(|pull| pull.copy_chunk(&self.inbox));
         let finished = self.finish_pulls(protocol);
         copied || finished || self.help(protocol, links)
@@ -160,9 +157,7 @@ impl Copier {
         let Some(index) = self.pulls.iter().position(|pull| pull.source.fetch.receive == receive) else { return true };
         let pull = &mut self.pulls[index];
         pull.is_abandoned = true;
-        while pull.claim(&self.inbox).is_some() {
-            pull.left -= 1;
-        }
+        while pull.claim(&self.inbox).is_some() {}
         let finished = pull.is_finished(&self.inbox, protocol);
         if finished {
             self.pulls.swap(0, index);
@@ -193,29 +188,29 @@ impl Pull {
         &inbox.copies[self.help.copy as usize]
     }
 
-    fn claim(&self, inbox: &Inbox) -> Option<u32> {
-        self.shared(inbox).claim(self.help.round).or_else(|| self.shared(inbox).take_returned())
+    /// The offset and length of a chunk that is now this process's to copy.
+    fn claim(&mut self, inbox: &Inbox) -> Option<(usize, usize)> {
+        let chunk = self.shared(inbox).claim(self.help.round).or_else(|| self.shared(inbox).take_returned())?;
+        Some(self.help.chunk(chunk)).inspect(|(_, len)| self.claimed += len)
     }
 
     fn copy_chunk(&mut self, inbox: &Inbox) -> bool {
-        let Some(chunk) = self.claim(inbox) else { return false };
-        let (Source { fetch, memory, target }, (offset, len)) = (&self.source, self.help.chunk(chunk));
+        let Some((offset, len)) = self.claim(inbox) else { return false };
+        let Source { fetch, memory, target } = &self.source;
         if let Err(cause) = memory.read(fetch.offer.address + offset as u64, target.span().slice(offset, len)) {
             self.failure = Some(cause);
         }
-        (self.left, self.copied) = (self.left - 1, self.copied + len);
         true
-    }
-
-    fn is_streamed(&self) -> bool {
-        self.help.address == 0
     }
 
     fn is_finished(&self, inbox: &Inbox, protocol: &mut Protocol) -> bool {
         let Fetch { receive, offer, len } = self.source.fetch;
         match protocol.operations.state(receive) {
-            _ if !self.is_streamed() => self.left == self.shared(inbox).helped(),
-            State::Copying { missing } if !self.is_abandoned => self.copied + (offer.len - missing) >= len,
+            // Only one chunk is short, so counting it as whole cannot make up for another.
+            _ if !self.help.is_streamed() => {
+                self.claimed + self.shared(inbox).helped() as usize * self.help.chunk_bytes >= len
+            }
+            State::Copying { missing } if !self.is_abandoned => self.claimed + (offer.len - missing) >= len,
             _ => true,
         }
     }
@@ -224,7 +219,7 @@ impl Pull {
 impl Help {
     /// Moves one chunk of `data`, if there is room. Gives `None` once there is nothing more to do.
     fn give(&self, data: View, outlet: &mut Outlet, lane: usize) -> Option<bool> {
-        let memory = if self.address == 0 { None } else { Some(outlet.memory()?) };
+        let memory = if self.is_streamed() { None } else { Some(outlet.memory()?) };
         let copy = outlet.station().inbox(lane).copies.get(self.copy as usize)?;
         let part = |(offset, len)| (offset, data.slice(offset, len));
         let Some(memory) = memory else {
@@ -241,6 +236,10 @@ impl Help {
             outlet.give_up_on_memory();
         }
         Some(true)
+    }
+
+    fn is_streamed(&self) -> bool {
+        self.address == 0
     }
 
     /// The offset and length of a chunk.
