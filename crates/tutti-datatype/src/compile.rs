@@ -23,11 +23,10 @@ pub(crate) fn compile(recipe: &Recipe) -> Result<TypeMap> {
         }
         (Indexed | Hindexed, [count, arrays @ ..], [item]) if holds(arrays, 2, *count) => {
             let (lengths, places) = arrays.split_at(*count as usize);
-            TypeMap::joined(lengths.iter().zip(places).map(|(len, at)| block(item, *len, product(*at, unit(item))?)))?
+            blocks(item, lengths.iter().copied().zip(places), unit(item))?
         }
         (IndexedBlock | HindexedBlock, [count, length, places @ ..], [item]) if holds(places, 1, *count) => {
-            let (block, unit) = (block(item, *length, 0)?, unit(item));
-            TypeMap::joined(places.iter().map(|at| block.clone().shifted(product(*at, unit)?)))?
+            blocks(item, std::iter::repeat(checked_length(*length)?).zip(places), unit(item))?
         }
         (Struct, [count, arrays @ ..], types) if holds(arrays, 2, *count) && types.len() == *count as usize => {
             let (lengths, places) = arrays.split_at(types.len());
@@ -50,9 +49,19 @@ fn checked_count(count: isize) -> Result<isize> {
     Ok(count)
 }
 
-fn block(item: &Datatype, length: isize, displacement: isize) -> Result<TypeMap> {
+#[inline]
+fn checked_length(length: isize) -> Result<isize> {
     ensure!(length >= 0, Arg, "the block length {length} is negative");
-    item.map().repeated(length, item.extent())?.shifted(displacement)
+    Ok(length)
+}
+
+fn block(item: &Datatype, length: isize, displacement: isize) -> Result<TypeMap> {
+    item.map().repeated(checked_length(length)?, item.extent())?.shifted(displacement)
+}
+
+/// Each block is a length, and a displacement in units of so many bytes.
+fn blocks<'a>(item: &Datatype, list: impl Iterator<Item = (isize, &'a isize)>, unit: isize) -> Result<TypeMap> {
+    item.map().in_blocks(item.extent(), list.map(|(length, at)| Ok((checked_length(length)?, product(*at, unit)?))))
 }
 
 /// What an array type takes of a dimension of `size` items: `length` from `start` on, and again every `period`.

@@ -146,6 +146,15 @@ impl List {
         }
     }
 
+    /// Adds `count` copies, which are `stride` bytes apart from `offset` on.
+    #[inline]
+    pub fn push_repeated(&mut self, item: &Layout, count: usize, stride: isize, offset: isize) {
+        match item.is_dense() && stride == item.size as isize {
+            true => self.push_run(offset.wrapping_add(item.offset), count * item.size),
+            false => self.push(&item.repeated(count, stride).shifted(offset)),
+        }
+    }
+
     pub fn finish(mut self) -> Layout {
         self.close_runs();
         match self.parts.len() {
@@ -166,6 +175,7 @@ impl List {
         }
     }
 
+    #[inline]
     fn push_run(&mut self, offset: isize, len: usize) {
         let start = |index: usize| if index == 0 { 0 } else { self.runs[index - 1].end };
         let (end, last_start) = (start(self.runs.len()), start(self.runs.len().saturating_sub(1)));

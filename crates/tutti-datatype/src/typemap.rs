@@ -37,10 +37,12 @@ pub(crate) fn too_large() -> Error {
     error!(Count, "the size or the extent of the data does not fit in 63 bits")
 }
 
+#[inline]
 pub(crate) fn product(left: isize, right: isize) -> Result<isize> {
     left.checked_mul(right).ok_or_else(too_large)
 }
 
+#[inline]
 fn sum(left: isize, right: isize) -> Result<isize> {
     left.checked_add(right).ok_or_else(too_large)
 }
@@ -157,6 +159,21 @@ impl TypeMap {
             list.push(&part.layout);
         }
         Ok(TypeMap { summary, layout: list.finish() })
+    }
+
+    /// Blocks of copies that are `stride` bytes apart. Each has a count that is not negative, and a displacement.
+    pub fn in_blocks(&self, stride: isize, blocks: impl Iterator<Item = Result<(isize, isize)>>) -> Result<TypeMap> {
+        let (mut list, mut total, mut low, mut high) = (List::default(), 0, isize::MAX, isize::MIN);
+        for block in blocks {
+            let (count @ 1.., first) = block? else { continue };
+            let last = sum(first, product(count - 1, stride)?)?;
+            // Copies without data need no counting, and their number has no limit.
+            total = if self.summary.size > 0 { sum(total, count)? } else { 1 };
+            product(total, self.summary.size as isize)?;
+            (low, high) = (low.min(first).min(last), high.max(first).max(last));
+            list.push_repeated(&self.layout, count as usize, stride, first);
+        }
+        Ok(TypeMap { summary: self.summary.repeated(total, 0)?.moved(low, high)?, layout: list.finish() })
     }
 
     pub fn resized(mut self, lower_bound: isize, extent: isize) -> Result<TypeMap> {
