@@ -82,7 +82,7 @@ impl Copier {
         let Fetch { receive, offer, len } = source.fetch;
         // With several messages under way, each side takes whole ones and makes fewer system calls.
         let parts = if self.invites && self.pulls.is_empty() { 2 } else { 1 };
-        let (address, chunk_bytes) = match self.invites && offer.is_worn && len <= LONGEST_STREAM {
+        let (address, chunk_bytes) = match self.invites && offer.prefers_stream && len <= LONGEST_STREAM {
             true => (0, STREAMED_CHUNK),
             false => (source.target.view().as_ptr() as u64, len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK)),
         };

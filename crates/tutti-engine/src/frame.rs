@@ -23,8 +23,10 @@ pub(crate) const LINK_KINDS: u8 = 128;
 
 /// The body of a control frame is five little-endian words.
 pub(crate) const CONTROL_BYTES: usize = 40;
+/// An offer of up to so many bytes may have them follow its words, which saves a round trip.
+pub(crate) const MOST_ENCLOSED: usize = 1 << 10;
 
-/// A frame that carries no user data.
+/// A frame that steers messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Control {
     /// A message whose data stays with the sender until it is matched.
@@ -50,8 +52,8 @@ pub(crate) struct Offer {
     pub(crate) address: u64,
     /// What the sender's station said when the offer was made.
     pub(crate) withdrawals: u32,
-    /// The buffer is in steady use, and on small pages, which are slow to pin.
-    pub(crate) is_worn: bool,
+    /// The sender would rather stream it than have it copied.
+    pub(crate) prefers_stream: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,10 +69,14 @@ pub(crate) struct Help {
 }
 
 impl Control {
-    pub(crate) fn encode(self) -> Frame {
+    pub(crate) fn encode(self, enclosure: Box<[u8]>) -> Frame {
         let (kind, note, words, body) = match self {
-            Control::Offer { envelope, note, offer: Offer { sender, send, len, address, withdrawals, is_worn } } => {
-                let last = u64::from(is_worn) << 32 | u64::from(withdrawals);
+            Control::Offer {
+                envelope,
+                note,
+                offer: Offer { sender, send, len, address, withdrawals, prefers_stream },
+            } => {
+                let last = u64::from(prefers_stream) << 32 | u64::from(withdrawals);
                 (OFFER, note, envelope.words(), [sender.to_bits(), send.0, len as u64, address, last])
             }
             Control::Accept { send, receive, len } => (ACCEPT, 0, [send.0, receive.0], [len as u64, 0, 0, 0, 0]),
@@ -81,20 +87,21 @@ impl Control {
             Control::Cancel { sender, send } => (CANCEL, 0, [send.0, sender.to_bits()], [0; 5]),
             Control::Revoke(context) => (REVOKE, 0, [context.to_bits(), 0], [0; 5]),
         };
-        Frame { header: Header { kind, note, words }, body: Body::Control(body.map(u64::to_le_bytes)) }
+        Frame { header: Header { kind, note, words }, body: Body::Control(body.map(u64::to_le_bytes), enclosure) }
     }
 
-    /// Gives `None` for anything that `encode` cannot have made.
+    /// Gives `None` for words that `encode` cannot have made.
     pub(crate) fn decode(Header { kind, note, words }: Header, body: View) -> Option<Control> {
         let mut bytes = [[0; 8]; 5];
-        (body.len() == CONTROL_BYTES).then(|| body.read(0, bytes.as_flattened_mut()))?;
+        (body.len() >= CONTROL_BYTES).then(|| body.read(0, bytes.as_flattened_mut()))?;
         let body = bytes.map(u64::from_le_bytes);
         let send = OperationId(words[0]);
         Some(match kind {
             OFFER => {
                 let (sender, send) = (ProcessId::from_bits(body[0]), OperationId(body[1]));
-                let (withdrawals, is_worn) = (body[4] as u32, body[4] >> 32 != 0);
-                let offer = Offer { sender, send, len: body[2] as usize, address: body[3], withdrawals, is_worn };
+                let (withdrawals, prefers_stream) = (body[4] as u32, body[4] >> 32 != 0);
+                let offer =
+                    Offer { sender, send, len: body[2] as usize, address: body[3], withdrawals, prefers_stream };
                 Control::Offer { envelope: Envelope::from_words(words), note, offer }
             }
             ACCEPT => Control::Accept { send, receive: OperationId(words[1]), len: body[0] as usize },
@@ -118,19 +125,16 @@ pub(crate) struct Frame {
 }
 
 pub(crate) enum Body {
-    Control([[u8; 8]; 5]),
+    /// The words, and what is enclosed.
+    Control([[u8; 8]; 5], Box<[u8]>),
     /// The first `len` bytes of a buffer. `send` is complete once the link has them all.
-    Data {
-        send: OperationId,
-        buffer: Buffer,
-        len: usize,
-    },
+    Data { send: OperationId, buffer: Buffer, len: usize },
 }
 
 impl Body {
     pub(crate) fn len(&self) -> usize {
         match self {
-            Body::Control(_) => CONTROL_BYTES,
+            Body::Control(_, enclosure) => CONTROL_BYTES + enclosure.len(),
             Body::Data { len, .. } => *len,
         }
     }
@@ -138,14 +142,18 @@ impl Body {
     /// Fills `into` with the bytes from `offset` on.
     pub(crate) fn pack(&self, offset: usize, into: Span) {
         match self {
-            Body::Control(words) => into.write(0, &words.as_flattened()[offset..][..into.len()]),
+            Body::Control(words, enclosure) => {
+                let words = &words.as_flattened()[offset.min(CONTROL_BYTES)..(offset + into.len()).min(CONTROL_BYTES)];
+                into.write(0, words);
+                into.write(words.len(), &enclosure[offset.saturating_sub(CONTROL_BYTES)..][..into.len() - words.len()]);
+            }
             Body::Data { buffer, .. } => buffer.pack(offset, into),
         }
     }
 
     pub(crate) fn send(&self) -> Option<OperationId> {
         match self {
-            Body::Control(_) => None,
+            Body::Control(..) => None,
             Body::Data { send, .. } => Some(*send),
         }
     }

@@ -9,7 +9,7 @@ use tutti_os::{ProcessId, Region, Span};
 use crate::copier::{Copier, Source, WORTH_A_SYSTEM_CALL};
 use crate::link::Links;
 use crate::operation::{Operation, OperationId, State};
-use crate::protocol::{Action, Fetch, Protocol};
+use crate::protocol::{Action, Fetch, Protocol, Way};
 use crate::wear::Wear;
 use crate::{Config, Delivery, Envelope, Outcome, Pattern, frame};
 
@@ -79,12 +79,17 @@ impl Lane {
         if is_standard && outlet.as_mut().is_some_and(|outlet| outlet.try_send(header, &data)) {
             return Ok(None);
         }
-        let may_be_copied = outlet.is_some_and(|outlet| outlet.may_share_memory());
-        let send = if is_standard && self.links.is_eager(to, &data)? {
+        let distance = outlet.filter(|outlet| outlet.may_share_memory()).map(|outlet| outlet.is_distant());
+        let is_eager = self.links.is_eager(to, &data)?;
+        let send = if is_standard && is_eager {
             self.protocol.queue(to, header, data)
         } else {
-            let is_worn = data.contiguous().is_some_and(|data| may_be_copied && self.note_copy(data));
-            self.protocol.offer(to, envelope, note, data, self.config.station.withdrawals(), is_worn)
+            let way = match data.contiguous().zip(distance) {
+                _ if is_eager && data.len() <= frame::MOST_ENCLOSED => Way::Enclosed,
+                Some((data, is_distant)) if self.note_copy(data, is_distant) => Way::Streamed,
+                _ => Way::Fetched,
+            };
+            self.protocol.offer(to, envelope, note, data, self.config.station.withdrawals(), way)
         };
         self.settle();
         match self.protocol.operations.take_if_done(send) {
@@ -187,19 +192,19 @@ impl Lane {
             && (len >= WORTH_A_SYSTEM_CALL || memory.map(offer.address, len).is_some())
         {
             self.copier.start(Source { fetch, memory, target: target.clone() }, &mut self.protocol);
-            self.note_copy(&target.slice(0, len));
+            self.note_copy(&target.slice(0, len), false);
         } else {
             self.protocol.accept(fetch);
         }
         Ok(())
     }
 
-    /// Says whether the buffer is worn, as an offer has it. It comes before the frame that tells the peer, as
+    /// Says whether the buffer is better streamed. It comes before the frame that tells the peer, as
     /// pinned pages cannot move.
-    fn note_copy(&mut self, buffer: &Region) -> bool {
+    fn note_copy(&mut self, buffer: &Region, is_distant: bool) -> bool {
         buffer.len() >= WORTH_A_SYSTEM_CALL
             && self.config.heap.lend(buffer.view()).is_none()
-            && self.wear.add(buffer.view())
+            && self.wear.add(buffer.view(), is_distant)
     }
 
     /// Asks for an operation to end soon, whether or not its message is delivered.

@@ -1,6 +1,6 @@
 //! The rules of sending and receiving, with no I/O and no clock: frames and calls go in, [`Action`]s come out.
 //!
-//! A short message travels at once. A long or synchronous one is offered, and moves when a receive has matched it.
+//! A short message travels at once. A long or synchronous one is offered, and its send ends only after a receive has matched it.
 
 use std::collections::VecDeque;
 
@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use tutti_datatype::Buffer;
 use tutti_os::{Header, ProcessId, Region, Ring, View, copy_lines};
 
-use crate::frame::{self, Body, Control, Frame, Help, Offer};
+use crate::frame::{self, Body, CONTROL_BYTES, Control, Frame, Help, Offer};
 use crate::matcher::{Posted, Unexpected};
 use crate::operation::{OperationId, Operations, State};
 use crate::{ContextId, Envelope, Outcome, Pattern};
@@ -33,6 +33,15 @@ pub(crate) enum Action {
     Revoke(ContextId),
 }
 
+/// How a sender would have the data of its offer move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Way {
+    Enclosed,
+    /// Through the ring, even if the receiver could copy it.
+    Streamed,
+    Fetched,
+}
+
 /// Bring `len` bytes of an offer into a receive's buffer, by whatever way is best.
 #[derive(Clone, Copy)]
 pub(crate) struct Fetch {
@@ -51,7 +60,8 @@ pub struct Message {
 enum Content {
     Bytes(SmallVec<[u8; Ring::INLINE_BODY]>),
     Assembled(Region),
-    Offer(Offer),
+    /// With all of its data, or none.
+    Offer(Offer, Box<[u8]>),
 }
 
 /// Where the rest of a body goes that a link delivers in pieces.
@@ -67,7 +77,7 @@ impl Message {
         let len = match &self.content {
             Content::Bytes(bytes) => bytes.len(),
             Content::Assembled(region) => region.len(),
-            Content::Offer(offer) => offer.len,
+            Content::Offer(offer, _) => offer.len,
         };
         Outcome { source: self.envelope.source(), tag: self.envelope.tag(), len, note: self.note, ..Outcome::default() }
     }
@@ -81,7 +91,8 @@ impl Message {
     }
 
     fn footprint(&self) -> usize {
-        size_of::<Message>() + if let Content::Offer(_) = self.content { 0 } else { self.describe().len }
+        size_of::<Message>()
+            + if let Content::Offer(_, enclosure) = &self.content { enclosure.len() } else { self.describe().len }
     }
 }
 
@@ -114,12 +125,14 @@ impl Protocol {
         note: u32,
         buffer: Buffer,
         withdrawals: u32,
-        is_worn: bool,
+        way: Way,
     ) -> OperationId {
+        let mut enclosure = vec![0; if way == Way::Enclosed { buffer.len() } else { 0 }];
+        buffer.pack(0, enclosure[..].as_mut().into());
         let (len, address) = (buffer.len(), buffer.contiguous().map_or(0, |region| region.view().as_ptr() as u64));
         let send = self.operations.insert(State::Offered { to }, buffer);
-        let offer = Offer { sender: self.me, send, len, address, withdrawals, is_worn };
-        self.tell(to, Control::Offer { envelope, note, offer });
+        let offer = Offer { sender: self.me, send, len, address, withdrawals, prefers_stream: way == Way::Streamed };
+        self.actions.push_back(Action::Send(to, Control::Offer { envelope, note, offer }.encode(enclosure.into())));
         send
     }
 
@@ -194,7 +207,7 @@ impl Protocol {
     }
 
     pub(crate) fn tell(&mut self, peer: ProcessId, control: Control) {
-        self.actions.push_back(Action::Send(peer, control.encode()));
+        self.actions.push_back(Action::Send(peer, control.encode(Box::default())));
     }
 }
 
@@ -207,7 +220,7 @@ impl Protocol {
                 let mut landing = self.begin(header, body.len());
                 self.land(&mut landing, body);
             }
-            _ => self.on_control(Control::decode(header, body)),
+            _ => self.on_control(Control::decode(header, body), body),
         }
     }
 
@@ -231,10 +244,11 @@ impl Protocol {
         self.keep(Message { envelope, note, content });
     }
 
-    fn on_control(&mut self, control: Option<Control>) {
+    fn on_control(&mut self, control: Option<Control>, body: View) {
         match control {
             Some(Control::Offer { envelope, note, offer }) => {
-                self.arrive(Message { envelope, note, content: Content::Offer(offer) });
+                let enclosure = body.slice(CONTROL_BYTES, body.len() - CONTROL_BYTES).to_vec().into();
+                self.arrive(Message { envelope, note, content: Content::Offer(offer, enclosure) });
             }
             Some(Control::Accept { send, receive, len }) => {
                 let Some(operation) = self.operations.get(send) else { return };
@@ -256,7 +270,9 @@ impl Protocol {
             }
             Some(Control::Cancel { sender, send }) => {
                 let is_it = |offer: &Offer| (offer.sender, offer.send) == (sender, send);
-                if self.take_message_if(|each| matches!(&each.content, Content::Offer(offer) if is_it(offer))).is_some()
+                if self
+                    .take_message_if(|each| matches!(&each.content, Content::Offer(offer, _) if is_it(offer)))
+                    .is_some()
                 {
                     self.tell(sender, Control::Done { send, cancelled: true });
                 }
@@ -336,7 +352,11 @@ impl Protocol {
         match content {
             Content::Bytes(bytes) => self.deliver(receive, envelope, note, bytes[..].into()),
             Content::Assembled(region) => self.deliver(receive, envelope, note, region.view()),
-            Content::Offer(offer) => {
+            Content::Offer(offer, enclosure) if enclosure.len() == offer.len => {
+                self.deliver(receive, envelope, note, enclosure[..].into());
+                self.tell(offer.sender, Control::Done { send: offer.send, cancelled: false });
+            }
+            Content::Offer(offer, _) => {
                 let len = self.matched(receive, envelope, note, offer.len, State::Copying { missing: offer.len });
                 self.actions.push_back(Action::Fetch(Fetch { receive, offer, len }));
             }

@@ -9,7 +9,7 @@
 #include "check.h"
 
 int main(void) {
-    int counts[] = {0, 1, 11, 1025, 8193, 16385, 200001};
+    int counts[] = {0, 1, 11, 256, 257, 1025, 8193, 16385, 200001};
     int (*modes[])(const void *, int, MPI_Datatype, int, int, MPI_Comm) = {MPI_Send, MPI_Ssend, MPI_Bsend, MPI_Rsend};
     static int out[200001], in[200001], room[500000];
     void *detached;

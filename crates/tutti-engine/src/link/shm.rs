@@ -84,6 +84,11 @@ impl Outlet {
         !matches!(self.memory, Some(None))
     }
 
+    /// Whether it has lately seemed to share no cache with the peer.
+    pub(crate) fn is_distant(&self) -> bool {
+        self.courier.is_streaming()
+    }
+
     pub(crate) fn give_up_on_memory(&mut self) {
         self.memory = Some(None);
     }
@@ -154,7 +159,7 @@ impl Outlet {
             }
             let pack = |offset, into: Span| match body {
                 Body::Data { buffer, .. } => self.pack(buffer, start + offset, into),
-                Body::Control(_) => body.pack(start + offset, into),
+                Body::Control(..) => body.pack(start + offset, into),
             };
             if !self.write(header, len, pack) {
                 break;

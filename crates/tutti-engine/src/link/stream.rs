@@ -5,7 +5,7 @@ use std::io;
 
 use tutti_os::{Header, Region, View};
 
-use crate::frame::{self, Body, CONTROL_BYTES, Frame};
+use crate::frame::{self, Body, CONTROL_BYTES, Frame, MOST_ENCLOSED};
 use crate::operation::{OperationId, Operations};
 use crate::protocol::{Landing, Protocol};
 
@@ -22,7 +22,7 @@ const IN_PLACE: usize = 16 << 10;
 pub(super) fn congestion(congested: bool) -> Frame {
     Frame {
         header: Header { kind: CONGESTION, note: 0, words: [congested.into(), 0] },
-        body: Body::Control([[0; 8]; 5]),
+        body: Body::Control([[0; 8]; 5], Box::default()),
     }
 }
 
@@ -161,8 +161,10 @@ impl Decoder {
                         protocol.on_frame(header, split(&mut bytes, len))
                     }
                     frame::EAGER | frame::DATA => self.body = Some((protocol.begin(header, len), len)),
-                    _ if len != CONTROL_BYTES => return Err(io::ErrorKind::InvalidData.into()),
-                    _ if !self.gather(&mut bytes, HEADER_BYTES + CONTROL_BYTES) => break,
+                    _ if !(CONTROL_BYTES..=CONTROL_BYTES + MOST_ENCLOSED).contains(&len) => {
+                        return Err(io::ErrorKind::InvalidData.into());
+                    }
+                    _ if !self.gather(&mut bytes, HEADER_BYTES + len) => break,
                     CONGESTION => self.congested = Some(first != 0),
                     _ => protocol.on_frame(header, self.head[HEADER_BYTES..].into()),
                 }
