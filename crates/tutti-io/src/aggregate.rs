@@ -6,12 +6,13 @@
 use tutti_core::{Team, post};
 use tutti_datatype::Op;
 use tutti_error::Result;
-use tutti_os::Region;
+use tutti_os::{Region, Span, View};
 
 use crate::disk::Disk;
 
 /// It stays in the second cache while it is assembled.
-const STRETCH: u64 = 1 << 20;
+const LONGEST_STRETCH: u64 = 1 << 20;
+const PAGE: u64 = 4096;
 /// Runs this long are written faster by their owners.
 const LONG_RUN: usize = 16 << 10;
 const SERIES_BYTES: usize = 16;
@@ -25,27 +26,31 @@ pub(crate) async fn write_together(
     let sample: Vec<_> = runs.clone().take(16).collect();
     let is_fine = sample.len() > 1 && sample.iter().map(|run| run.1).sum::<usize>() < sample.len() * LONG_RUN;
     let mut source = Source { runs, rest: None, data, done: 0 };
-    let [mut start, all_coarse] = post::allreduce(team, Op::Min, [source.next_offset(), u64::from(!is_fine)]).await?;
+    let mine = [source.next_offset(), u64::from(!is_fine), !(data.len() as u64)];
+    let [mut start, all_coarse, not_most] = post::allreduce(team, Op::Min, mine).await?;
     if all_coarse == 1 {
         return disk.write(source.rest.into_iter().chain(source.runs), data.view());
     }
-    let (mut result, mut stretch, mut covered) = (Ok(()), vec![0; STRETCH as usize], vec![0; STRETCH as usize]);
+    // If the ranks' data leaves no gaps, this shares it evenly in one round.
+    let (mut result, mut length, mut covered) = (Ok(()), (!not_most + PAGE).next_multiple_of(PAGE), Vec::new());
     while start != u64::MAX {
-        start -= start % 4096;
-        let outgoing = (0..team.size()).map(|owner| source.take(start + u64::from(owner) * STRETCH)).collect();
-        let mut used = 0;
+        (start, length) = (start - start % PAGE, length.min(LONGEST_STRETCH));
+        let outgoing = (0..team.size()).map(|owner| source.take(start + u64::from(owner) * length, length)).collect();
+        let (stretch, mut used) = (Region::scratch(length as usize), 0);
+        covered.resize(length as usize, 0);
         for parcel in post::alltoall(team, outgoing).await? {
-            used = used.max(unpack(&parcel.view().to_vec(), &mut stretch, &mut covered));
+            used = used.max(unpack(parcel.view(), stretch.span(), &mut covered));
         }
-        let (own, mut at) = (start + u64::from(team.rank()) * STRETCH, 0);
+        let (own, mut at) = (start + u64::from(team.rank()) * length, 0);
         while at < used {
             let len = same_prefix(&covered[at..used]);
             if covered[at] == 1 {
-                result = result.and_then(|()| disk.write([(own + at as u64, len)], stretch[at..at + len].into()));
+                result = result.and_then(|()| disk.write([(own + at as u64, len)], stretch.view().slice(at, len)));
             }
             at += len;
         }
         covered[..used].fill(0);
+        length *= 4;
         [start] = post::allreduce(team, Op::Min, [source.next_offset()]).await?;
     }
     post::all_succeed(team, result).await
@@ -67,12 +72,12 @@ impl<Runs: Iterator<Item = (u64, usize)>> Source<'_, Runs> {
     }
 
     /// The parcel for the stretch that begins at `start`.
-    fn take(&mut self, start: u64) -> Region {
+    fn take(&mut self, start: u64, length: u64) -> Region {
         let (mut series, first) = (Vec::<[u32; 4]>::new(), self.done);
-        while (start..start + STRETCH).contains(&self.next_offset())
+        while (start..start + length).contains(&self.next_offset())
             && let Some((offset, whole)) = self.rest
         {
-            let (at, len) = ((offset - start) as u32, whole.min((start + STRETCH - offset) as usize));
+            let (at, len) = ((offset - start) as u32, whole.min((start + length - offset) as usize));
             match series.last_mut() {
                 Some([from, each, stride, count @ 1]) if *each == len as u32 && at > *from => {
                     (*stride, *count) = (at - *from, 2)
@@ -94,21 +99,23 @@ impl<Runs: Iterator<Item = (u64, usize)>> Source<'_, Runs> {
 }
 
 /// Puts a parcel's data in its places, and gives the end of the last.
-fn unpack(parcel: &[u8], stretch: &mut [u8], covered: &mut [u8]) -> usize {
-    let series =
-        |index: usize| std::array::from_fn(|word| u32::from_le_bytes(parcel.as_chunks().0[4 * index + word]) as usize);
-    let ([count, ..], mut end): ([usize; 4], _) = (series(0), 0);
-    let mut data = &parcel[(1 + count) * SERIES_BYTES..];
+fn unpack(parcel: View, stretch: Span, covered: &mut [u8]) -> usize {
+    let series = |index: usize| {
+        let mut words = [[0; 4]; 4];
+        parcel.read(index * SERIES_BYTES, words.as_flattened_mut());
+        words.map(|word| u32::from_le_bytes(word) as usize)
+    };
+    let ([count, ..], mut end) = (series(0), 0);
+    let mut data = (1 + count) * SERIES_BYTES;
     for [first, len, stride, count] in (1..=count).map(series) {
         for at in (0..count).map(|index| first + index * stride) {
-            let (run, rest) = data.split_at(len);
-            tutti_os::Span::from(&mut stretch[at..at + len]).copy_from(run.into());
+            stretch.slice(at, len).copy_from(parcel.slice(data, len));
             match len {
                 4 => covered[at..at + 4].fill(1),
                 8 => covered[at..at + 8].fill(1),
                 _ => covered[at..at + len].fill(1),
             }
-            (data, end) = (rest, end.max(at + len));
+            (data, end) = (data + len, end.max(at + len));
         }
     }
     end

@@ -9,7 +9,7 @@ use tutti_error::{Class, Error, Result};
 use tutti_os::{Region, Span, View};
 
 /// Runs with smaller gaps than this between them are read in one piece, up to the second size.
-const SIEVE_GAP: u64 = 4 << 10;
+const SIEVE_GAP: u64 = 16 << 10;
 const SIEVE_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Disk {
@@ -30,6 +30,13 @@ pub(crate) fn failure(action: &str, path: &Path, cause: io::Error) -> Error {
         _ => Class::Io,
     };
     Error::new(class, format_args!("cannot {action} {}: {cause}", path.display()))
+}
+
+/// Room for bytes of a file, aligned as they are in its cache. Otherwise the kernel can take five times as long to copy.
+fn sieve(offset: u64, len: usize) -> Region {
+    const LINE: usize = 64;
+    let room = Region::scratch(len + LINE);
+    room.slice((offset as usize).wrapping_sub(room.view().as_ptr().addr()) % LINE, len)
 }
 
 impl Disk {
@@ -69,7 +76,7 @@ impl Disk {
                 end = end.max(run.0 + run.1 as u64);
                 close_runs.push(run);
             }
-            let sieve = (close_runs.len() > 1).then(|| Region::scratch((end - start) as usize));
+            let sieve = (close_runs.len() > 1).then(|| sieve(start, (end - start) as usize));
             let found = self.read_run(start, sieve.as_ref().map_or_else(|| into.slice(done, len), Region::span))?;
             for (offset, len) in close_runs.iter().map(|(at, len)| (found.min((at - start) as usize), *len)) {
                 let present = len.min(found - offset);
