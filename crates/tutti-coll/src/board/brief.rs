@@ -33,8 +33,19 @@ impl<'a> Brief<'a> {
     /// As [`Team::execute`]. Gives `None`, having done nothing, if there is no board to use or no room on it.
     #[inline(always)]
     pub fn play(self, wait: Wait) -> Option<Result> {
-        let boards = self.team.boards.get().filter(|_| self.team.site().board_comes_first)?;
-        boards[Form::Blocking as usize].play_briefly(self, wait)
+        let (Sketch { send, receive, .. }, team) = (self.sketch, self.team);
+        match team.boards.get() {
+            _ if !team.site().board_comes_first => None,
+            Some(boards) => boards[Form::Blocking as usize].play_briefly(self, wait),
+            // A process that is alone gets what it gives.
+            None if team.size() == 1 && send.len() == receive.len() => {
+                if send.as_ptr() != receive.view().as_ptr() {
+                    receive.copy_from(send);
+                }
+                Some(Ok(()))
+            }
+            None => None,
+        }
     }
 }
 

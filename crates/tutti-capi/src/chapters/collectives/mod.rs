@@ -115,6 +115,7 @@ impl Many<'_> {
                 count => buf.typed_at(displacements.get(rank)?, count, datatypes.get(rank)?.get()?),
             },
         };
-        (0..ranks).map(block).collect()
+        let mut blocks = Vec::with_capacity(ranks);
+        (0..ranks).try_for_each(|rank| block(rank).map(|block| blocks.push(block))).map(|()| blocks)
     }
 }
