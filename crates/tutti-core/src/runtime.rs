@@ -10,13 +10,14 @@ use tutti_boot::{CrashWatch, Launch};
 use tutti_coll::{Site, poll_once};
 use tutti_engine::{Config, Engine, Group, Leftovers, Medium};
 use tutti_error::{Result, error};
-use tutti_os::{Heap, Lock, Segment};
+use tutti_os::{Heap, Lock, Segment, SpareScratch};
 use tutti_settings::Settings;
 
 use crate::Waiter;
 use crate::directory::Addresses;
 use crate::dynamic::Dynamic;
 use crate::faults::Faults;
+use crate::porters::Porters;
 use crate::progress_thread::ProgressThread;
 use crate::tasks::Tasks;
 use crate::watch::{Stalled, Watch, balance};
@@ -39,6 +40,7 @@ pub struct Runtime {
     pub(crate) watch: Watch,
     pub(crate) world_has_ended: AtomicBool,
     process: &'static Process,
+    pub porters: Arc<Porters>,
     pub site: Arc<Site>,
     pub launch: &'static Launch,
 }
@@ -46,6 +48,7 @@ pub struct Runtime {
 struct Services {
     _progress_thread: Option<ProgressThread>,
     _crash_watch: Option<CrashWatch>,
+    _spare_scratch: SpareScratch,
 }
 
 impl Runtime {
@@ -110,8 +113,11 @@ impl Runtime {
         let (site, tasks) = (Arc::new(Site::new(engine, segment, map.clone())), Arc::<Tasks>::default());
         let thread =
             site.settings().btl_tcp_progress_thread.then(|| ProgressThread::start(site.clone(), tasks.clone()));
-        let services =
-            Services { _progress_thread: thread.transpose()?, _crash_watch: launch.native().map(CrashWatch::start) };
+        let services = Services {
+            _progress_thread: thread.transpose()?,
+            _crash_watch: launch.native().map(CrashWatch::start),
+            _spare_scratch: SpareScratch::keep(),
+        };
         let (services, (dynamic, watch, world_has_ended)) = (Lock::new(Some(services)), Default::default());
         Ok(Arc::new(Runtime {
             services,
@@ -122,6 +128,7 @@ impl Runtime {
             watch,
             world_has_ended,
             process,
+            porters: Arc::default(),
             site,
             launch,
         }))
@@ -205,6 +212,7 @@ impl Runtime {
     #[inline]
     fn background(&self) {
         self.tasks.advance(self.engine(), true);
+        self.porters.answer(self.engine());
         self.faults.update(self.engine());
     }
 

@@ -55,6 +55,9 @@ impl Grid {
     }
 }
 
+/// The sources and the destinations.
+pub type Neighbors = [Vec<Option<u32>>; 2];
+
 /// Fills in the zeros of `dims` so that their product is `ranks`, with lengths as close as can be, longest first.
 pub fn balance(ranks: u32, dims: &mut [u32]) -> Result {
     /// Extends `chosen` to `count` falling factors. The best has the least spread, and then the longest last factors.
@@ -153,9 +156,14 @@ impl Comm {
     }
 
     /// Whom this rank receives from and sends to in a neighbourhood collective.
-    pub fn neighbors(&self) -> Result<[Vec<Option<u32>>; 2]> {
+    pub fn neighbors(&self) -> Result<&Neighbors> {
+        let topology = self.topology().ok_or_else(|| error!(Topology, "the communicator has no topology"))?;
+        Ok(self.neighbors.get_or_init(|| self.find_neighbors(topology).into()))
+    }
+
+    fn find_neighbors(&self, topology: &Topology) -> Neighbors {
         let both = |list: Vec<_>| [list.clone(), list];
-        Ok(match self.topology().ok_or_else(|| error!(Topology, "the communicator has no topology"))? {
+        match topology {
             Topology::Cartesian(grid) => {
                 both((0..grid.0.len()).flat_map(|it| [-1, 1].map(|by| grid.shift(self.rank(), it, by))).collect())
             }
@@ -163,19 +171,19 @@ impl Comm {
             Topology::Distributed(it) => {
                 [&it.sources, &it.destinations].map(|edges| edges.iter().map(|edge| Some(edge.0)).collect())
             }
-        })
+        }
     }
 
     /// An exchange with a block for each of the [`Comm::neighbors`].
     pub fn neighbor_exchange(&self, send: Vec<Buffer>, receive: Vec<Buffer>) -> Result<Collective> {
         let [sources, destinations] = self.neighbors()?;
-        let mut receives: Vec<_> = sources.into_iter().zip(receive).collect();
-        if self.grid().is_ok() {
+        let mut receives: Vec<_> = sources.iter().copied().zip(receive).collect();
+        if let Some(Topology::Cartesian(_)) = self.topology() {
             // What a neighbour sends downwards arrives from above, which matters if both neighbours are one rank.
             receives.chunks_mut(2).for_each(<[_]>::reverse);
         }
         let real = |(rank, block): (Option<u32>, Buffer)| Some((rank?, block));
-        let sends = destinations.into_iter().zip(send).filter_map(real).collect();
+        let sends = destinations.iter().copied().zip(send).filter_map(real).collect();
         Ok(Collective::Neighbors { sends, receives: receives.into_iter().filter_map(real).collect() })
     }
 }

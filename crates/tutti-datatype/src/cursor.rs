@@ -18,6 +18,22 @@ pub struct Cursor {
     place: Place,
 }
 
+/// `count` runs of `len` bytes, which start `stride` apart.
+#[derive(Clone, Copy, Debug)]
+pub struct Series {
+    pub offset: isize,
+    pub len: usize,
+    pub count: usize,
+    pub stride: isize,
+}
+
+impl Series {
+    #[inline]
+    pub fn offsets(self) -> impl Iterator<Item = isize> {
+        (0..self.count as isize).map(move |index| self.offset.wrapping_add(self.stride.wrapping_mul(index)))
+    }
+}
+
 /// A byte within a [`crate::layout::Stretch`].
 #[derive(Clone, Debug, Default)]
 struct Place {
@@ -48,6 +64,20 @@ impl Datatype {
 }
 
 impl Cursor {
+    /// The next run, with those of its kind that follow it at even steps.
+    #[inline]
+    pub fn next_series(&mut self) -> Option<Series> {
+        let (offset, len) = (self.position < self.end).then(|| self.current())?;
+        let (place, left) = (&mut self.place, self.end - self.position);
+        if place.count == 1 || place.runs.is_some() || place.skip > 0 || left < len {
+            return Some(Series { offset, len: self.advance(len), count: 1, stride: 0 });
+        }
+        let (count, stride) = (place.count.min(left / len), place.stride);
+        (place.offset, place.count) = (offset.wrapping_add(stride.wrapping_mul(count as isize)), place.count - count);
+        self.position += count * len;
+        Some(Series { offset, len, count, stride })
+    }
+
     /// What is left of the current run, whatever the end.
     #[inline]
     fn current(&mut self) -> (isize, usize) {

@@ -25,7 +25,7 @@ mod wire;
 pub use basic::Basic;
 pub use buffer::Buffer;
 pub use constructors::{Axis, Distribution, Order};
-pub use cursor::Cursor;
+pub use cursor::{Cursor, Series};
 pub use datatype::{Datatype, MAX_DEPTH};
 pub use recipe::{Combiner, Recipe};
 pub use reduce::{Op, Reducer, UserOp};

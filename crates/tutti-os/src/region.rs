@@ -2,10 +2,11 @@
 //!
 //! Such memory is only ever touched by raw copies, never through references, so handles to it may overlap.
 
-use std::alloc::{self, Layout};
 use std::marker::PhantomData;
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::sync::Arc;
+
+use crate::scratch::Allocation;
 
 /// Borrowed bytes that may be read.
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +72,16 @@ impl<'a> View<'a> {
     #[inline]
     pub fn overlaps(self, other: View) -> bool {
         self.start.addr() < other.start.addr() + other.len && other.start.addr() < self.start.addr() + self.len
+    }
+
+    pub fn has_bytes_of(self, other: View) -> bool {
+        const STEP: usize = 32;
+        let step = |view: View, at: usize| {
+            let mut bytes = [0; STEP];
+            view.read(at, &mut bytes[..STEP.min(view.len() - at)]);
+            bytes
+        };
+        self.len() == other.len() && (0..self.len()).step_by(STEP).all(|at| step(self, at) == step(other, at))
     }
 
     pub fn to_vec(self) -> Vec<u8> {
@@ -193,12 +204,10 @@ impl Region {
 
     /// As [`Region::scratch`], for a size that the user chose.
     pub fn try_scratch(len: usize) -> Option<Region> {
-        let layout = Layout::from_size_align(len.max(1), 16).ok()?;
-        // SAFETY: the size is not zero.
-        let start = NonNull::new(unsafe { alloc::alloc(layout) })?;
-        let owner = Arc::new(Owner::Allocation { _block: Allocation { start, layout } });
+        let (block, start) = Allocation::new(len)?;
+        let owner = Arc::new(Owner::Allocation { _block: block });
         // SAFETY: the allocation lives until its owner is dropped.
-        Some(Region { span: unsafe { Span::from_raw(start.as_ptr(), len) }, _owner: Some(owner) })
+        Some(Region { span: unsafe { Span::from_raw(start, len) }, _owner: Some(owner) })
     }
 
     /// Scratch space that starts as a copy of `bytes`.
@@ -245,22 +254,5 @@ impl Region {
             (0, _) => Some(next.clone()),
             (_, more) => adjoins.then(|| Region { span: Span(View { start, len: len + more, memory }), _owner: None }),
         }
-    }
-}
-
-struct Allocation {
-    start: NonNull<u8>,
-    layout: Layout,
-}
-
-// SAFETY: an allocation is only an address to free, which any thread may do.
-unsafe impl Send for Allocation {}
-// SAFETY: it has no methods.
-unsafe impl Sync for Allocation {}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        // SAFETY: `try_scratch` allocated this block with this layout.
-        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
     }
 }

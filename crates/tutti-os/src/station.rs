@@ -22,11 +22,27 @@ pub struct Station {
     withdrawals: AtomicU32,
     pub identity: Identity,
     resting: Padded<AtomicU32>,
+    knocks: Padded<AtomicU64>,
     inboxes: [Inbox; LANES],
 }
 
 // SAFETY: all fields, at every depth, are integer atomics or `Bytes`.
 unsafe impl Shareable for Station {}
+
+/// Processes that have left work for another. It may include more, as many share one bit.
+#[derive(Clone, Copy)]
+pub struct Knocks(u64);
+
+impl Knocks {
+    /// The process at the station with this index.
+    pub fn of(index: u32) -> Knocks {
+        Knocks(1 << (index % u64::BITS))
+    }
+
+    pub fn include(self, other: Knocks) -> bool {
+        self.0 & other.0 != 0
+    }
+}
 
 /// One lane's queues.
 #[repr(C)]
@@ -83,6 +99,20 @@ impl Station {
     #[inline]
     pub fn is_running(&self) -> bool {
         self.resting.load(Relaxed) == 0
+    }
+
+    pub fn knock(&self, who: Knocks) {
+        self.knocks.fetch_or(who.0, AcqRel);
+        self.bell.ring();
+    }
+
+    #[inline(always)]
+    pub fn has_knocks(&self) -> bool {
+        self.knocks.load(Relaxed) != 0
+    }
+
+    pub fn take_knocks(&self) -> Knocks {
+        Knocks(self.knocks.swap(0, AcqRel))
     }
 
     /// Precedes the reuse of memory that a peer has been invited to read, and may still be reading.

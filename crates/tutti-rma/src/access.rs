@@ -30,6 +30,51 @@ pub struct Target<'a> {
     pub datatype: &'a Datatype,
 }
 
+impl Action {
+    /// Its number between processes. An accumulate's is that of its operation, and none is from 3 to 32.
+    pub(crate) fn code(self) -> u64 {
+        match self {
+            Action::Put => 0,
+            Action::Get => 1,
+            Action::CompareAndSwap => 2,
+            Action::Accumulate(op) => op as u64,
+        }
+    }
+
+    pub(crate) fn from_code(code: u64) -> Option<Action> {
+        let plain = [Action::Put, Action::Get, Action::CompareAndSwap].into_iter().find(|it| it.code() == code);
+        plain.or_else(|| Op::from_number(code as usize).map(Action::Accumulate))
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_atomic(self) -> bool {
+        !matches!(self, Action::Put | Action::Get)
+    }
+
+    /// How many bytes the origin gives for each of the target's.
+    #[inline(always)]
+    pub(crate) fn operands(self) -> usize {
+        match self {
+            Action::Get | Action::Accumulate(Op::NoOp) => 0,
+            Action::CompareAndSwap => 2,
+            _ => 1,
+        }
+    }
+
+    /// Changes the target's bytes, as far as the origin's go.
+    #[inline(always)]
+    pub(crate) fn apply(self, origin: View, target: Span, reducer: Option<&Reducer>) {
+        match (self, reducer) {
+            (Action::CompareAndSwap, _) => swap_if_same(origin, target),
+            (_, None) => target.copy_from(origin),
+            (_, Some(reducer)) => {
+                let target = target.slice(0, origin.len());
+                reducer.apply(origin, target.view(), target);
+            }
+        }
+    }
+}
+
 impl Access {
     /// Checks that the buffers fit `len` bytes at the target, and gives the operation of an accumulate.
     #[inline(always)]
@@ -39,11 +84,6 @@ impl Access {
         let room = self.result.len();
         ensure!(room == 0 || room >= len, Type, "the target has {len} bytes, but there is room for only {room}");
         if let Action::Accumulate(op) = self.action { Reducer::new(op, datatype).map(Some) } else { Ok(None) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_atomic(&self) -> bool {
-        !matches!(self.action, Action::Put | Action::Get)
     }
 
     #[inline(never)]
@@ -66,21 +106,14 @@ impl Access {
         if !self.result.is_empty() {
             self.result.unpack(0, target.view());
         }
-        match (self.action, reducer) {
-            (Action::CompareAndSwap, _) => swap_if_same(origin, target),
-            (_, None) => target.copy_from(origin),
-            (_, Some(reducer)) => {
-                let target = target.slice(0, origin.len());
-                reducer.apply(origin, target.view(), target);
-            }
-        }
+        self.action.apply(origin, target, reducer);
     }
 }
 
 #[inline(never)]
 fn swap_if_same(both: View, target: Span) {
     let len = target.len();
-    if both.len() == 2 * len && both.slice(len, len).to_vec() == target.view().to_vec() {
+    if both.len() == 2 * len && both.slice(len, len).has_bytes_of(target.view()) {
         target.copy_from(both.slice(0, len));
     }
 }

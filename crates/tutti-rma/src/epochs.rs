@@ -55,16 +55,18 @@ impl State {
 }
 
 impl Epochs {
+    /// Whether an epoch is open for an access to this rank, which then counts as made.
     #[inline(always)]
-    pub(crate) fn check_access(&self, rank: u32) -> Result {
+    pub(crate) fn admits(&self, rank: u32) -> bool {
         let state = self.state.lock();
-        if !state.is_locked(rank) && state.started.as_ref().is_none_or(|targets| targets.binary_search(&rank).is_err())
-        {
-            let is_fenced = state.fenced && !state.has_locks() && state.started.is_none();
-            ensure!(is_fenced, RmaSync, "no epoch is open for rank {rank}; call MPI_Win_fence, _start or _lock first");
+        if state.is_locked(rank) || state.started.as_ref().is_some_and(|targets| targets.binary_search(&rank).is_ok()) {
+            return true;
+        }
+        let is_fenced = state.fenced && !state.has_locks() && state.started.is_none();
+        if is_fenced {
             self.fence_is_used.store(true, Relaxed);
         }
-        Ok(())
+        is_fenced
     }
 
     pub(crate) fn check_closed(&self) -> Result {
@@ -92,16 +94,17 @@ impl Epochs {
 impl Window {
     #[inline(always)]
     pub(crate) fn flush_targets(&self, ranks: Range<u32>) -> Result {
+        let flushed = match &self.route {
+            Route::Direct(direct) => direct.flush(&self.comm, ranks),
+            Route::Served(served) => served.flush(&self.comm, ranks),
+        };
         fence(SeqCst);
         let ticks = self.ticks.load(Relaxed).wrapping_add(1);
         self.ticks.store(ticks, Relaxed);
         if ticks.is_multiple_of(FLUSHES_PER_PROGRESS) {
             self.comm.runtime().idle();
         }
-        match &self.route {
-            Route::Direct(_) => Ok(()),
-            Route::Served(served) => served.flush(&self.comm, ranks),
-        }
+        flushed
     }
 
     /// Completes the operations on one target, or on all.
@@ -115,7 +118,8 @@ impl Window {
     pub fn sync(&self) -> Result {
         self.comm.runtime().idle();
         fence(SeqCst);
-        Ok(())
+        // A program that polls its own memory may be waiting for the answer to a put that it has not flushed.
+        if let Route::Direct(direct) = &self.route { direct.flush(&self.comm, 0..self.comm.size()) } else { Ok(()) }
     }
 
     pub fn fence(&self, begins_epoch: bool) -> Result {
@@ -129,7 +133,7 @@ impl Window {
     fn take_locks(&self, ranks: Range<u32>, kind: Option<LockKind>) -> Result {
         let Some(kind) = kind else { return Ok(()) };
         ranks.into_iter().try_for_each(|rank| match &self.route {
-            Route::Direct(direct) => direct.lock(&self.comm, rank, kind),
+            Route::Direct(direct) => direct.ledger.lock(&self.comm, rank, kind),
             Route::Served(served) => served.lock(&self.comm, rank, kind),
         })
     }
@@ -138,8 +142,9 @@ impl Window {
         match (&self.route, kind) {
             (Route::Served(served), Some(_)) => served.unlock(&self.comm, ranks),
             (Route::Direct(direct), Some(kind)) => {
-                ranks.for_each(|rank| direct.unlock(&self.comm, rank, kind));
-                self.flush_targets(0..0)
+                let flushed = self.flush_targets(ranks.clone());
+                ranks.for_each(|rank| direct.ledger.unlock(rank, kind));
+                flushed
             }
             (_, None) => self.flush_targets(ranks),
         }

@@ -1,14 +1,14 @@
 //! Windows whose operations travel as messages to a task at the target.
 //!
 //! A request is six words (what to do, the tag to answer with, the offset, the count, and the lengths of the answer and
-//! of the datatype), the datatype, and the origin's data. The task finishes each before it takes the next, so the answer
-//! to a flush proves that all earlier operations are complete at both ends.
+//! of the datatype), the datatype, and the origin's data. The task finishes each before it takes the next, so any answer
+//! proves that all earlier operations are complete at both ends.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use tutti_core::{Comm, Delivery, Outcome, Request, Source, Team, post};
-use tutti_datatype::{Buffer, Datatype, Op};
+use tutti_datatype::{Buffer, Datatype};
 use tutti_engine::{Envelope, MAX_TAG, Pattern, Pending};
 use tutti_error::{Error, Result, ensure, error};
 use tutti_os::{Lock, Region};
@@ -20,10 +20,7 @@ use crate::{Access, Action, LockKind, Target};
 const REQUEST_TAG: u32 = 2;
 const HEADER_BYTES: usize = 48;
 
-// What to do. Any other number is the operation of an accumulate.
-const PUT: u64 = 0;
-const GET: u64 = 1;
-const SWAP: u64 = 2;
+// What to do. Any other number is the code of an action.
 const FLUSH: u64 = 3;
 const LOCK_SHARED: u64 = 4;
 const LOCK_EXCLUSIVE: u64 = 5;
@@ -39,6 +36,8 @@ struct Origin {
     last_tag: u32,
     /// For each target, how many operations have been sent, and how many of those are known to be complete.
     counts: HashMap<u32, (u64, u64)>,
+    /// For each target, the last answer that is expected, with the number of its operation.
+    answers: HashMap<u32, (u64, Request)>,
 }
 
 impl Served {
@@ -78,25 +77,23 @@ impl Served {
         target: Target,
         wants_request: bool,
     ) -> Result<Option<Request>> {
-        let code = match access.action {
-            Action::Put => PUT,
-            Action::Get => GET,
-            Action::CompareAndSwap => SWAP,
-            Action::Accumulate(op) => op as u64,
-        };
         let (mut datatype, answer) = (Vec::new(), Some(access.result.clone()).filter(|it| !it.is_empty()));
         target.datatype.encode(&mut datatype);
         let header = [
-            code,
+            access.action.code(),
             0,
             target.displacement as u64,
             target.count as u64,
             access.result.len() as u64,
             datatype.len() as u64,
         ];
+        let earlier = self.origin.lock().counts.get(&target.rank).map_or(0, |counts| counts.0);
         let mut answer = self.request(comm, target.rank, header, (&datatype, &access.origin), answer)?;
-        self.origin.lock().counts.entry(target.rank).or_default().0 += 1;
-        answer.take_if(|_| !wants_request).into_iter().for_each(Request::detach);
+        let mut origin = self.origin.lock();
+        origin.counts.entry(target.rank).or_default().0 += 1;
+        if let Some(answer) = answer.take_if(|_| !wants_request) {
+            origin.answers.insert(target.rank, (earlier + 1, answer)).into_iter().for_each(|(_, older)| older.detach());
+        }
         Ok(answer)
     }
 
@@ -123,6 +120,13 @@ impl Served {
     }
 
     pub(crate) fn flush(&self, comm: &Arc<Comm>, ranks: std::ops::Range<u32>) -> Result {
+        let answers = Vec::from_iter(self.origin.lock().answers.extract_if(|rank, _| ranks.contains(rank)));
+        for (rank, (number, mut answer)) in answers {
+            // After a failure, answers are empty until a flush has reported it.
+            if let Outcome { len: 1.., error: None, .. } = answer.wait() {
+                self.origin.lock().counts.entry(rank).and_modify(|counts| counts.1 = counts.1.max(number));
+            }
+        }
         let is_due =
             |(rank, counts): (&u32, &(u64, u64))| (ranks.contains(rank) && counts.0 > counts.1).then_some(*rank);
         let due: Vec<u32> = self.origin.lock().counts.iter().filter_map(is_due).collect();
@@ -166,7 +170,7 @@ async fn serve(team: Arc<Team>, exposed: Arc<Exposed>) -> Result<Outcome> {
                     Buffer::EMPTY
                 });
                 if wanted > 0 {
-                    answer(rank, tag, result).await;
+                    answer(rank, tag, if failures.contains_key(&rank) { Buffer::EMPTY } else { result }).await;
                 }
             }
         }
@@ -190,12 +194,10 @@ fn perform(
     let data_len = (message.len() - HEADER_BYTES).checked_sub(type_len as usize).ok_or_else(malformed)?;
     let datatype = Datatype::decode(&message.view().slice(HEADER_BYTES, type_len as usize).to_vec())?;
     let target = exposed.resolve(offset as isize, count as usize, &datatype)?;
-    let action = match code {
-        GET => return Ok(target),
-        PUT => Action::Put,
-        SWAP => Action::CompareAndSwap,
-        op => Action::Accumulate(Op::from_number(op as usize).ok_or_else(malformed)?),
-    };
+    let action = Action::from_code(code).ok_or_else(malformed)?;
+    if action == Action::Get {
+        return Ok(target);
+    }
     let result = Region::scratch(if wanted > 0 { target.len() } else { 0 }).into();
     let access = Access { action, origin: message.slice(message.len() - data_len, data_len).into(), result };
     access.apply(&target, access.check(target.len(), &datatype)?.as_ref());

@@ -6,10 +6,11 @@ use std::sync::atomic::AtomicU32;
 use tutti_core::{Comm, Outcome, Request, post};
 use tutti_datatype::{Buffer, Datatype};
 use tutti_error::{Result, ensure, error};
-use tutti_os::{Lock, Region};
+use tutti_os::{Lock, Region, Span};
 
-use crate::direct::{self, Direct};
+use crate::direct::Direct;
 use crate::epochs::Epochs;
+use crate::ledger::SPACING;
 use crate::served::Served;
 use crate::{Access, Target};
 
@@ -53,6 +54,7 @@ pub struct Part {
 /// This process's memory in a window.
 pub(crate) enum Exposed {
     Fixed(Region),
+    /// In the order of their addresses.
     Attached(Lock<Vec<Region>>),
 }
 
@@ -61,6 +63,13 @@ fn address(region: &Region) -> usize {
 }
 
 impl Exposed {
+    pub(crate) fn with_regions<T>(&self, look: impl FnOnce(&[Region]) -> T) -> T {
+        match self {
+            Exposed::Fixed(region) => look(std::slice::from_ref(region)),
+            Exposed::Attached(regions) => look(&regions.lock()),
+        }
+    }
+
     /// `offset` is in bytes, or an address in a dynamic window.
     pub(crate) fn resolve(&self, offset: isize, count: usize, datatype: &Datatype) -> Result<Buffer> {
         let found = match self {
@@ -82,8 +91,8 @@ impl Window {
         // The second word is the alignment of a part that may lie in shared memory.
         let (len, alignment) = match &memory {
             Memory::Given(region) => (region.len(), 0),
-            Memory::Allocated { len } => (*len, if is_local { direct::SPACING } else { 0 }),
-            Memory::Shared { len, contiguous } => (*len, if *contiguous { 1 } else { direct::SPACING }),
+            Memory::Allocated { len } => (*len, if is_local { SPACING } else { 0 }),
+            Memory::Shared { len, contiguous } => (*len, if *contiguous { 1 } else { SPACING }),
             Memory::Dynamic => (0, 0),
         };
         let all = comm.block_on(post::allgather(team, [len, alignment, unit].map(|word| word as u64)))?;
@@ -92,7 +101,7 @@ impl Window {
         let alignment = all.iter().map(|it| it[1] as usize).min().filter(|alignment| *alignment > 0);
         let (own, direct) = match (alignment, memory) {
             (Some(alignment), _) => {
-                Direct::mapped(&comm, &parts, alignment).map(|(own, it)| (Exposed::Fixed(own), Some(it)))?
+                Direct::mapped(&comm, &parts, alignment).map(|(own, it)| (Arc::new(Exposed::Fixed(own)), Some(it)))?
             }
             (None, memory) => {
                 let own = match memory {
@@ -102,12 +111,11 @@ impl Window {
                         .map(Exposed::Fixed)
                         .ok_or_else(|| error!(NoMem, "no memory for {len} bytes")),
                 };
-                let own = comm.block_on(post::all_succeed(team, own))?;
+                let own = Arc::new(comm.block_on(post::all_succeed(team, own))?);
                 let direct = if is_local { Direct::by_peer_copy(&comm, &own, &mut parts)? } else { None };
                 (own, direct)
             }
         };
-        let own = Arc::new(own);
         let route = direct.map_or_else(|| Route::Served(Served::start(&comm, own.clone())), Route::Direct);
         Ok(Window { route, epochs: Epochs::default(), ticks: 0.into(), parts, own, comm })
     }
@@ -141,7 +149,8 @@ impl Window {
             RmaAttach,
             "the memory overlaps some that is attached already"
         );
-        regions.push(region);
+        let index = regions.partition_point(|it| address(it) <= address(&region));
+        regions.insert(index, region);
         Ok(())
     }
 
@@ -150,11 +159,22 @@ impl Window {
         found.map(drop).ok_or_else(|| error!(Base, "no memory is attached at {start:#x}"))
     }
 
+    /// The short way to the target of a put or a get: `len` bytes that are mapped here, and that may be accessed now.
+    #[inline(always)]
+    pub fn mapped_bytes(&self, rank: u32, displacement: isize, len: usize) -> Option<Span<'_>> {
+        let Route::Direct(direct) = &self.route else { return None };
+        let (memory, offset) =
+            (direct.mapping(rank)?.span(), (displacement as usize).checked_mul(self.part(rank).unit)?);
+        let is_inside = displacement >= 0 && offset.checked_add(len)? <= memory.len();
+        (is_inside && len > 0 && self.epochs.admits(rank)).then(|| memory.slice(offset, len))
+    }
+
     /// Starts an operation. If `wants_request`, this gives one that is complete once the origin's buffers are free.
     #[inline(always)]
     pub fn access(&self, access: &Access, target: Target, wants_request: bool) -> Result<Option<Request>> {
         let (Target { rank, displacement, count, datatype }, part) = (target, self.part(target.rank));
-        self.epochs.check_access(rank)?;
+        let is_open = self.epochs.admits(rank);
+        ensure!(is_open, RmaSync, "no epoch is open for rank {rank}; call MPI_Win_fence, _start or _lock first");
         let len = datatype.size_of(count)?;
         let reducer = access.check(len, datatype)?;
         let offset = match *self.own {
@@ -163,9 +183,13 @@ impl Window {
         };
         let request = match &self.route {
             _ if len == 0 => None,
-            Route::Direct(direct) => direct
-                .access(self, access, reducer.as_ref(), Target { displacement: offset, ..target })
-                .map(|()| None)?,
+            Route::Direct(direct) => {
+                direct.access(self, access, reducer.as_ref(), Target { displacement: offset, ..target })?;
+                if wants_request && !access.result.is_empty() {
+                    direct.flush(&self.comm, rank..rank + 1)?;
+                }
+                None
+            }
             Route::Served(served) => {
                 served.access(&self.comm, access, Target { displacement: offset, ..target }, wants_request)?
             }

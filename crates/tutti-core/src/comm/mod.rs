@@ -6,8 +6,8 @@ mod p2p;
 mod recovery;
 
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 pub use p2p::Source;
 use rustc_hash::FxHashMap;
@@ -18,13 +18,14 @@ use tutti_os::Lock;
 
 use self::recovery::Recovery;
 use crate::directory::Contacts;
-use crate::topology::Topology;
+use crate::topology::{Neighbors, Topology};
 use crate::{Request, Runtime};
 
 pub struct Comm {
     team: Arc<Team>,
     runtime: Arc<Runtime>,
     topology: Option<Arc<Topology>>,
+    pub(crate) neighbors: OnceLock<Box<Neighbors>>,
     contacts: Option<Contacts>,
     /// How many communicators have been made from this one.
     children: AtomicU64,
@@ -54,11 +55,12 @@ impl Comm {
     }
 
     fn of(runtime: &Arc<Runtime>, team: Team, contacts: Option<Contacts>) -> Comm {
-        let (topology, children, recovery, partitioned, name) = Default::default();
+        let (topology, neighbors, children, recovery, partitioned, name) = Default::default();
         Comm {
             team: Arc::new(team),
             runtime: runtime.clone(),
             topology,
+            neighbors,
             contacts,
             children,
             recovery,
@@ -85,6 +87,11 @@ impl Comm {
     #[inline(always)]
     pub fn size(&self) -> u32 {
         self.team.size()
+    }
+
+    /// Whether a rank of the own group is known to have died.
+    pub fn has_failed(&self, rank: u32) -> bool {
+        self.runtime.faults.has_failed(self.team.group().process(rank))
     }
 
     pub fn topology(&self) -> Option<&Topology> {

@@ -12,8 +12,8 @@ fn exchange(
     comm: Live<CommObject>,
     form: Form,
 ) -> Result {
-    let [sources, destinations] = comm.neighbors()?;
-    form.run(comm, comm.neighbor_exchange(send(destinations.len())?, receive.list(sources.len())?)?)
+    let [sources, destinations] = comm.neighbors()?.each_ref().map(Vec::len);
+    form.run(comm, comm.neighbor_exchange(send(destinations)?, receive.list(sources)?)?)
 }
 
 fn repeated(block: Single) -> impl FnOnce(usize) -> Result<Vec<Buffer>> {

@@ -2,7 +2,7 @@
 
 use tutti_core::{Outcome, Request};
 use tutti_datatype::{Basic, Buffer, Op};
-use tutti_os::Region;
+use tutti_os::{Region, Span};
 use tutti_rma::{Access, Action, Target};
 
 use crate::prelude::*;
@@ -24,6 +24,23 @@ fn access(action: Action, origin: Buffer, result: Buffer, place: Place, window: 
     )
 }
 
+/// Both sides of a put or a get that is nothing but one copy.
+#[inline(always)]
+fn plain_sides<'a>(
+    buf: Buf,
+    count: Count,
+    datatype: &Datatype,
+    (rank, displacement, Count(there), layout): Place,
+    window: &'a WinObject,
+    form: &Form,
+) -> Option<(Buffer, Span<'a>)> {
+    let own = buf.plain(count, datatype).filter(|own| layout.plain_size_of(there) == Some(own.len()))?;
+    let rank =
+        u32::try_from(rank).ok().filter(|rank| *rank < window.comm().size() && matches!(form, Form::Blocking))?;
+    window.mapped_bytes(rank, displacement, own.len()).map(|target| (own, target))
+}
+
+#[inline(always)]
 pub fn put(
     origin: Buf,
     count: Count,
@@ -35,16 +52,15 @@ pub fn put(
     window: Live<WinObject>,
     form: Form,
 ) -> Result {
-    access(
-        Action::Put,
-        origin.typed(count, datatype)?,
-        Buffer::EMPTY,
-        (rank, displacement, there, layout),
-        window,
-        form,
-    )
+    let place = (rank, displacement, there, layout);
+    match plain_sides(origin, count, datatype, place, &window, &form) {
+        Some((origin, target)) => origin.pack(0, target),
+        None => apart(move || access(Action::Put, origin.typed(count, datatype)?, Buffer::EMPTY, place, window, form))?,
+    }
+    Ok(())
 }
 
+#[inline(always)]
 pub fn get(
     result: Buf,
     count: Count,
@@ -56,15 +72,12 @@ pub fn get(
     window: Live<WinObject>,
     form: Form,
 ) -> Result {
-    let there = if count.0 == 0 { count } else { there };
-    access(
-        Action::Get,
-        Buffer::EMPTY,
-        result.typed(count, datatype)?,
-        (rank, displacement, there, layout),
-        window,
-        form,
-    )
+    let place = (rank, displacement, if count.0 == 0 { count } else { there }, layout);
+    match plain_sides(result, count, datatype, place, &window, &form) {
+        Some((result, target)) => result.unpack(0, target.view()),
+        None => apart(move || access(Action::Get, Buffer::EMPTY, result.typed(count, datatype)?, place, window, form))?,
+    }
+    Ok(())
 }
 
 pub fn accumulate(
