@@ -220,12 +220,24 @@ impl Runtime {
     /// in words that follow the name of the call.
     #[inline(always)]
     pub fn wait<T>(&self, describe: impl Fn() -> String, mut poll: impl FnMut() -> Option<T>) -> T {
-        let (mut waiter, mut stalled) = (Waiter::new(self.engine()), None);
+        let (mut waiter, mut stalled, mut moves) = (Waiter::new(self.engine()), None, None);
         loop {
             if let Some(result) = poll() {
                 return result;
             }
+            if self.tasks.any() {
+                self.follow_moves(&mut moves);
+            }
             waiter.pause(|| self.background(), &mut |stall| self.report(&mut stalled, stall, &describe()));
+        }
+    }
+
+    /// What a poll has taken in may be for a task. Where polls are system calls, the next sweep would be long in coming.
+    #[inline(never)]
+    fn follow_moves(&self, seen: &mut Option<u64>) {
+        let moves = self.engine().moves();
+        if seen.replace(moves) != Some(moves) {
+            self.tasks.advance(self.engine(), true);
         }
     }
 
