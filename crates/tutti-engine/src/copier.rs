@@ -99,14 +99,18 @@ impl Copier {
         self.invitations.push_back((receiver, send, help));
     }
 
-    /// Copies one chunk, and says whether anything moved. Receiving comes before helping.
+    /// Copies one chunk, and says whether anything moved. Receiving comes before helping. Taking over a stream comes
+    /// last, or two ranks that stream to each other would each keep the other waiting.
     #[inline(never)]
     pub(crate) fn step(&mut self, protocol: &mut Protocol, links: &mut Links) -> bool {
-        let is_patient = self.pulls.iter().any(|pull| pull.help.is_streamed()) && self.is_patient(protocol.landings);
-        let mut due = self.pulls.iter_mut().filter(|pull| !(is_patient && pull.help.is_streamed()));
-        let copied = due.any(|pull| pull.copy_chunk(&self.inbox));
-        let finished = self.finish_pulls(protocol);
-        copied || finished || self.help(protocol, links)
+        let copied = self.pulls.iter_mut().any(|pull| !pull.help.is_streamed() && pull.copy_chunk(&self.inbox));
+        self.finish_pulls(protocol) || copied || self.help(protocol, links) || self.take_over(protocol.landings)
+    }
+
+    fn take_over(&mut self, landings: u64) -> bool {
+        self.pulls.iter().any(|pull| pull.help.is_streamed())
+            && !self.is_patient(landings)
+            && self.pulls.iter_mut().any(|pull| pull.copy_chunk(&self.inbox))
     }
 
     fn is_patient(&mut self, landings: u64) -> bool {
