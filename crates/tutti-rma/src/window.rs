@@ -185,7 +185,7 @@ impl Window {
             _ if len == 0 => None,
             Route::Direct(direct) => {
                 direct.access(self, access, reducer.as_ref(), Target { displacement: offset, ..target })?;
-                if wants_request && !access.result.is_empty() {
+                if wants_request {
                     direct.flush(&self.comm, rank..rank + 1)?;
                 }
                 None
