@@ -50,7 +50,7 @@ impl Outlet {
     pub(super) fn new(config: &Config, peer: ProcessId, station: Shared<Station>, lane: usize) -> Outlet {
         // Messages to oneself are too rare to deserve one of the few private rings.
         let ring = station.open_ring(lane, config.me, peer != config.me);
-        let offers_are_quick = !config.crowded && config.settings.btl_sm_single_copy && peer != config.me;
+        let offers_are_quick = config.settings.btl_sm_single_copy && peer != config.me;
         let (eager_limit, is_shared) =
             (config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST), ring == Inbox::SHARED_RING);
         Outlet {
