@@ -122,6 +122,7 @@ pub struct Waiter<'a> {
     yield_time: Duration,
     next_report: Duration,
     spins_left: u32,
+    has_rested: bool,
     /// The engine's count of moves, and since when it has stood there.
     idle: Option<(u64, Instant)>,
     armed: Option<Armed>,
@@ -138,6 +139,7 @@ impl<'a> Waiter<'a> {
             yield_time: if spin_time.is_zero() { CROWDED_YIELD_TIME } else { YIELD_TIME },
             next_report: LONGEST_SLEEP,
             spins_left,
+            has_rested: false,
             idle: None,
             armed: None,
         }
@@ -154,8 +156,11 @@ impl<'a> Waiter<'a> {
     pub fn pause(&mut self, background: impl FnOnce(), stalled: &mut dyn FnMut(Stall)) {
         if self.spins_left > 0 {
             self.spins_left -= 1;
-        } else {
+        } else if !std::mem::replace(&mut self.has_rested, true) {
+            // The caller polls before the sweep, which would move later messages out of their ring with an extra copy.
             self.rest(stalled);
+        } else {
+            self.has_rested = false;
             self.engine.sweep(self.armed.is_some());
             background();
         }
