@@ -15,7 +15,8 @@ use tutti_os::{Inbox, PeerMemory, ProcessId, Region, Shared, SharedCopy, View};
 use crate::frame::{Control, Help};
 use crate::link::{Links, Outlet};
 use crate::operation::{OperationId, State};
-use crate::protocol::{Fetch, Protocol};
+use crate::protocol::{Fetch, Protocol, VERY_LONG};
+use crate::race::Race;
 
 /// Below this, two copies through a ring beat one system call.
 pub(crate) const WORTH_A_SYSTEM_CALL: usize = 16 << 10;
@@ -24,7 +25,6 @@ const MAX_CHUNK: usize = 512 << 10;
 /// So short a copy is over before the sender could join in.
 const NOT_WORTH_SHARING: usize = 32 << 10;
 const PAGE: usize = 4096;
-const LONGEST_STREAM: usize = 2 << 20;
 const STREAMED_CHUNK: usize = 64 << 10;
 /// A sender that has streamed nothing for so long is taken to be busy.
 const PATIENCE: Duration = Duration::from_micros(8);
@@ -41,6 +41,7 @@ pub(crate) struct Copier {
     invitations: VecDeque<(ProcessId, OperationId, Help)>,
     /// The protocol's count of landings, and since when it has stood there.
     lull: Option<(u64, Instant)>,
+    race: Race,
 }
 
 pub(crate) struct Source {
@@ -56,12 +57,14 @@ struct Pull {
     claimed: usize,
     failure: Option<std::io::Error>,
     is_abandoned: bool,
+    /// When it started, if it is in the race.
+    start: Option<Instant>,
 }
 
 impl Copier {
     pub(crate) fn new(inbox: Shared<Inbox>, lane: usize, invites: bool) -> Copier {
         let (waiting, pulls, invitations) = Default::default();
-        Copier { inbox, lane, invites, free: u64::MAX, waiting, pulls, invitations, lull: None }
+        Copier { inbox, lane, invites, free: u64::MAX, waiting, pulls, invitations, lull: None, race: Race::default() }
     }
 
     #[inline]
@@ -82,7 +85,9 @@ impl Copier {
         let Fetch { receive, offer, len } = source.fetch;
         // With several messages under way, each side takes whole ones and makes fewer system calls.
         let parts = if self.invites && self.pulls.is_empty() { 2 } else { 1 };
-        let (address, chunk_bytes) = match self.invites && offer.prefers_stream && len <= LONGEST_STREAM {
+        let races = self.invites && len > VERY_LONG && source.memory.map(offer.address, len).is_none();
+        let is_streamed = if races { self.race.enter(len) } else { self.invites && offer.prefers_stream };
+        let (address, chunk_bytes) = match is_streamed {
             true => (0, STREAMED_CHUNK),
             false => (source.target.view().as_ptr() as u64, len.div_ceil(parts).next_multiple_of(PAGE).min(MAX_CHUNK)),
         };
@@ -92,7 +97,14 @@ impl Copier {
             protocol.tell(offer.sender, Control::Help { send: offer.send, help });
         }
         self.lull.take_if(|_| self.pulls.is_empty());
-        self.pulls.push_back(Pull { source, help, claimed: 0, failure: None, is_abandoned: false });
+        self.pulls.push_back(Pull {
+            source,
+            help,
+            claimed: 0,
+            failure: None,
+            is_abandoned: false,
+            start: races.then(Instant::now),
+        });
     }
 
     pub(crate) fn invite(&mut self, receiver: ProcessId, send: OperationId, help: Help) {
@@ -125,6 +137,9 @@ impl Copier {
         while let Some(index) = self.pulls.iter().take(4).position(|pull| pull.is_finished(&self.inbox, protocol)) {
             let pull = self.pulls.remove(index).expect("it was just found");
             self.free |= 1 << pull.help.copy;
+            if let Some(start) = pull.start {
+                self.race.finish(pull.help.is_streamed(), pull.help.len, start, Instant::now());
+            }
             match pull.is_abandoned {
                 true => protocol.fetched(pull.source.fetch),
                 false => pull.source.finish(pull.failure, protocol),
@@ -246,9 +261,9 @@ impl Help {
         self.address == 0
     }
 
-    /// The offset and length of a chunk.
+    /// The offset and length of a chunk. Claims count down, and memory is read fastest upwards.
     fn chunk(&self, index: u32) -> (usize, usize) {
-        let offset = index as usize * self.chunk_bytes;
+        let offset = (self.len.div_ceil(self.chunk_bytes) - 1 - index as usize) * self.chunk_bytes;
         (offset, self.chunk_bytes.min(self.len - offset))
     }
 }

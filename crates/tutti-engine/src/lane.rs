@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tutti_datatype::Buffer;
 use tutti_error::{Error, Result};
-use tutti_os::{ProcessId, Region, Span};
+use tutti_os::{ProcessId, Region, Ring, Span};
 
 use crate::copier::{Copier, Source, WORTH_A_SYSTEM_CALL};
 use crate::link::Links;
@@ -15,6 +15,8 @@ use crate::{Config, Delivery, Envelope, Outcome, Pattern, frame};
 
 /// Past this many bytes of unexpected messages, senders keep their data until it is asked for.
 const UNEXPECTED_BUDGET: usize = 32 << 20;
+/// An offer would add a tenth or more to the time of a streamed message of up to so many times the eager limit.
+const UNASKED_FACTOR: usize = 8;
 
 pub(crate) struct Lane {
     pub(crate) protocol: Protocol,
@@ -89,6 +91,14 @@ impl Lane {
                 Some((data, is_distant)) if self.note_copy(data, is_distant) => Way::Streamed,
                 _ => Way::Fetched,
             };
+            if way == Way::Streamed
+                && is_standard
+                && self.config.shares_copies
+                && data.len() <= self.longest_unasked()
+                && self.links.outlet(to)?.is_some_and(|outlet| outlet.try_send_unasked(header, &data))
+            {
+                return Ok(None);
+            }
             self.protocol.offer(to, envelope, note, data, self.config.station.withdrawals(), way)
         };
         self.settle();
@@ -204,7 +214,11 @@ impl Lane {
     fn note_copy(&mut self, buffer: &Region, is_distant: bool) -> bool {
         buffer.len() >= WORTH_A_SYSTEM_CALL
             && self.config.heap.lend(buffer.view()).is_none()
-            && self.wear.add(buffer.view(), is_distant)
+            && self.wear.add(buffer.view(), is_distant || buffer.len() <= self.longest_unasked())
+    }
+
+    fn longest_unasked(&self) -> usize {
+        UNASKED_FACTOR * self.config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST)
     }
 
     /// Asks for an operation to end soon, whether or not its message is delivered.

@@ -13,6 +13,7 @@ mod link;
 mod matcher;
 mod operation;
 mod protocol;
+mod race;
 mod statistics;
 mod wait;
 mod wear;

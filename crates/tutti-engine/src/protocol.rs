@@ -6,12 +6,15 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 use tutti_datatype::Buffer;
-use tutti_os::{Header, ProcessId, Region, Ring, View, copy_lines};
+use tutti_os::{Header, ProcessId, Region, Ring, View, copy_past_caches, copy_shared};
 
 use crate::frame::{self, Body, CONTROL_BYTES, Control, Frame, Help, Offer};
 use crate::matcher::{Posted, Unexpected};
 use crate::operation::{OperationId, Operations, State};
 use crate::{ContextId, Envelope, Outcome, Pattern};
+
+/// A longer message cannot stay in the receiving core's own cache, and only pushes other data out of the shared one.
+pub(crate) const VERY_LONG: usize = 2 << 20;
 
 pub(crate) struct Protocol {
     me: ProcessId,
@@ -320,7 +323,10 @@ impl Protocol {
             _ if room == 0 => {}
             // A socket has read a long piece straight into its place.
             Some(all) if all.view().as_ptr().wrapping_add(landing.offset) == part.as_ptr() => {}
-            Some(all) => copy_lines([(part, all.slice(landing.offset, part.len()))]),
+            Some(all) if operation.outcome.len > VERY_LONG => {
+                copy_past_caches(part, all.slice(landing.offset, part.len()))
+            }
+            Some(all) => copy_shared(part, all.slice(landing.offset, part.len())),
             None => operation.buffer.unpack(landing.offset, part),
         }
         landing.offset = landing.offset.saturating_add(piece.len());

@@ -32,8 +32,8 @@ impl Wear {
     }
 
     /// Counts a buffer of this process that is about to be copied from or to. Says whether much of it is in steady
-    /// use, and yet slow for the kernel to copy: on small pages, or in a cache that is distant from the peer's.
-    pub(crate) fn add(&mut self, buffer: View, is_distant: bool) -> bool {
+    /// use, and yet slow for the kernel to copy: on small pages, or on any if the caller `avoids_kernel`.
+    pub(crate) fn add(&mut self, buffer: View, avoids_kernel: bool) -> bool {
         let (start, end, mut worn) = (buffer.as_ptr().addr(), buffer.as_ptr().addr() + buffer.len(), 0);
         for number in start / HUGE_PAGE..end.div_ceil(HUGE_PAGE) {
             if self.stretches.len() == MOST_STRETCHES {
@@ -51,7 +51,7 @@ impl Wear {
                 Some(Ok(has_moved)) => *is_huge = has_moved,
                 None => {}
             }
-            worn += if *passed >= STEADY && (is_distant || !*is_huge) { len } else { 0 };
+            worn += if *passed >= STEADY && (avoids_kernel || !*is_huge) { len } else { 0 };
         }
         worn > buffer.len() / 4
     }

@@ -1,35 +1,44 @@
 //! Copies into shared memory that another core is about to read.
 //!
-//! Between cores that share a cache, plain stores are fastest. Between others, each must first take its line from the
-//! reader, and stores that go straight to memory take half the time. The system's account of its caches is wrong in
-//! a virtual machine, and processes move. So both ways are timed now and then, and the faster one is used.
+//! The fastest way differs twofold between processors, and with whether the two cores share a cache. The system's
+//! account of its caches is wrong in a virtual machine, and processes move. So all ways are timed now and then.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, fence};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, fence};
 use std::time::Instant;
 
-use crate::lines::{append, copy_lines, stream};
+use crate::lines::{append, copy_lines, copy_past_caches, string};
 use crate::{Span, View};
 
 /// The trials are repeated after so many copies.
-const PERIOD: u32 = 256;
+const PERIOD: u32 = 512;
 /// They come after so many of those. If they leave the choice in doubt, the period starts anew.
 const BEFORE_TRIALS: u32 = 16;
-/// One trial can be spoilt by a page fault or an interrupt, so it takes two to change ways.
-const MOST_TRUST: u32 = 3;
+/// A trial can be spoilt by a page fault or an interrupt, so the median of so many counts.
+const ROUNDS: usize = 5;
+
+/// The processor's string instruction, which on some need not fetch the lines that it overwrites.
+const STRING: u8 = 0;
+/// Plain stores, which must first take each line from the reader.
+const VECTORS: u8 = 1;
+/// Stores that go straight to memory.
+const STREAM: u8 = 2;
+const WAYS: usize = 3;
 
 /// It serves one writer, and its readers.
 #[derive(Default)]
 pub struct Courier {
     copies: AtomicU32,
-    /// The time of the last trial of plain stores, in nanoseconds for a MiB.
-    plain_time: AtomicU32,
-    /// How well streaming has lately done.
-    trust: AtomicU32,
+    way: AtomicU8,
+    is_distant: AtomicBool,
+    /// The round of trials that is next to be replaced.
+    round: AtomicU8,
+    /// For each way, in nanoseconds for a MiB.
+    times: [[AtomicU32; ROUNDS]; WAYS],
 }
 
 impl Courier {
-    /// A shorter copy gains less than the fence after streaming costs.
+    /// A shorter copy is libc's.
     pub const SHORTEST: usize = 4 << 10;
 
     /// Copies all of `from` to the start of `to`, which must not overlap it.
@@ -38,45 +47,99 @@ impl Courier {
         self.append(from, to, false);
     }
 
-    /// As [`Courier::copy`], into a queue. If the pages after `to` are in use, it claims their first lines. Asking for
-    /// lines of a page that does not exist yet takes long.
+    /// As [`Courier::copy`], into a queue. If the pages after `to` are in use, it may claim their first lines. Asking
+    /// for lines of a page that does not exist yet takes long.
     #[inline(always)]
     pub fn append(&self, from: View, to: Span, is_warm: bool) {
         if from.len() < Courier::SHORTEST { to.copy_from(from) } else { self.copy_long(from, to, is_warm) }
     }
 
-    /// If so, each copy ends in a fence, and longer ones do better.
+    /// Whether it has lately seemed to share no cache with its readers.
     #[inline]
-    pub fn is_streaming(&self) -> bool {
-        self.trust.load(Relaxed) > MOST_TRUST / 2
+    pub fn is_distant(&self) -> bool {
+        self.is_distant.load(Relaxed)
+    }
+
+    /// Whether each copy takes a while to start or to end, so that longer ones do better.
+    #[inline]
+    pub fn prefers_long_copies(&self) -> bool {
+        self.way.load(Relaxed) != VECTORS
     }
 
     #[inline(never)]
     fn copy_long(&self, from: View, to: Span, is_warm: bool) {
-        let (copies, trust) = ((self.copies.load(Relaxed) + 1) % PERIOD, self.trust.load(Relaxed));
+        let copies = (self.copies.load(Relaxed) + 1) % PERIOD;
         self.copies.store(copies, Relaxed);
-        let time = |copy: &dyn Fn()| {
-            let began = Instant::now();
-            copy();
-            fence(SeqCst);
-            u32::try_from((began.elapsed().as_nanos() << 20) / from.len() as u128).unwrap_or(u32::MAX)
-        };
-        match BEFORE_TRIALS.wrapping_sub(copies) {
-            // Lines that have been claimed ahead would flatter the trial.
-            3 if !self.is_streaming() => copy_lines([(from, to)]),
-            2 => self.plain_time.store(time(&|| copy_lines([(from, to)])), Relaxed),
-            1 => {
-                // It must win clearly, as it leaves the reader more to do.
-                let has_won = time(&|| stream(from, to)) < self.plain_time.load(Relaxed) / 3 * 2;
-                let trust = if has_won { MOST_TRUST.min(trust + 1) } else { trust.saturating_sub(1) };
-                self.trust.store(trust, Relaxed);
-                if (1..MOST_TRUST).contains(&trust) {
-                    self.copies.store(0, Relaxed);
-                }
-            }
-            _ if self.is_streaming() => stream(from, to),
-            _ if is_warm => append(from, to),
-            _ => copy_lines([(from, to)]),
+        match (copies.wrapping_sub(BEFORE_TRIALS), self.way.load(Relaxed)) {
+            // Each way is rehearsed, which warms its code and uses up the lines that have been claimed ahead.
+            (trial @ (0 | 2 | 4), _) => copy_by(trial as u8 / 2, from, to),
+            (trial @ (1 | 3 | 5), _) => self.try_way(trial as u8 / 2, from, to),
+            (_, VECTORS) if is_warm => append(from, to),
+            (_, way) => copy_by(way, from, to),
         }
+    }
+
+    #[cold]
+    fn try_way(&self, way: u8, from: View, to: Span) {
+        let round = usize::from(self.round.load(Relaxed));
+        fence(SeqCst);
+        let began = Instant::now();
+        copy_by(way, from, to);
+        fence(SeqCst);
+        let time = ((began.elapsed().as_nanos() as u64) << 20) / from.len() as u64;
+        self.times[usize::from(way)][round].store(time.try_into().unwrap_or(u32::MAX), Relaxed);
+        if usize::from(way) + 1 == WAYS {
+            let times = self.times.each_ref().map(|times| times.each_ref().map(|time| time.load(Relaxed)));
+            let (way, is_distant) = choose(times.map(median));
+            if choose(times.map(|times| times[round])).1 != is_distant {
+                self.copies.store(0, Relaxed);
+            }
+            self.way.store(way, Relaxed);
+            self.is_distant.store(is_distant, Relaxed);
+            self.round.store(((round + 1) % ROUNDS) as u8, Relaxed);
+        }
+    }
+}
+
+#[inline(always)]
+fn copy_by(way: u8, from: View, to: Span) {
+    match way {
+        STRING => string(from, to),
+        VECTORS => copy_lines([(from, to)]),
+        _ => copy_past_caches(from, to),
+    }
+}
+
+fn median(mut times: [u32; ROUNDS]) -> u32 {
+    times.sort_unstable();
+    times[ROUNDS / 2]
+}
+
+/// The best way, and whether the readers are distant. The weights stand for the work that each way leaves to them.
+fn choose(times: [u32; WAYS]) -> (u8, bool) {
+    let cost = |way: &u8| u64::from(times[usize::from(*way)]) * [7, 8, 12][usize::from(*way)];
+    ([STRING, VECTORS, STREAM].into_iter().min_by_key(cost).unwrap_or(STRING), cost(&STREAM) < cost(&VECTORS))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_copy_of_a_period_is_whole() {
+        let (courier, mut target) = (Courier::default(), vec![0; Courier::SHORTEST + 70]);
+        for number in 0..2 * PERIOD {
+            let source = Vec::from_iter((number..).map(|it| it as u8).take(target.len()));
+            courier.append(source[..].into(), target[..].as_mut().into(), true);
+            assert!(target == source, "copy {number}");
+        }
+    }
+
+    #[test]
+    fn streaming_must_win_clearly() {
+        assert_eq!(choose([24, 33, 60]), (STRING, false));
+        assert_eq!(choose([60, 33, 30]), (VECTORS, false));
+        assert_eq!(choose([60, 300, 66]), (STRING, true));
+        assert_eq!(choose([200, 300, 66]), (STREAM, true));
     }
 }

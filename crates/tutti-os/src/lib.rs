@@ -33,7 +33,7 @@ pub use fabric::Endpoint;
 pub use heap::Heap;
 pub use huge_page::{HUGE_PAGE, make_huge_page};
 pub use library::Library;
-pub use lines::copy_lines;
+pub use lines::{copy_lines, copy_past_caches, copy_shared};
 pub use lock::{Guard, Lock};
 pub use mapping::{Padded, Shareable, Shared, overlay};
 pub use peer_copy::{Identity, PeerMemory};

@@ -36,7 +36,7 @@ pub struct Ring {
     read: Padded<Cursor>,
     slots: [Slot; SLOTS as usize],
     /// A body that starts near the end runs on into the spare part instead of wrapping.
-    bytes: Bytes<{ BYTES as usize + Ring::MAX_BODY }>,
+    bytes: Bytes<{ BYTES as usize + Ring::MAX_BODY + LINE as usize }>,
 }
 
 #[cfg_attr(test, derive(Default))]
@@ -65,13 +65,14 @@ struct Slot {
     /// From the lowest bits up: stamp (8), kind (8), length (16), note (32).
     lead: AtomicU64,
     words: [AtomicU64; 2],
+    /// For a longer body, the first byte says how far into its first line that starts.
     body: Bytes<{ Ring::INLINE_BODY }>,
 }
 
 impl Ring {
     /// The longest body that shares its header's cache line.
     pub const INLINE_BODY: usize = 40;
-    pub const MAX_BODY: usize = if cfg!(test) { 128 } else { 16 << 10 };
+    pub const MAX_BODY: usize = if cfg!(test) { 128 } else { 32 << 10 };
     /// The most body bytes that [`Ring::has_room`] can be asked for while leaving the reader some to work on.
     pub const MAX_BURST: usize = BYTES as usize / 8;
 
@@ -114,7 +115,7 @@ impl Ring {
             let used_slots = written.slots.load(Relaxed).wrapping_sub(seen.slots.load(Relaxed));
             let used_bytes = written.bytes.load(Relaxed).wrapping_sub(seen.bytes.load(Relaxed));
             used_slots as usize + records <= SLOTS as usize
-                && used_bytes as usize + bytes + records * LINE as usize <= BYTES as usize
+                && used_bytes as usize + bytes + records * 2 * LINE as usize <= BYTES as usize
         };
         fits() || {
             // These pair with the releases in `pop`: the reader has finished with what lies behind them.
@@ -127,15 +128,25 @@ impl Ring {
     /// Adds a record, for which there must be room. `fill` writes the body.
     #[inline(always)]
     pub fn push(&self, header: Header, len: usize, fill: impl FnOnce(Span)) {
+        self.push_aligned(header, len, 0, fill);
+    }
+
+    /// As [`Ring::push`], with a long body that lies in its cache lines as the bytes at `address` do. That copies faster.
+    #[inline(always)]
+    pub fn push_aligned(&self, header: Header, len: usize, address: usize, fill: impl FnOnce(Span)) {
         assert!(len <= Ring::MAX_BODY);
         let written = &self.writer.written;
         let position = written.slots.load(Relaxed);
         let slot = &self.slots[(position % SLOTS) as usize];
         // Stores retire in order, so one that waits for the reader's line holds up the whole next send.
         claim_line(&self.slots[(position.wrapping_add(AHEAD) % SLOTS) as usize]);
-        let (body, taken) = self.body(slot, written, len);
+        let skew = (address % LINE as usize) as u8;
+        let (body, taken) = self.body(slot, written, len, || skew);
         fill(body);
         // The reader polls this line. Writing it in one burst keeps it from changing hands in between.
+        if len > Ring::INLINE_BODY {
+            slot.body.span().write(0, &[skew]);
+        }
         slot.words[0].store(header.words[0], Relaxed);
         slot.words[1].store(header.words[1], Relaxed);
         let lead = u64::from(header.note) << 32 | (len as u64) << 16 | u64::from(header.kind) << 8;
@@ -170,7 +181,7 @@ impl Ring {
             return None;
         }
         let words = [slot.words[0].load(Relaxed), slot.words[1].load(Relaxed)];
-        let (body, taken) = self.body(slot, &self.read, usize::from((lead >> 16) as u16));
+        let (body, taken) = self.body(slot, &self.read, usize::from((lead >> 16) as u16), || slot.skew());
         let result = take(Header { kind: (lead >> 8) as u8, note: (lead >> 32) as u32, words }, body.view())?;
         self.read.bytes.store(self.read.bytes.load(Relaxed).wrapping_add(taken), Release);
         self.read.slots.store(position.wrapping_add(1), Release);
@@ -192,7 +203,7 @@ impl Ring {
             let slot = &self.slots[(position % SLOTS) as usize];
             let lead = slot.lead.load(Acquire);
             if lead as u8 == stamp(position) {
-                let taken = self.body(slot, written, usize::from((lead >> 16) as u16)).1;
+                let taken = self.body(slot, written, usize::from((lead >> 16) as u16), || slot.skew()).1;
                 written.slots.store(position.wrapping_add(1), Relaxed);
                 written.bytes.store(written.bytes.load(Relaxed).wrapping_add(taken), Relaxed);
             }
@@ -202,12 +213,21 @@ impl Ring {
 
     /// Where a body of `len` bytes lies, and how much of the byte ring it takes.
     #[inline(always)]
-    fn body<'a>(&'a self, slot: &'a Slot, cursor: &Cursor, len: usize) -> (Span<'a>, u32) {
+    fn body<'a>(&'a self, slot: &'a Slot, cursor: &Cursor, len: usize, skew: impl Fn() -> u8) -> (Span<'a>, u32) {
         if len <= Ring::INLINE_BODY {
             return (slot.body.span().slice(0, len), 0);
         }
-        let offset = cursor.bytes.load(Relaxed) % BYTES;
-        (self.bytes.span().slice(offset as usize, len), (len as u32).next_multiple_of(LINE))
+        let (offset, skew) = (cursor.bytes.load(Relaxed) % BYTES, u32::from(skew()) % LINE);
+        (self.bytes.span().slice((offset + skew) as usize, len), (skew + len as u32).next_multiple_of(LINE))
+    }
+}
+
+impl Slot {
+    #[inline(always)]
+    fn skew(&self) -> u8 {
+        let mut skew = [0];
+        self.body.span().view().read(0, &mut skew);
+        skew[0]
     }
 }
 

@@ -7,7 +7,7 @@ use crate::parameter::parameters;
 parameters! {
     /// The transports that may carry messages.
     btl: Components = TRANSPORTS, "";
-    /// The largest message that goes through shared memory without waiting for its receive.
+    /// The largest message that shared memory takes before its receive. Buffers in steady use get eight times that.
     btl_sm_eager_limit: usize = Size(0..=1 << 30), "32k", "btl_vader_eager_limit";
     /// Whether a large message is copied straight from one process to another on the same host.
     btl_sm_single_copy: bool = Flag, "true";

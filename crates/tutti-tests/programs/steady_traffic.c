@@ -6,8 +6,8 @@
 
 #include <stdatomic.h>
 
-enum { MOST = 700001, ROUNDS = 120 };
-static unsigned char out[MOST], in[MOST + 1];
+enum { MOST = 700001, VERY_LONG = 5000011, ROUNDS = 120 };
+static unsigned char out[VERY_LONG], in[VERY_LONG + 1];
 static int left, right;
 
 static void fill(int len, int round) {
@@ -77,16 +77,31 @@ static void keep_order(void) {
     CHECK(first == 4 && third == 3);
 }
 
+/* Messages that may leave before their receives are posted, from and to any place in a cache line. */
+static void send_ahead(int len, int round) {
+    MPI_Request requests[3];
+    int skew = round % 64;
+    fill(skew + 3 * len, round);
+    for (int i = 0; i < 3; i++) MPI_Isend(out + skew + i * len, len, MPI_BYTE, right, i, MPI_COMM_WORLD, &requests[i]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int i = 0; i < skew; i++) in[i] = i / 13 + round + left;
+    for (int i = 3; i--;) MPI_Recv(in + skew + i * len, len, MPI_BYTE, left, i, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+    expect(skew + 3 * len, round, left);
+}
+
 int main(void) {
     start();
     left = (rank + size - 1) % size, right = (rank + 1) % size;
     for (int round = 0; round < ROUNDS; round++) {
         for (int len = round % 7; len < 70000; len = 3 * len + round + 1) pass_on(len, round);
         pass_on(MOST - 1000 * round, round);
+        send_ahead(5000 + 2200 * round, round);
+        if (round % 3 == 0 && size < 4) pass_on(VERY_LONG - 999 * round, round);
         keep_order();
     }
     if (!getenv("NEEDS_SENDER")) receive_without_help();
     return_errors();
-    truncate_at(MOST / 3, MOST), truncate_at(5000, 20000), truncate_at(7, 8);
+    truncate_at(VERY_LONG / 2, VERY_LONG), truncate_at(MOST / 3, MOST), truncate_at(50000, 200000), truncate_at(5000, 20000), truncate_at(7, 8);
     return MPI_Finalize();
 }

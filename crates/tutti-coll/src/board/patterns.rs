@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tutti_os::{Board, Courier, Region, Span, View, copy_lines};
+use tutti_os::{Board, Courier, Region, Span, View, copy_lines, copy_shared};
 
 use super::sketch::Sketch;
 use crate::collective::Kind;
@@ -78,7 +78,7 @@ fn long_scheme(it: Sketch, members: usize, is_crowded: bool) -> Option<Scheme> {
     let (unit, shares) = (it.reducer.map_or(1, |it| it.unit()), if sliced { members } else { 1 });
     let longest_post = Board::LONGEST_POST.min(LONGEST_CHUNK * blocks * shares);
     let post_len =
-        (len * blocks / if is_crowded { 1 } else { 4 }).next_power_of_two().clamp(SHORTEST_CHUNK, longest_post);
+        (len * blocks / if is_crowded { 1 } else { 2 }).next_power_of_two().clamp(SHORTEST_CHUNK, longest_post);
     let chunk = Some(post_len / blocks / shares / LINE * LINE / unit * unit).filter(|chunk| *chunk > 0)?;
     let steps = len.div_ceil(chunk * shares) + if sliced { LEAD } else { 0 };
     Some(Scheme { steps, post_len, len, chunk, sliced, is_optional: it.reducer.is_none() && len > SINGLE_COPY })
@@ -213,7 +213,7 @@ impl Role for Member<'_> {
             );
         }
         let gathers = matches!(kind, Kind::Gather | Kind::Allgather | Kind::Allgatherv | Kind::Alltoall);
-        // Whole chunks are copied in pairs.
+        // Where vectors copy best, they take whole chunks in pairs.
         let mut held = None;
         for member in self.sources().filter(|_| self.scheme.len > 0) {
             let window @ (start, len) = self.window(step, self.it.block(member).1);
@@ -224,6 +224,8 @@ impl Role for Member<'_> {
             }
             if self.scheme.post_len < SHORTEST_CHUNK || len != self.scheme.chunk {
                 to.copy_from(from);
+            } else if self.courier.prefers_long_copies() {
+                copy_shared(from, to);
             } else if let Some(first) = held.take() {
                 copy_lines([first, (from, to)]);
             } else {

@@ -15,7 +15,9 @@ use crate::{Config, Envelope};
 const BEGIN: u8 = frame::LINK_KINDS;
 const PIECE: u8 = frame::LINK_KINDS + 1;
 
-/// An eager body is cut into such pieces, so that the reader copies one while the writer copies the next.
+/// An eager body is cut into so many pieces, so that the reader copies one while the writer copies the next.
+const PIECES: usize = 8;
+/// Each is a multiple of this.
 const PIECE_BYTES: usize = 4 << 10;
 
 /// Copying so many bytes takes longer than the two frames of an offer.
@@ -86,7 +88,7 @@ impl Outlet {
 
     /// Whether it has lately seemed to share no cache with the peer.
     pub(crate) fn is_distant(&self) -> bool {
-        self.courier.is_streaming()
+        self.courier.is_distant()
     }
 
     pub(crate) fn give_up_on_memory(&mut self) {
@@ -110,9 +112,15 @@ impl Outlet {
     /// Sends an eager frame if that can be done at once.
     #[inline(always)]
     pub(crate) fn try_send(&mut self, header: Header, body: &Buffer) -> bool {
-        self.is_eager(body)
-            && self.is_idle()
-            && self.write(header, body.len(), |offset, into| self.pack(body, offset, into))
+        self.is_eager(body) && self.try_send_unasked(header, body)
+    }
+
+    /// As [`Outlet::try_send`], at any length for which there is room.
+    #[inline(always)]
+    pub(crate) fn try_send_unasked(&mut self, header: Header, body: &Buffer) -> bool {
+        self.is_idle()
+            && !self.station.is_congested(self.lane)
+            && self.write(header, body.len(), address_of(body), |offset, into| self.pack(body, offset, into))
     }
 
     /// As [`Outlet::try_send`], but it declines all that would take a call.
@@ -122,7 +130,7 @@ impl Outlet {
             return false;
         }
         self.ring.economize(body.len());
-        let is_sent = write_whole(&self.ring, header, body.len(), |_, into| into.copy_from(body));
+        let is_sent = write_whole(&self.ring, header, body.len(), 0, |_, into| into.copy_from(body));
         if is_sent {
             self.station.bell.ring();
         }
@@ -161,7 +169,8 @@ impl Outlet {
                 Body::Data { buffer, .. } => self.pack(buffer, start + offset, into),
                 Body::Control(..) => body.pack(start + offset, into),
             };
-            if !self.write(header, len, pack) {
+            let address = if let Body::Data { buffer, .. } = body { address_of(buffer) } else { 0 };
+            if !self.write(header, len, address, pack) {
                 break;
             }
             moved = true;
@@ -175,12 +184,13 @@ impl Outlet {
         moved
     }
 
-    /// Writes all of a frame or none of it.
-    fn write(&self, header: Header, len: usize, pack: impl Fn(usize, Span)) -> bool {
-        let piece = if self.courier.is_streaming() { 2 * PIECE_BYTES } else { PIECE_BYTES };
+    /// Writes all of a frame or none of it. The body is aligned as `address` is.
+    fn write(&self, header: Header, len: usize, address: usize, pack: impl Fn(usize, Span)) -> bool {
+        let shortest = if self.courier.prefers_long_copies() { 2 * PIECE_BYTES } else { PIECE_BYTES };
+        let piece = (len / PIECES).next_multiple_of(PIECE_BYTES).clamp(shortest, Ring::MAX_BODY);
         let write = || match header.kind {
-            frame::EAGER if len > piece => write_pieces(&self.ring, header, len, piece, &pack),
-            _ => write_whole(&self.ring, header, len, &pack),
+            frame::EAGER if len > piece => write_pieces(&self.ring, header, len, address, piece, &pack),
+            _ => write_whole(&self.ring, header, len, address, &pack),
         };
         self.in_turn(len, write)
     }
@@ -197,9 +207,12 @@ impl Outlet {
             let Some((start, data)) = has_room.then(claim).flatten() else { return false };
             for offset in (0..data.len()).step_by(Ring::MAX_BODY) {
                 let piece = data.slice(offset, Ring::MAX_BODY.min(data.len() - offset));
-                self.ring.push(frame::data(receive, start + offset), piece.len(), |into| {
-                    self.courier.append(piece, into, self.ring.is_warm())
-                });
+                self.ring.push_aligned(
+                    frame::data(receive, start + offset),
+                    piece.len(),
+                    piece.as_ptr().addr(),
+                    |into| self.courier.append(piece, into, self.ring.is_warm()),
+                );
             }
             true
         })
@@ -222,18 +235,31 @@ impl Outlet {
     }
 }
 
-#[inline(always)]
-fn write_whole(ring: &Ring, header: Header, len: usize, pack: impl Fn(usize, Span)) -> bool {
-    ring.has_room(1, len).then(|| ring.push(header, len, |into| pack(0, into))).is_some()
+fn address_of(data: &Buffer) -> usize {
+    data.contiguous().map_or(0, |data| data.view().as_ptr().addr())
 }
 
-fn write_pieces(ring: &Ring, header: Header, len: usize, piece: usize, pack: impl Fn(usize, Span)) -> bool {
-    if !ring.has_room(1 + len.div_ceil(PIECE_BYTES), len) {
+#[inline(always)]
+fn write_whole(ring: &Ring, header: Header, len: usize, address: usize, pack: impl Fn(usize, Span)) -> bool {
+    ring.has_room(1, len).then(|| ring.push_aligned(header, len, address, |into| pack(0, into))).is_some()
+}
+
+fn write_pieces(
+    ring: &Ring,
+    header: Header,
+    len: usize,
+    address: usize,
+    piece: usize,
+    pack: impl Fn(usize, Span),
+) -> bool {
+    if !ring.has_room(1 + len.div_ceil(piece), len) {
         return false;
     }
     ring.push(Header { kind: BEGIN, ..header }, size_of::<usize>(), |into| into.write(0, &len.to_ne_bytes()));
     for offset in (0..len).step_by(piece) {
-        ring.push(Header { kind: PIECE, ..header }, piece.min(len - offset), |into| pack(offset, into));
+        ring.push_aligned(Header { kind: PIECE, ..header }, piece.min(len - offset), address, |into| {
+            pack(offset, into)
+        });
     }
     true
 }
