@@ -11,10 +11,14 @@ use tutti_os::{Region, Span, View};
 /// Runs with smaller gaps than this between them are read in one piece, up to the second size.
 const SIEVE_GAP: u64 = 16 << 10;
 const SIEVE_BYTES: u64 = 1 << 20;
+/// So many runs, each starting less than the second size after the last, are written faster through a mapping.
+const FEWEST_MAPPED: usize = 8;
+const MAPPED_STRIDE: u64 = 2 << 10;
 
 pub(crate) struct Disk {
     pub file: fs::File,
     pub path: PathBuf,
+    pub may_map: bool,
 }
 
 pub(crate) fn failure(action: &str, path: &Path, cause: io::Error) -> Error {
@@ -45,20 +49,42 @@ impl Disk {
     }
 
     pub fn write(&self, runs: impl IntoIterator<Item = (u64, usize)>, data: View) -> Result {
+        let (mut runs, mut done, mut close_runs) = (runs.into_iter().peekable(), 0, Vec::new());
+        while let Some(mut last @ (start, _)) = runs.next() {
+            close_runs.clear();
+            while let Some(run) = runs.next_if(|(at, _)| {
+                (last.0 + last.1 as u64..last.0 + MAPPED_STRIDE).contains(at) && at - start < SIEVE_BYTES
+            }) {
+                close_runs.push(std::mem::replace(&mut last, run));
+            }
+            let before = data.slice(done, close_runs.iter().map(|run| run.1).sum());
+            // This makes the file long enough for the others.
+            self.write_run(last.0, data.slice(done + before.len(), last.1))?;
+            self.write_close_runs(&close_runs, before)?;
+            done += before.len() + last.1;
+        }
+        Ok(())
+    }
+
+    fn write_close_runs(&self, runs: &[(u64, usize)], data: View) -> Result {
+        // If the mapping fails, plain writes do the work, or say why they cannot.
+        if self.may_map && runs.len() >= FEWEST_MAPPED && tutti_os::write_mapped(self.file.as_fd(), runs, data).is_ok()
+        {
+            return Ok(());
+        }
+        let write = |done, (at, len): &(u64, usize)| self.write_run(*at, data.slice(done, *len)).map(|()| done + len);
+        runs.iter().try_fold(0, write).map(drop)
+    }
+
+    fn write_run(&self, offset: u64, data: View) -> Result {
         let mut done = 0;
-        for (offset, len) in runs {
-            let (start, end) = (done, done + len);
-            while done < end {
-                let write = |file: &fs::File| match tutti_os::write_at(
-                    file.as_fd(),
-                    data.slice(done, end - done),
-                    offset + (done - start) as u64,
-                ) {
+        while done < data.len() {
+            done += self.attempt("write to", |file| {
+                match tutti_os::write_at(file.as_fd(), data.slice(done, data.len() - done), offset + done as u64) {
                     Ok(0) => Err(ErrorKind::WriteZero.into()),
                     result => result,
-                };
-                done += self.attempt("write to", write)?;
-            }
+                }
+            })?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Open files, and all that is done with them besides moving data.
 
 use std::fs::{self, OpenOptions};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -72,12 +73,10 @@ impl File {
         check_same(&comm, flags.iter().fold(0, |bits, flag| bits << 1 | u64::from(*flag)), "access mode")?;
         let open = |first: bool| {
             let mut options = OpenOptions::new();
-            options
-                .read(mode.read)
-                .write(mode.write)
-                .create(mode.create)
-                .create_new(first && mode.create && mode.exclusive);
-            let file = options.open(path).and_then(|file| match file.metadata()?.is_dir() {
+            options.write(mode.write).create(mode.create).create_new(first && mode.create && mode.exclusive);
+            // Even a mapping that is only written needs a descriptor that can be read.
+            let file = options.read(true).open(path).or_else(|_| options.read(mode.read).open(path));
+            let file = file.and_then(|file| match file.metadata()?.is_dir() {
                 true => Err(std::io::ErrorKind::IsADirectory.into()),
                 false => Ok(file),
             });
@@ -86,7 +85,8 @@ impl File {
         let first =
             comm.block_on(post::all_succeed(comm.team(), (comm.rank() == 0).then(|| open(true)).transpose()))?;
         let file = comm.block_on(post::all_succeed(comm.team(), first.map_or_else(|| open(false), Ok)))?;
-        let disk = Arc::new(Disk { file, path: std::path::absolute(path).unwrap_or_else(|_| path.into()) });
+        let may_map = comm.team().site().settings().btl_sm_single_copy && tutti_os::is_on_local_disk(file.as_fd());
+        let disk = Arc::new(Disk { file, may_map, path: std::path::absolute(path).unwrap_or_else(|_| path.into()) });
         let view = Lock::new(Arc::new(View::new(0, Basic::Byte.into(), Basic::Byte.into(), Representation::Native)?));
         let shared =
             Mutex::new(Window::new(&comm, Memory::Allocated { len: if comm.rank() == 0 { 8 } else { 0 } }, 8)?);

@@ -10,6 +10,7 @@ mod huge_page;
 mod library;
 mod lines;
 mod lock;
+mod mapped_write;
 mod mapping;
 #[cfg(test)]
 mod model;
@@ -35,6 +36,7 @@ pub use huge_page::{HUGE_PAGE, make_huge_page};
 pub use library::Library;
 pub use lines::{copy_lines, copy_past_caches, copy_shared};
 pub use lock::{Guard, Lock};
+pub use mapped_write::{is_on_local_disk, write_mapped};
 pub use mapping::{Padded, Shareable, Shared, overlay};
 pub use peer_copy::{Identity, PeerMemory};
 pub use process::{JobId, ProcessId, random_bytes};
