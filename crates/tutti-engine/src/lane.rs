@@ -94,6 +94,7 @@ impl Lane {
             if way == Way::Streamed
                 && is_standard
                 && self.config.shares_copies
+                && to != self.config.me
                 && data.len() <= self.longest_unasked()
                 && self.links.outlet(to)?.is_some_and(|outlet| outlet.try_send_unasked(header, &data))
             {

@@ -73,12 +73,24 @@ impl<K: Kind> Handle<K> {
     }
 }
 
+/// A wrong length should end in the error of some element, and not in a failed allocation.
+const MOST_RESERVED: usize = 1 << 20;
+
 type Reader<T> = unsafe fn(*const u8, usize, &'static str) -> Result<T>;
 
 #[inline(always)]
 unsafe fn read<R: Cell, T: FromC<R>>(array: *const u8, index: usize, name: &'static str) -> Result<T> {
     // SAFETY: the promise of `FromC::from_c`, made for the whole array.
     unsafe { T::from_c(R::load(array, index), name) }
+}
+
+unsafe fn read_all<R: Cell, T: FromC<R>>(array: *const u8, len: usize, name: &'static str) -> Result<Vec<T>> {
+    let mut values = Vec::with_capacity(len.min(MOST_RESERVED));
+    for index in 0..len {
+        // SAFETY: as in `read`.
+        values.push(unsafe { read::<R, T>(array, index, name) }?);
+    }
+    Ok(values)
 }
 
 #[inline(always)]
@@ -92,12 +104,13 @@ pub struct Array<T> {
     start: *const u8,
     name: &'static str,
     read: Reader<T>,
+    read_all: Reader<Vec<T>>,
 }
 
 impl<R: Cell, T: FromC<R>> FromC<*const R> for Array<T> {
     #[inline(always)]
     unsafe fn from_c(raw: *const R, name: &'static str) -> Result<Self> {
-        Ok(Array { start: raw.cast(), name, read: read::<R, T> })
+        Ok(Array { start: raw.cast(), name, read: read::<R, T>, read_all: read_all::<R, T> })
     }
 }
 
@@ -118,7 +131,11 @@ impl<T> Array<T> {
 
     /// The first `len` elements.
     pub fn read(&self, len: usize) -> Result<Vec<T>> {
-        (0..len).map(|index| self.get(index)).collect()
+        if self.start.is_null() && len > 0 {
+            return Err(null_argument(self.name));
+        }
+        // SAFETY: the promise of `from_c`.
+        unsafe { (self.read_all)(self.start, len, self.name) }
     }
 }
 

@@ -120,6 +120,7 @@ impl Member<'_> {
         match self.it.kind {
             Kind::Bcast | Kind::Scatter | Kind::Scatterv => self.me == self.it.root,
             Kind::Gather | Kind::Reduce => self.me != self.it.root || self.scheme.sliced,
+            Kind::Scan | Kind::Exscan => self.me + 1 < self.size,
             _ => true,
         }
     }

@@ -63,6 +63,12 @@ impl<'a> Sketch<'a> {
             Collective::Allreduce(it @ Reduction { receive, .. }) => {
                 new(Kind::Allreduce, 0, span(it.input())?, span(receive)?, it.input().len())
             }
+            Collective::Scan(it @ Reduction { receive, .. }) => {
+                new(Kind::Scan, 0, span(it.input())?, span(receive)?, it.input().len())
+            }
+            Collective::Exscan(it @ Reduction { receive, .. }) if members > 1 => {
+                new(Kind::Exscan, 0, span(it.input())?, span(receive)?, it.input().len())
+            }
             _ => None,
         }
     }

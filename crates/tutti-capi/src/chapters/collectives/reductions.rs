@@ -64,6 +64,7 @@ pub fn allreduce(
     form.run(comm, Collective::Allreduce(operands((send, Some(count)), (receive, Some(count)), datatype, op, &comm)?))
 }
 
+#[inline(always)]
 pub fn scan(
     send: Buf,
     receive: Buf,
@@ -77,6 +78,7 @@ pub fn scan(
     form.run(comm, Collective::Scan(operands((send, Some(count)), (receive, Some(count)), datatype, op, &comm)?))
 }
 
+#[inline(always)]
 pub fn exscan(
     send: Buf,
     receive: Buf,

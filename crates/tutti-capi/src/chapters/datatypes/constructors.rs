@@ -34,7 +34,7 @@ fn make_list(
 }
 
 fn read_all(arrays: &[Numbers], len: usize) -> Result<Vec<isize>> {
-    arrays.iter().flat_map(|array| (0..len).map(|index| array.get(index))).collect()
+    Ok(arrays.iter().map(|array| array.read(len)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 pub fn type_contiguous(count: isize, old: Old, new: New, width: Width) -> Result {
