@@ -261,9 +261,11 @@ impl Help {
         self.address == 0
     }
 
-    /// The offset and length of a chunk. Claims count down, and memory is read fastest upwards.
+    /// The offset and length of a chunk. Claims count down, so the end goes first, which a sender has cached if it has
+    /// just written the data. What outgrows the caches goes upwards, as memory is read fastest that way.
     fn chunk(&self, index: u32) -> (usize, usize) {
-        let offset = (self.len.div_ceil(self.chunk_bytes) - 1 - index as usize) * self.chunk_bytes;
+        let (index, last) = (index as usize, self.len.div_ceil(self.chunk_bytes) - 1);
+        let offset = if self.len > VERY_LONG { last - index } else { index } * self.chunk_bytes;
         (offset, self.chunk_bytes.min(self.len - offset))
     }
 }

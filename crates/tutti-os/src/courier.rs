@@ -71,20 +71,19 @@ impl Courier {
         let copies = (self.copies.load(Relaxed) + 1) % PERIOD;
         self.copies.store(copies, Relaxed);
         match (copies.wrapping_sub(BEFORE_TRIALS), self.way.load(Relaxed)) {
-            // Each way is rehearsed, which warms its code and uses up the lines that have been claimed ahead.
-            (trial @ (0 | 2 | 4), _) => copy_by(trial as u8 / 2, from, to),
-            (trial @ (1 | 3 | 5), _) => self.try_way(trial as u8 / 2, from, to),
-            (_, VECTORS) if is_warm => append(from, to),
-            (_, way) => copy_by(way, from, to),
+            // Each way is rehearsed, which warms its code and leaves the lines ahead as that way would find them.
+            (trial @ (0 | 2 | 4), _) => copy_by(trial as u8 / 2, from, to, is_warm),
+            (trial @ (1 | 3 | 5), _) => self.try_way(trial as u8 / 2, from, to, is_warm),
+            (_, way) => copy_by(way, from, to, is_warm),
         }
     }
 
     #[cold]
-    fn try_way(&self, way: u8, from: View, to: Span) {
+    fn try_way(&self, way: u8, from: View, to: Span, is_warm: bool) {
         let round = usize::from(self.round.load(Relaxed));
         fence(SeqCst);
         let began = Instant::now();
-        copy_by(way, from, to);
+        copy_by(way, from, to, is_warm);
         fence(SeqCst);
         let time = ((began.elapsed().as_nanos() as u64) << 20) / from.len() as u64;
         self.times[usize::from(way)][round].store(time.try_into().unwrap_or(u32::MAX), Relaxed);
@@ -102,9 +101,10 @@ impl Courier {
 }
 
 #[inline(always)]
-fn copy_by(way: u8, from: View, to: Span) {
+fn copy_by(way: u8, from: View, to: Span, is_warm: bool) {
     match way {
         STRING => string(from, to),
+        VECTORS if is_warm => append(from, to),
         VECTORS => copy_lines([(from, to)]),
         _ => copy_past_caches(from, to),
     }
@@ -117,7 +117,7 @@ fn median(mut times: [u32; ROUNDS]) -> u32 {
 
 /// The best way, and whether the readers are distant. The weights stand for the work that each way leaves to them.
 fn choose(times: [u32; WAYS]) -> (u8, bool) {
-    let cost = |way: &u8| u64::from(times[usize::from(*way)]) * [7, 8, 12][usize::from(*way)];
+    let cost = |way: &u8| u64::from(times[usize::from(*way)]) * [7, 8, 24][usize::from(*way)];
     ([STRING, VECTORS, STREAM].into_iter().min_by_key(cost).unwrap_or(STRING), cost(&STREAM) < cost(&VECTORS))
 }
 
@@ -140,6 +140,7 @@ mod tests {
         assert_eq!(choose([24, 33, 60]), (STRING, false));
         assert_eq!(choose([60, 33, 30]), (VECTORS, false));
         assert_eq!(choose([60, 300, 66]), (STRING, true));
-        assert_eq!(choose([200, 300, 66]), (STREAM, true));
+        assert_eq!(choose([155, 156, 74]), (STRING, false));
+        assert_eq!(choose([500, 500, 66]), (STREAM, true));
     }
 }
