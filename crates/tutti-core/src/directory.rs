@@ -1,5 +1,6 @@
 //! Where the other processes are, and which transport leads there.
 
+use std::io::Write;
 use std::sync::{Arc, Weak};
 
 use tutti_boot::Launch;
@@ -54,6 +55,20 @@ impl Directory for Addresses {
 
     fn revoked(&self, context: ContextId) {
         self.faults.revoke(context);
+    }
+
+    /// Only the launcher can tell all ranks alike that one of this job is dead, so the job cannot go on.
+    fn lose(&self, process: ProcessId, error: Error) {
+        if process.job() == self.launch.job() {
+            self.abort(error);
+        }
+        if self.card(process).is_ok() {
+            self.faults.record(process);
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        let _ = std::io::stderr().write_all(format!("tutti: warning: {text}\n").as_bytes());
     }
 
     fn abort(&self, error: Error) -> ! {

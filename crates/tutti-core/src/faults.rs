@@ -55,13 +55,18 @@ impl Faults {
     }
 
     pub fn add(&self, process: ProcessId, engine: &Engine) {
+        self.record(process);
+        engine.bury(process, &failure(process));
+    }
+
+    /// As [`Faults::add`], for a failure that the engine has found itself.
+    pub fn record(&self, process: ProcessId) {
         let mut known = self.known.lock();
         if !known.failed.contains(&process) {
             known.failed.push(process);
         }
         drop(known);
         self.any.store(true, Relaxed);
-        engine.bury(process, &failure(process));
     }
 
     pub fn failed(&self) -> Vec<ProcessId> {

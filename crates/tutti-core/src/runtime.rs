@@ -98,8 +98,8 @@ impl Runtime {
         let shares_copies = !crowded && !is_checked && !settings.mpi_ft_enable;
         let heap = Arc::new(Heap::new(segment.clone(), station.clone()));
         let (me, directory) = (launch.job().process(rank), addresses.clone());
-        let engine =
-            Engine::new(Config { me, station, heap, directory, settings, crowded, shares_copies }, leftovers.messages);
+        let config = Config { me, job_size: map.size(), station, heap, directory, settings, crowded, shares_copies };
+        let engine = Engine::new(config, leftovers.messages);
         launch.enter();
         if crowded {
             // The kernel is slow to even out processes that keep yielding. Neighbours should run at the same time.
@@ -153,6 +153,7 @@ impl Runtime {
         // No bell rings when a peer acknowledges, so a wait here would oversleep.
         while !self.engine().hang_up() {
             self.engine().progress();
+            self.faults.update(self.engine());
             thread::sleep(std::time::Duration::from_micros(100));
         }
         let balance = balance(self.engine().statistics());

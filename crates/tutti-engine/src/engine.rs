@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use tutti_datatype::Buffer;
 use tutti_error::{Error, Result};
@@ -15,7 +16,7 @@ use tutti_settings::Settings;
 
 use crate::frame::Control;
 use crate::lane::Lane;
-use crate::link::{Fabric, FabricState, Tcp};
+use crate::link::{self, Fabric, FabricState, Tcp, TcpConfig, listen_queue_len, shortage};
 use crate::operation::OperationId;
 use crate::protocol::Protocol;
 use crate::wait::Patience;
@@ -37,6 +38,7 @@ pub(crate) struct Sockets {
 
 pub struct Config {
     pub me: ProcessId,
+    pub job_size: u32,
     pub station: Shared<Station>,
     pub heap: Arc<Heap>,
     pub directory: Arc<dyn Directory>,
@@ -255,9 +257,17 @@ impl Engine {
     pub fn listen(&self) -> Result<&Card> {
         self.change(0, |lane| {
             if self.sockets.get().is_none() {
-                let tcp = Tcp::listen(self.config.clone())?;
-                let door = Door::new().map_err(|cause| crate::link::shortage("open a socket", cause))?;
-                let _ = self.sockets.set(Sockets { card: tcp.card.clone(), epoll: tcp.epoll.clone(), door });
+                let (card, listener) = Card::listen(self.config.me, &self.config.settings)?;
+                let network = link::Sockets::new(listener).map_err(|cause| shortage("listen on a TCP port", cause))?;
+                let door = Door::new().map_err(|cause| shortage("open a socket", cause))?;
+                let _ = self.sockets.set(Sockets { card: card.clone(), epoll: network.epoll().clone(), door });
+                let config = TcpConfig {
+                    directory: self.config.directory.clone(),
+                    job_size: self.config.job_size,
+                    may_overflow: listen_queue_len().is_none_or(|len| self.config.job_size > len),
+                    timeout: Duration::from_secs(self.config.settings.btl_tcp_connect_timeout),
+                };
+                let tcp = Tcp::new(config, card, network);
                 lane.links.networks.push((Medium::Tcp, Box::new(tcp)));
                 self.config.station.bell.ring();
             }
@@ -276,7 +286,7 @@ impl Engine {
 
     /// Takes leave of the peers on all networks, and says whether that is done. It needs progress until then.
     pub fn hang_up(&self) -> bool {
-        self.change(0, |lane| lane.links.networks.iter_mut().fold(true, |done, (_, network)| network.hang_up() & done))
+        self.change(0, |lane| lane.links.networks.iter_mut().fold(true, |done, (_, network)| network.close() & done))
     }
 
     /// Tells a peer that a communicator has been revoked.

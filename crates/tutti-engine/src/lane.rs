@@ -169,7 +169,7 @@ impl Lane {
                 Action::Send(peer, frame) => {
                     // Every call that starts an operation has found its route. What can fail here is the answer to a
                     // process that this one has disconnected from.
-                    let _ = self.links.send(peer, frame, &mut self.protocol.operations);
+                    let _ = self.links.send(peer, frame, &mut self.protocol);
                 }
                 Action::Fetch(fetch) => {
                     if let Err(error) = self.fetch(fetch) {
@@ -182,7 +182,7 @@ impl Lane {
         }
         if self.congested != self.is_over_budget() {
             self.congested = !self.congested;
-            self.links.set_congested(self.congested, &mut self.protocol.operations);
+            self.links.set_congested(self.congested, &mut self.protocol);
         }
     }
 
@@ -244,7 +244,7 @@ impl Lane {
 
     /// Ends all that depends on a process that has died.
     pub(crate) fn bury(&mut self, process: ProcessId, error: &Error) {
-        self.links.forget(process);
+        self.links.forget(process, error, &mut self.protocol);
         self.protocol.operations.fail_sends(process, error);
     }
 

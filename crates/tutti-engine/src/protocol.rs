@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 use tutti_datatype::Buffer;
+use tutti_error::Error;
 use tutti_os::{Header, ProcessId, Region, Ring, View, copy_past_caches, copy_shared};
 
 use crate::frame::{self, Body, CONTROL_BYTES, Control, Frame, Help, Offer};
@@ -337,6 +338,17 @@ impl Protocol {
                 let content = Content::Assembled(region.clone());
                 self.operations.remove(landing.receive);
                 self.arrive(Message { envelope: Envelope::from_words(header.words), note: header.note, content });
+            }
+            _ => {}
+        }
+    }
+
+    /// Ends a landing whose rest will never come.
+    pub(crate) fn abandon(&mut self, landing: Landing, error: &Error) {
+        match self.operations.state(landing.receive) {
+            State::Assembling { .. } => _ = self.operations.remove(landing.receive),
+            State::Landing { .. } => {
+                self.operations.end(landing.receive, |outcome| outcome.error = Some(error.clone()))
             }
             _ => {}
         }

@@ -46,7 +46,7 @@ pub use scratch::SpareScratch;
 pub use segment::{Block, Segment};
 pub use shared_copy::SharedCopy;
 pub use station::{Inbox, Knocks, LANES, Station};
-pub use transfer::{close, interfaces, read_at, receive, send, tune_for_loopback, unacknowledged, write_at};
+pub use transfer::{MOST_PARTS, close, interfaces, read_at, receive, send, unacknowledged, write_at};
 pub use ucc::{Ucc, UccCall, UccTeam};
 // Tests run the protocols of shared memory on loom's model of it.
 #[cfg(test)]

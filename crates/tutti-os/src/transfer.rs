@@ -16,19 +16,27 @@ fn retry(mut call: impl FnMut() -> isize) -> io::Result<usize> {
     }
 }
 
-/// Sends as much as the socket takes of two runs of bytes.
-pub fn send(socket: BorrowedFd, parts: [View; 2]) -> io::Result<usize> {
-    let (socket, flags) = (socket.as_raw_fd(), libc::MSG_NOSIGNAL | libc::MSG_DONTWAIT);
-    let mut vectors = parts.map(|part| libc::iovec { iov_base: part.as_ptr().cast_mut().cast(), iov_len: part.len() });
-    // SAFETY: all zeroes is a valid header, and the kernel only reads the views. The raw call is no cancellation point.
+/// The most runs of bytes that [`send`] takes at once.
+pub const MOST_PARTS: usize = 4;
+
+/// Sends as much as the socket takes of some runs of bytes.
+pub fn send(socket: BorrowedFd, parts: &[View]) -> io::Result<usize> {
+    let socket = socket.as_raw_fd();
+    let flags = libc::MSG_NOSIGNAL | libc::MSG_DONTWAIT;
+    // The raw calls are no cancellation points.
+    if let [only] = parts {
+        // SAFETY: the kernel only reads the view.
+        return retry(|| unsafe {
+            libc::syscall(libc::SYS_sendto, socket, only.as_ptr(), only.len(), flags, 0usize, 0usize) as isize
+        });
+    }
+    let mut vectors = [libc::iovec { iov_base: std::ptr::null_mut(), iov_len: 0 }; MOST_PARTS];
+    for (vector, part) in vectors.iter_mut().zip(parts) {
+        *vector = libc::iovec { iov_base: part.as_ptr().cast_mut().cast(), iov_len: part.len() };
+    }
+    // SAFETY: all zeroes is a valid header, and the kernel only reads the views.
     unsafe {
-        if parts[1].is_empty() {
-            return retry(|| {
-                libc::syscall(libc::SYS_sendto, socket, parts[0].as_ptr(), parts[0].len(), flags, 0usize, 0usize)
-                    as isize
-            });
-        }
-        let header = libc::msghdr { msg_iov: vectors.as_mut_ptr(), msg_iovlen: 2, ..std::mem::zeroed() };
+        let header = libc::msghdr { msg_iov: vectors.as_mut_ptr(), msg_iovlen: MOST_PARTS, ..std::mem::zeroed() };
         retry(|| libc::syscall(libc::SYS_sendmsg, socket, &header, flags) as isize)
     }
 }
@@ -39,23 +47,6 @@ pub fn receive(socket: BorrowedFd, into: Span) -> io::Result<usize> {
     retry(|| unsafe {
         libc::syscall(libc::SYS_recvfrom, socket, into.as_ptr(), into.len(), flags, 0usize, 0usize) as isize
     })
-}
-
-/// Sets up a TCP connection within one host. There is no network to pace for, and a short queue stays in the cache.
-pub fn tune_for_loopback(socket: BorrowedFd) {
-    let most_unsent: libc::c_int = 384 << 10;
-    // Both are only hints.
-    let _ = rustix::net::sockopt::set_tcp_congestion(socket, "reno");
-    // SAFETY: this option reads one int.
-    unsafe {
-        libc::setsockopt(
-            socket.as_raw_fd(),
-            libc::IPPROTO_TCP,
-            libc::TCP_NOTSENT_LOWAT,
-            (&raw const most_unsent).cast(),
-            4,
-        )
-    };
 }
 
 /// The bytes that a socket has taken and its peer has not yet acknowledged.

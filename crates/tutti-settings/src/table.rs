@@ -23,6 +23,8 @@ parameters! {
     btl_tcp_port_min_v4: u16 = Integer(0..=65535), "0";
     /// How many ports, from the first on, a rank may listen on.
     btl_tcp_port_range_v4: u16 = Integer(1..=65535), "65535";
+    /// For how many seconds a rank that is in MPI keeps calling a peer that does not answer, or whose connection broke.
+    btl_tcp_connect_timeout: u64 = Integer(1..=86400), "30";
     /// Whether a thread advances transfers, nonblocking collectives and one-sided calls while the program computes.
     btl_tcp_progress_thread: bool = Flag, "false", "mpi_progress_thread";
     /// The components that may serve collective calls.

@@ -27,6 +27,14 @@ impl Directory for Stations {
         unreachable!("nobody revokes")
     }
 
+    fn lose(&self, _: ProcessId, _: Error) {
+        unreachable!("there is no network")
+    }
+
+    fn warn(&self, text: &str) {
+        panic!("{text}")
+    }
+
     fn abort(&self, error: Error) -> ! {
         panic!("{error}")
     }
@@ -44,6 +52,7 @@ pub fn teams(hosts: &[u32], settings: &[(String, String)], seed: u64) -> Vec<Tea
         station.identity.publish(None);
         let config = Config {
             me: job.process(rank),
+            job_size: map.size(),
             heap: Arc::new(Heap::new(segment(rank).clone(), station.clone())),
             station,
             directory: stations.clone(),

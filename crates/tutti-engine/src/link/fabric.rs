@@ -11,10 +11,11 @@ use rustc_hash::FxHashMap;
 use tutti_error::{Error, Result, error};
 use tutti_os::{Endpoint, ProcessId, Region, View, random_bytes};
 
-use super::Network;
-use super::stream::{Decoder, Outbox};
+use super::Transport;
+use super::stream::{Decoder, SendQueue};
 use crate::Config;
-use crate::operation::Operations;
+use crate::frame::Frame;
+use crate::operation::{OperationId, Operations};
 use crate::protocol::Protocol;
 
 const PREFIX: usize = 24;
@@ -36,12 +37,13 @@ pub struct FabricState {
     key: [u8; 8],
     peers: FxHashMap<ProcessId, Peer>,
     backlogged: Vec<ProcessId>,
+    /// What earlier starts of MPI have sent and received.
     traffic: [u64; 2],
 }
 
 #[derive(Default)]
 struct Peer {
-    outbox: Outbox,
+    outbox: SendQueue,
     /// Its key and its address.
     card: Option<([u8; 8], u64)>,
     asked: Option<Instant>,
@@ -68,15 +70,20 @@ impl FabricState {
         })
     }
 
+    fn total_traffic(&self) -> [u64; 2] {
+        let sent = self.peers.values().map(|peer| peer.outbox.frame_bytes()).sum();
+        [sent, self.peers.values().map(|peer| peer.decoder.frame_bytes()).sum()]
+    }
+
     /// Begins a start of MPI, whose traffic is counted anew.
     pub(crate) fn card(&mut self) -> Result<Vec<u8>> {
-        self.traffic = [0; 2];
+        self.traffic = self.total_traffic();
         Ok([&self.key[..], &self.endpoint.name().map_err(failure)?].concat())
     }
 }
 
 impl Fabric {
-    fn flush(&mut self, process: ProcessId, operations: &mut Operations) -> Result<usize> {
+    fn flush(&mut self, process: ProcessId, operations: &mut Operations) -> Result<bool> {
         let FabricState { endpoint, peers, .. } = &mut self.state;
         let peer = peers.entry(process).or_default();
         if peer.card.is_none() && peer.asked.is_none_or(|time| time.elapsed() > Duration::from_millis(2)) {
@@ -87,8 +94,8 @@ impl Fabric {
                 peer.card = Some((*key, endpoint.learn(name).map_err(failure)?));
             }
         }
-        let Some((key, address)) = peer.card else { return Ok(0) };
-        let write = |parts: [View; 2]| {
+        let Some((key, address)) = peer.card else { return Ok(false) };
+        let write = |parts: &[View]| {
             let mut end = PREFIX;
             let sent = endpoint.send(address, |into| {
                 into.write(0, [key, self.config.me.to_bits().to_le_bytes(), peer.sent.to_le_bytes()].as_flattened());
@@ -104,7 +111,9 @@ impl Fabric {
                 .map(|()| end - PREFIX)
                 .ok_or(io::ErrorKind::WouldBlock.into())
         };
-        peer.outbox.flush(operations, write).map_err(failure)
+        let moved = peer.outbox.flush(usize::MAX, operations, write).map_err(failure)?;
+        peer.outbox.acknowledge_written(operations);
+        Ok(moved)
     }
 
     /// Says whether anything moved.
@@ -113,31 +122,41 @@ impl Fabric {
             self.state.peers.remove(&process);
             operations.fail_sends(process, error);
         });
-        self.state.traffic[0] += *flushed.as_ref().unwrap_or(&0) as u64;
-        if !self.outbox(process).is_idle() && !self.state.backlogged.contains(&process) {
+        let is_waiting = self.state.peers.get(&process).is_some_and(|peer| !peer.outbox.is_written());
+        if is_waiting && !self.state.backlogged.contains(&process) {
             self.state.backlogged.push(process);
         }
-        flushed != Ok(0)
+        flushed != Ok(false)
     }
 }
 
-impl Network for Fabric {
-    fn outbox(&mut self, peer: ProcessId) -> &mut Outbox {
-        &mut self.state.peers.entry(peer).or_default().outbox
+impl Transport for Fabric {
+    fn is_congested(&self, process: ProcessId) -> bool {
+        self.state.peers.get(&process).is_some_and(|peer| peer.decoder.is_congested())
     }
 
-    fn peers(&self) -> Vec<ProcessId> {
-        self.state.peers.keys().copied().collect()
+    fn send(&mut self, process: ProcessId, frame: Frame, protocol: &mut Protocol) {
+        self.state.peers.entry(process).or_default().outbox.push(frame);
+        self.push(process, &mut protocol.operations);
     }
 
-    fn post(&mut self, peer: ProcessId, operations: &mut Operations) {
-        self.push(peer, operations);
+    fn release(&mut self, process: ProcessId, send: OperationId) {
+        if let Some(peer) = self.state.peers.get_mut(&process) {
+            peer.outbox.release(send);
+        }
+    }
+
+    fn set_congested(&mut self, is_congested: bool, protocol: &mut Protocol) {
+        for process in Vec::from_iter(self.state.peers.keys().copied()) {
+            self.state.peers.entry(process).or_default().outbox.set_congested(is_congested);
+            self.push(process, &mut protocol.operations);
+        }
     }
 
     fn poll(&mut self, protocol: &mut Protocol) -> bool {
         let backlogged = std::mem::take(&mut self.state.backlogged);
         let sent = backlogged.into_iter().fold(false, |moved, peer| self.push(peer, &mut protocol.operations) | moved);
-        let FabricState { endpoint, key, peers, traffic, .. } = &mut self.state;
+        let FabricState { endpoint, key, peers, .. } = &mut self.state;
         let polled = endpoint.poll(|datagram| {
             let (mut prefix, Some(len)) = ([[0; 8]; 3], datagram.len().checked_sub(PREFIX)) else { return };
             datagram.read(0, prefix.as_flattened_mut());
@@ -146,7 +165,6 @@ impl Network for Fabric {
             }
             let peer = peers.entry(ProcessId::from_bits(u64::from_le_bytes(prefix[1]))).or_default();
             peer.take(u64::from_le_bytes(prefix[2]), datagram.slice(PREFIX, len), protocol);
-            traffic[1] += len as u64;
         });
         polled.unwrap_or_else(|cause| self.config.directory.abort(failure(cause))) | sent
     }
@@ -155,15 +173,18 @@ impl Network for Fabric {
         !self.state.backlogged.is_empty() || self.state.endpoint.is_sending()
     }
 
-    fn forget(&mut self, peer: ProcessId) {
-        self.state.peers.remove(&peer);
+    fn fail_peer(&mut self, process: ProcessId, error: &Error, protocol: &mut Protocol) {
+        if let Some(peer) = self.state.peers.remove(&process) {
+            peer.decoder.abandon(error, protocol);
+        }
     }
 
     fn traffic(&self) -> [u64; 2] {
-        self.state.traffic
+        let [sent, received] = self.state.total_traffic();
+        [sent.wrapping_sub(self.state.traffic[0]), received.wrapping_sub(self.state.traffic[1])]
     }
 
-    fn hang_up(&mut self) -> bool {
+    fn close(&mut self) -> bool {
         !self.state.endpoint.is_sending()
     }
 
@@ -188,6 +209,5 @@ impl Peer {
                 break;
             }
         }
-        self.outbox.peer_is_congested = self.decoder.congested.unwrap_or_default();
     }
 }

@@ -10,15 +10,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tutti_datatype::Buffer;
-use tutti_error::{Result, error};
+use tutti_error::{Error, Result, error};
 use tutti_os::{ProcessId, Shared, Station, View};
 
 pub(crate) use self::fabric::Fabric;
 pub use self::fabric::{FabricState, has_fabric_hardware};
 pub(crate) use self::shm::Outlet;
-use self::stream::Outbox;
 pub use self::tcp::Card;
-pub(crate) use self::tcp::{Tcp, shortage};
+pub(crate) use self::tcp::{Sockets, Tcp, TcpConfig, listen_queue_len, shortage};
 use crate::frame::Frame;
 use crate::operation::{OperationId, Operations};
 use crate::protocol::Protocol;
@@ -38,8 +37,13 @@ pub trait Directory: Send + Sync {
     /// Passes on what a peer has said with [`crate::Engine::revoke`].
     fn revoked(&self, context: crate::ContextId);
 
+    /// Says that a peer that was connected can no longer be reached, so that messages may have been lost.
+    fn lose(&self, process: ProcessId, error: Error);
+
+    fn warn(&self, text: &str);
+
     /// Ends the job for a fault that belongs to no operation.
-    fn abort(&self, error: tutti_error::Error) -> !;
+    fn abort(&self, error: Error) -> !;
 }
 
 pub enum Address {
@@ -54,21 +58,26 @@ pub enum Medium {
     Fabric,
 }
 
-/// A link that carries a stream of bytes to each peer. Only the first lane has any.
-pub(crate) trait Network: Send {
-    fn outbox(&mut self, peer: ProcessId) -> &mut Outbox;
-    /// The peers that have an outbox.
-    fn peers(&self) -> Vec<ProcessId>;
-    /// Follows a change to a peer's outbox.
-    fn post(&mut self, peer: ProcessId, operations: &mut Operations);
-    /// Moves bytes both ways, and says whether any moved.
+/// A way to processes on other hosts. Only the first lane has any.
+pub(crate) trait Transport: Send {
+    /// Whether the peer holds so many unexpected messages that senders should keep their data.
+    fn is_congested(&self, peer: ProcessId) -> bool;
+    /// Sends a frame now or later.
+    fn send(&mut self, peer: ProcessId, frame: Frame, protocol: &mut Protocol);
+    /// Stops reading the buffer of a queued send.
+    fn release(&mut self, peer: ProcessId, send: OperationId);
+    /// Moves frames both ways, and says whether any moved.
     fn poll(&mut self, protocol: &mut Protocol) -> bool;
+    /// Tells the peers whether this process is congested.
+    fn set_congested(&mut self, is_congested: bool, protocol: &mut Protocol);
+    /// Whether it has work that needs polling.
     fn is_backlogged(&self) -> bool;
-    fn forget(&mut self, peer: ProcessId);
-    /// The bytes that have been written and read.
+    /// Drops all that concerns a process that has died.
+    fn fail_peer(&mut self, peer: ProcessId, error: &Error, protocol: &mut Protocol);
+    /// The bytes of the frames that have been sent and received.
     fn traffic(&self) -> [u64; 2];
     /// Takes leave of the peers, and says whether that is done. It needs polling until then.
-    fn hang_up(&mut self) -> bool;
+    fn close(&mut self) -> bool;
 
     fn into_fabric(self: Box<Self>) -> Option<FabricState> {
         None
@@ -86,7 +95,7 @@ pub(crate) struct Links {
     recent: [u32; 64],
     /// The outlets in which frames wait.
     backlogged: Vec<usize>,
-    pub(crate) networks: Vec<(Medium, Box<dyn Network>)>,
+    pub(crate) networks: Vec<(Medium, Box<dyn Transport>)>,
     /// How many polls go by before the next one of the networks, and how many will after that.
     skipped: [u32; 2],
 }
@@ -142,27 +151,24 @@ impl Links {
         Ok(match self.route(peer)? {
             Route::Shm(index) => self.outlets[index].is_eager(data),
             Route::Remote(index) => {
-                data.len() <= self.config.settings.btl_tcp_eager_limit
-                    && !self.networks[index].1.outbox(peer).peer_is_congested
+                data.len() <= self.config.settings.btl_tcp_eager_limit && !self.networks[index].1.is_congested(peer)
             }
         })
     }
 
     /// Sends a frame now or later.
-    pub(crate) fn send(&mut self, peer: ProcessId, frame: Frame, operations: &mut Operations) -> Result {
+    pub(crate) fn send(&mut self, peer: ProcessId, frame: Frame, protocol: &mut Protocol) -> Result {
         match self.route(peer)? {
             Route::Shm(index) => {
                 let outlet = &mut self.outlets[index];
                 let was_idle = outlet.is_idle();
-                outlet.send(frame, operations);
+                outlet.send(frame, &mut protocol.operations);
                 if was_idle && !outlet.is_idle() && !self.backlogged.contains(&index) {
                     self.backlogged.push(index);
                 }
             }
             Route::Remote(index) => {
-                let network = &mut self.networks[index].1;
-                network.outbox(peer).push(frame);
-                network.post(peer, operations);
+                self.networks[index].1.send(peer, frame, protocol);
                 self.skipped = [0; 2];
                 self.config.station.bell.ring(); // a progress thread must see to what is left
             }
@@ -171,13 +177,10 @@ impl Links {
     }
 
     /// Asks all senders to keep their data until it is matched, or says that they need not.
-    pub(crate) fn set_congested(&mut self, congested: bool, operations: &mut Operations) {
+    pub(crate) fn set_congested(&mut self, congested: bool, protocol: &mut Protocol) {
         self.config.station.set_congested(self.lane, congested);
         for (_, network) in &mut self.networks {
-            for peer in network.peers() {
-                network.outbox(peer).push(stream::congestion(congested));
-                network.post(peer, operations);
-            }
+            network.set_congested(congested, protocol);
         }
     }
 
@@ -185,7 +188,7 @@ impl Links {
     pub(crate) fn release(&mut self, peer: ProcessId, send: OperationId) {
         match self.routes.get(&peer) {
             Some(Route::Shm(index)) => self.outlets[*index].release(send),
-            Some(Route::Remote(index)) => self.networks[*index].1.outbox(peer).release(send),
+            Some(Route::Remote(index)) => self.networks[*index].1.release(peer, send),
             None => {}
         }
     }
@@ -260,17 +263,17 @@ impl Links {
         !self.backlogged.is_empty() || self.networks.iter().any(|(_, network)| network.is_backlogged())
     }
 
-    pub(crate) fn close(&mut self) -> Vec<(Medium, Box<dyn Network>)> {
+    pub(crate) fn close(&mut self) -> Vec<(Medium, Box<dyn Transport>)> {
         self.routes.retain(|_, route| matches!(route, Route::Shm(_)));
         std::mem::take(&mut self.networks)
     }
 
     /// Drops what waits to go to a peer.
-    pub(crate) fn forget(&mut self, peer: ProcessId) {
+    pub(crate) fn forget(&mut self, peer: ProcessId, error: &Error, protocol: &mut Protocol) {
         match self.routes.get(&peer) {
             Some(Route::Shm(index)) => self.outlets[*index].clear(),
             _ => _ = self.routes.remove(&peer),
         }
-        self.networks.iter_mut().for_each(|(_, network)| network.forget(peer));
+        self.networks.iter_mut().for_each(|(_, network)| network.fail_peer(peer, error, protocol));
     }
 }

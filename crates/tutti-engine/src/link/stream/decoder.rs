@@ -1,0 +1,158 @@
+//! The receiving end of a stream.
+
+use std::io;
+
+use smallvec::SmallVec;
+use tutti_error::Error;
+use tutti_os::{Header, Region, View};
+use zerocopy::FromBytes;
+
+use super::{CONGESTED, HEADER_BYTES, IN_PLACE, LAST, STATUS, WANTS_ACK, WireHeader};
+use crate::frame::{self, CONTROL_BYTES, MOST_ENCLOSED};
+use crate::protocol::{Landing, Protocol};
+
+/// The longest body that may come before it is matched.
+const MAX_EAGER: usize = 16 << 20;
+
+/// Makes frames of the bytes from one peer.
+#[derive(Default)]
+pub(crate) struct Decoder {
+    /// The start of a header, or of a control frame.
+    head: SmallVec<[u8; HEADER_BYTES + CONTROL_BYTES]>,
+    body: Option<PartialBody>,
+    received: u64,
+    frame_bytes: u64,
+    acknowledged: u64,
+    wants_ack: bool,
+    is_congested: bool,
+    has_ended: bool,
+}
+
+/// A body of which only a part has arrived.
+struct PartialBody {
+    landing: Landing,
+    missing: usize,
+    flags: u8,
+}
+
+impl Decoder {
+    /// The offset in the stream of the next byte.
+    pub(crate) fn received(&self) -> u64 {
+        self.received
+    }
+
+    /// The counterpart of [`super::SendQueue::frame_bytes`].
+    pub(crate) fn frame_bytes(&self) -> u64 {
+        self.frame_bytes
+    }
+
+    /// How much of the opposite stream the peer has.
+    pub(crate) fn acknowledged(&self) -> u64 {
+        self.acknowledged
+    }
+
+    /// Whether the peer has asked for an acknowledgement since the last call.
+    pub(crate) fn take_ack_request(&mut self) -> bool {
+        std::mem::take(&mut self.wants_ack)
+    }
+
+    /// Whether the peer holds too many unexpected messages.
+    pub(crate) fn is_congested(&self) -> bool {
+        self.is_congested
+    }
+
+    /// Whether the peer has said that it will send no more frames.
+    pub(crate) fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    /// The memory that the next bytes belong in, if there are many and they can be read straight into it.
+    pub(crate) fn destination(&self, protocol: &mut Protocol) -> Option<Region> {
+        let body = self.body.as_ref().filter(|body| body.missing >= IN_PLACE)?;
+        protocol.room(&body.landing, body.missing)
+    }
+
+    /// Fails on bytes that no [`super::SendQueue`] can have written.
+    pub(crate) fn feed(&mut self, mut bytes: View, protocol: &mut Protocol) -> io::Result<()> {
+        self.received += bytes.len() as u64;
+        while !bytes.is_empty() {
+            if let Some(body) = &mut self.body {
+                let piece = split_off(&mut bytes, body.missing);
+                protocol.land(&mut body.landing, piece);
+                body.missing -= piece.len();
+                if body.missing == 0 {
+                    self.wants_ack |= body.flags & WANTS_ACK != 0;
+                    self.body = None;
+                }
+                self.frame_bytes += piece.len() as u64;
+            } else if self.gather(&mut bytes, HEADER_BYTES) {
+                self.decode(&mut bytes, protocol)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the receive whose message has only partly arrived.
+    pub(crate) fn abandon(self, error: &Error, protocol: &mut Protocol) {
+        if let Some(body) = self.body {
+            protocol.abandon(body.landing, error);
+        }
+    }
+
+    /// Acts on the header that the head starts with, unless that is of a control frame whose rest is yet to come.
+    fn decode(&mut self, bytes: &mut View, protocol: &mut Protocol) -> io::Result<()> {
+        let (wire, _) = WireHeader::read_from_prefix(&self.head).expect("the header has been gathered");
+        let header = Header { kind: wire.kind, note: wire.note.get(), words: wire.words.map(|word| word.get()) };
+        let len = wire.body_len.get() as usize;
+        let is_valid = match header.kind {
+            STATUS => len == 0,
+            frame::EAGER => len <= MAX_EAGER,
+            frame::DATA => true,
+            _ => (CONTROL_BYTES..=CONTROL_BYTES + MOST_ENCLOSED).contains(&len),
+        };
+        if !is_valid {
+            let text = format!("it has sent a frame of kind {} with {len} bytes", header.kind);
+            return Err(io::Error::new(io::ErrorKind::InvalidData, text));
+        }
+        match header.kind {
+            STATUS => {}
+            frame::EAGER | frame::DATA if len <= bytes.len() => {
+                protocol.on_frame(header, split_off(bytes, len));
+                self.frame_bytes += (HEADER_BYTES + len) as u64;
+            }
+            frame::EAGER | frame::DATA => {
+                self.body = Some(PartialBody { landing: protocol.begin(header, len), missing: len, flags: wire.flags });
+                self.frame_bytes += HEADER_BYTES as u64;
+            }
+            _ => {
+                if !self.gather(bytes, HEADER_BYTES + len) {
+                    return Ok(());
+                }
+                protocol.on_frame(header, self.head[HEADER_BYTES..].into());
+                self.frame_bytes += (HEADER_BYTES + len) as u64;
+            }
+        }
+        self.head.clear();
+        self.acknowledged = self.acknowledged.max(wire.acknowledged.get());
+        self.wants_ack |= self.body.is_none() && wire.flags & WANTS_ACK != 0;
+        self.is_congested = wire.flags & CONGESTED != 0;
+        self.has_ended |= wire.flags & LAST != 0;
+        Ok(())
+    }
+
+    /// Extends the head, and says whether it has `len` bytes.
+    fn gather(&mut self, bytes: &mut View, len: usize) -> bool {
+        let had = self.head.len();
+        let piece = split_off(bytes, len.saturating_sub(had));
+        self.head.resize(had + piece.len(), 0);
+        piece.read(0, &mut self.head[had..]);
+        self.head.len() >= len
+    }
+}
+
+/// Takes up to `most` bytes off the front.
+fn split_off<'a>(bytes: &mut View<'a>, most: usize) -> View<'a> {
+    let front = bytes.slice(0, most.min(bytes.len()));
+    *bytes = bytes.slice(front.len(), bytes.len() - front.len());
+    front
+}
