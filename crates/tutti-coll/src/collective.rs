@@ -5,6 +5,8 @@ use tutti_datatype::{Buffer, Reducer};
 /// One process's arguments. A buffer of `None` is `MPI_IN_PLACE`, and one that the process does not use is empty.
 pub enum Collective {
     Barrier,
+    /// The barrier within a constructor, which does not match the program's own.
+    Synchronize,
     Bcast {
         data: Buffer,
         root: Root,

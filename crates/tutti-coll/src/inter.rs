@@ -20,7 +20,7 @@ impl Planner<'_> {
             Root::Here | Root::Beside => Vec::new(),
         };
         match collective {
-            Collective::Barrier => {
+            Collective::Barrier | Collective::Synchronize => {
                 let (ours, theirs) = (Region::copy_of(&[0][..]), Region::scratch(1));
                 self.run(Some(local), Operands::barrier());
                 self.exchange(None, at_first(0, &ours), at_first(0, &theirs));

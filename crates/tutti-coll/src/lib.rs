@@ -20,6 +20,7 @@ mod signature;
 mod sink;
 mod site;
 mod team;
+mod tree;
 
 pub use agree::agree;
 pub use board::Brief;

@@ -31,7 +31,7 @@ impl<'a> Planner<'a> {
     pub(crate) fn plan(mut self, collective: Collective) {
         match (self.team.local(), collective) {
             (Some(local), collective) => self.across(local, collective),
-            (None, Collective::Barrier) => self.run(None, Operands::barrier()),
+            (None, Collective::Barrier | Collective::Synchronize) => self.run(None, Operands::barrier()),
             (None, Collective::Allreduce(it)) => self.reduction(Kind::Allreduce, it, 0),
             (None, collective) => self.within(collective),
         }
@@ -45,7 +45,7 @@ impl<'a> Planner<'a> {
         let (me, size) = (self.team.rank(), self.team.size());
         let rank = |root| if let Root::Rank(rank) = root { rank } else { me };
         match collective {
-            Collective::Barrier => self.run(None, Operands::barrier()),
+            Collective::Barrier | Collective::Synchronize => self.run(None, Operands::barrier()),
             Collective::Bcast { data, root } => {
                 let data = if rank(root) == me { self.input(data) } else { self.output(data) };
                 self.run(None, Operands::bcast(data, rank(root)));
@@ -169,7 +169,6 @@ impl<'a> Planner<'a> {
         self.run(part, Operands::reduction(Kind::Reduce, send, sum.clone(), operands.reducer().clone(), 0));
         match kind {
             Kind::ReduceScatter => self.run(part, Operands::new(Kind::Scatterv, sum, receive, parts)),
-            Kind::Reduce => self.forward(part, (0, sum), (operands.root, receive)),
             _ => {
                 self.copy(sum.into(), receive.clone().into());
                 self.run(part, Operands::bcast(receive, 0));

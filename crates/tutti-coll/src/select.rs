@@ -78,8 +78,8 @@ pub(crate) fn select<'a>(team: &'a Team, operands: &Operands, form: Form) -> Cho
 fn basic(operands: &Operands) -> Algorithm {
     match operands.kind {
         Kind::Barrier => Algorithm::Dissemination,
-        Kind::Reduce if operands.root == 0 || operands.reducer().commutative() => Algorithm::Binomial,
-        Kind::Reduce | Kind::Allreduce | Kind::ReduceScatter => Algorithm::ViaFirstRank,
+        Kind::Reduce => Algorithm::Binomial,
+        Kind::Allreduce | Kind::ReduceScatter => Algorithm::ViaFirstRank,
         Kind::Scan | Kind::Exscan => Algorithm::RecursiveDoubling,
         _ => Algorithm::Direct,
     }
@@ -88,9 +88,7 @@ fn basic(operands: &Operands) -> Algorithm {
 fn adapt(operands: &Operands, segment: usize) -> Option<Algorithm> {
     match operands.kind {
         Kind::Bcast => Some(Algorithm::Pipeline(segment)),
-        Kind::Reduce if operands.reducer().commutative() => {
-            Some(Algorithm::Pipeline(segment.next_multiple_of(operands.reducer().unit())))
-        }
+        Kind::Reduce => Some(Algorithm::Pipeline(segment.next_multiple_of(operands.reducer().unit()))),
         _ => None,
     }
 }
@@ -115,12 +113,10 @@ fn tuned(operands: &Operands, size: u32) -> Algorithm {
             }
         }
         Kind::Alltoall if size > 2 * FEW && total <= 256 * ranks => Algorithm::Bruck,
-        Kind::Reduce if size > 2 && splits() && operands.reducer().commutative() => Algorithm::Ring,
-        Kind::Allreduce if splits() && operands.reducer().commutative() => Algorithm::Ring,
+        Kind::Reduce if size > 2 && splits() => Algorithm::Ring,
+        Kind::Allreduce if splits() => Algorithm::Ring,
         Kind::Allreduce => Algorithm::RecursiveDoubling,
-        Kind::ReduceScatter if operands.reducer().commutative() && (size <= FEW || total >= 1024 * ranks) => {
-            Algorithm::Ring
-        }
+        Kind::ReduceScatter if size <= FEW || total >= 1024 * ranks => Algorithm::Ring,
         _ => basic(operands),
     }
 }

@@ -17,6 +17,9 @@ const ROOTS: u32 = 1 << 10;
 const EXACT_SIZES: usize = 1 << 12;
 
 impl Signature {
+    /// A barrier has no operation, so this is no other call's.
+    const CONSTRUCTOR: Signature = Signature(Kind::Barrier as u32 | 1 << 4);
+
     #[inline(always)]
     pub(crate) fn of(collective: &Collective, team: &Team) -> Signature {
         let block = |blocks: &Blocks, mine: &Option<_>, even, listed| match (blocks, mine) {
@@ -27,6 +30,7 @@ impl Signature {
         let reduction = |kind, it: &Reduction| (kind, it.input().len());
         let (kind, len) = match collective {
             Collective::Barrier => (Kind::Barrier, 0),
+            Collective::Synchronize => return Signature::CONSTRUCTOR,
             Collective::Bcast { data, .. } => (Kind::Bcast, data.len()),
             Collective::Gather { mine, all, .. } => block(all, mine, Kind::Gather, Kind::Gatherv),
             Collective::Scatter { mine, all, .. } => block(all, mine, Kind::Scatter, Kind::Scatterv),
@@ -96,6 +100,9 @@ impl Collective {
 
 impl fmt::Display for Signature {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if *self == Signature::CONSTRUCTOR {
+            return out.write_str("a constructor of a communicator");
+        }
         let (kind, op, root, size) = (self.0 % 16, (self.0 >> 4) % 32, (self.0 >> 9) % ROOTS, self.0 as usize >> 19);
         let rooted = [Kind::Bcast, Kind::Gather, Kind::Gatherv, Kind::Scatter, Kind::Scatterv, Kind::Reduce];
         let details = [

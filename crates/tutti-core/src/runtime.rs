@@ -84,7 +84,9 @@ impl Runtime {
         let segment = Segment::open(launch.segment()?, local_size);
         let segment = segment.map_err(|cause| error!(NoMem, "cannot map this host's shared memory: {cause}"))?;
         let station = segment.station(map.local_index(rank));
-        station.identity.publish(launch.native().map(|native| native.agent_pid));
+        if let Some(native) = launch.native() {
+            tutti_os::allow_peer_copies(native.agent_pid);
+        }
         let shares_memory = settings.btl.allows("sm");
         let needs_network = map.nodes() > 1 || !shares_memory && map.size() > 1;
         let medium = needs_network.then(|| medium(&settings)).transpose()?;
@@ -246,7 +248,8 @@ impl Runtime {
     fn report<'a>(&'a self, stalled: &mut Option<Box<Stalled<'a>>>, stall: tutti_engine::Stall, text: &str) {
         if let Some(launcher) = self.launch.native() {
             let stalled = stalled.get_or_insert_with(|| Box::new(Stalled::new(&self.watch, launcher)));
-            stalled.report(stall, self.engine(), self.site.settings().btl_tcp_progress_thread.into(), text);
+            let own_threads = self.site.settings().btl_tcp_progress_thread.into();
+            stalled.report(stall, self.engine(), own_threads, self.tasks.is_any_running(), text);
         }
     }
 

@@ -75,6 +75,11 @@ impl Tasks {
         self.list.lock().get(index).cloned()
     }
 
+    /// Whether a thread is polling a task right now, which may take long.
+    pub fn is_any_running(&self) -> bool {
+        self.list.lock().iter().any(|task| task.state.try_lock().is_none())
+    }
+
     pub fn abandon_all(&self) {
         let list = std::mem::take(&mut *self.list.lock());
         list.iter().for_each(|task| task.abandon());

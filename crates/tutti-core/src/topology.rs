@@ -104,7 +104,7 @@ pub fn balance(ranks: u32, dims: &mut [u32]) -> Result {
 
 impl Comm {
     /// The first `size` ranks, with a topology.
-    pub fn arrange(&self, size: u64, topology: Topology) -> Result<Option<Arc<Comm>>> {
+    pub fn arrange(self: &Arc<Self>, size: u64, topology: Topology) -> Result<Option<Arc<Comm>>> {
         ensure!(!self.team().is_inter(), Comm, "an intercommunicator cannot have a topology");
         ensure!(
             size <= self.size().into(),
@@ -112,7 +112,7 @@ impl Comm {
             "the topology has {size} ranks, but the communicator only {}",
             self.size()
         );
-        Ok(self.subset(self.team().group().processes().take(size as usize).collect(), Some(topology)))
+        self.subset(self.team().group().processes().take(size as usize).collect(), Some(topology))
     }
 
     pub fn grid(&self) -> Result<&Grid> {
@@ -123,7 +123,7 @@ impl Comm {
     }
 
     /// The part of the grid through this rank that spans the dimensions to `keep`.
-    pub fn subgrid(&self, keep: &[bool]) -> Result<Option<Arc<Comm>>> {
+    pub fn subgrid(self: &Arc<Self>, keep: &[bool]) -> Result<Option<Arc<Comm>>> {
         let (grid, group) = (self.grid()?, self.team().group());
         let (here, part) =
             (grid.coordinates(self.rank()), Grid(grid.0.iter().zip(keep).filter(|it| *it.1).map(|it| *it.0).collect()));
@@ -134,7 +134,7 @@ impl Comm {
             )
         };
         let members = (0..part.size() as u32).filter_map(member).map(|rank| group.process(rank)).collect();
-        Ok(self.subset(members, Some(Topology::Cartesian(part))))
+        self.subset(members, Some(Topology::Cartesian(part)))
     }
 
     /// Sends each edge, given as source, destination and weight, to both of its ends.

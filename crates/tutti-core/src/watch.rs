@@ -43,8 +43,8 @@ impl<'a> Stalled<'a> {
         Stalled { watch, launcher, number, round: 0, frames: backtrace() }
     }
 
-    /// `own_threads` is how many threads the library has.
-    pub fn report(&mut self, stall: Stall, engine: &Engine, own_threads: usize, text: &str) {
+    /// `own_threads` is how many threads the library has. `is_working` says that one is within a task, such as a write.
+    pub fn report(&mut self, stall: Stall, engine: &Engine, own_threads: usize, is_working: bool, text: &str) {
         let (statistics, mut waits) = (engine.statistics(), self.watch.waits.lock());
         waits.stalled.retain(|wait| wait.0 != self.number);
         waits.stalled.push((self.number, stall.moves, self.round));
@@ -53,7 +53,7 @@ impl<'a> Stalled<'a> {
         drop(waits);
         let threads = || std::fs::read_dir("/proc/self/task").map(Iterator::count).ok();
         let all_wait = !self.watch.threaded.load(Relaxed) || threads() == Some(rounds.len() + own_threads);
-        let is_stuck = all_wait && !statistics.backlogged && !self.watch.open_to_outsiders.load(Relaxed);
+        let is_stuck = all_wait && !is_working && !statistics.backlogged && !self.watch.open_to_outsiders.load(Relaxed);
         let round = rounds.into_iter().min().filter(|_| is_stuck && engine.moves() == stall.moves);
         let releases;
         (self.round, releases) = self.launcher.report_blocked(Blocked {

@@ -25,6 +25,13 @@ impl World {
         all.set_name("MPI_COMM_WORLD");
         myself.set_name("MPI_COMM_SELF");
         let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
+        // Programs prepare files before `MPI_Init` and use them after it, since it waits for all ranks in other MPIs.
+        let opening = all.team().duplicate(context.derive(u64::MAX - 1));
+        if let Err(error) = all.block_on(opening.perform(Collective::Barrier))
+            && !runtime.site.settings().mpi_ft_enable
+        {
+            return Err(error);
+        }
         let parent = launcher.and_then(|it| it.parent.as_ref()).map(|port| all.greet_parent(port)).transpose()?;
         Ok(World { all, myself, parent })
     }

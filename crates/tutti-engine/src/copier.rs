@@ -9,7 +9,6 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use tutti_error::error;
 use tutti_os::{Inbox, PeerMemory, ProcessId, Region, Shared, SharedCopy, View};
 
 use crate::frame::{Control, Help};
@@ -189,16 +188,13 @@ impl Copier {
 impl Source {
     /// Follows the last copy.
     fn finish(&self, failure: Option<std::io::Error>, protocol: &mut Protocol) {
-        if self.memory.station().withdrawals() != self.fetch.offer.withdrawals {
-            // The sender has taken back some buffer, and it alone knows whether that was this one.
-            return protocol.accept(self.fetch);
+        // The kernel refuses memory that it cannot pin, and a peer that has changed its user. And if the sender has
+        // taken back some buffer, it alone knows whether that was this one.
+        if failure.is_some() || self.memory.station().withdrawals() != self.fetch.offer.withdrawals {
+            protocol.accept(self.fetch);
+        } else {
+            protocol.fetched(self.fetch);
         }
-        if let (Some(cause), Some(receive)) = (failure, protocol.operations.get(self.fetch.receive)) {
-            let (source, len) = (receive.outcome.source, self.fetch.len);
-            let text = "check that both buffers are as long as their counts say";
-            receive.outcome.error = Some(error!(Buffer, "cannot copy {len} bytes from rank {source}: {cause}; {text}"));
-        }
-        protocol.fetched(self.fetch);
     }
 }
 

@@ -66,7 +66,7 @@ impl File {
             Amode,
             "a sequential file cannot be both read and written"
         );
-        let (comm, path) = (comm.duplicate()?, path_of(name));
+        let (comm, path) = (comm.duplicate_locally()?, path_of(name));
         comm.set_name(&format!("the file {}", path.display()));
         let flags =
             [mode.read, mode.write, mode.create, mode.exclusive, mode.delete_on_close, mode.append, mode.sequential];

@@ -17,6 +17,7 @@ const PAGE: usize = 4096;
 const RETURNED_FROM: usize = 32 << 20;
 
 pub struct Heap {
+    _token: Box<u64>,
     segment: Arc<Segment>,
     station: Shared<Station>,
     arena: OnceLock<Option<Arc<Arena>>>,
@@ -25,7 +26,7 @@ pub struct Heap {
 }
 
 struct Arena {
-    block: Block,
+    block: Arc<Block>,
     /// No limit on address space keeps the ranks of this host from mapping each other's heaps.
     is_in_reach: bool,
     /// The length of each free stretch, by its offset.
@@ -39,8 +40,10 @@ struct Lease {
 }
 
 impl Heap {
+    /// From here on, peers can find this process at `station`.
     pub fn new(segment: Arc<Segment>, station: Shared<Station>) -> Heap {
-        Heap { segment, station, arena: OnceLock::new(), peers: Lock::default() }
+        let _token = station.identity.publish();
+        Heap { _token, segment, station, arena: OnceLock::new(), peers: Lock::default() }
     }
 
     /// The address space of the process at a station of this segment, unless a container forbids copies from it.
@@ -81,7 +84,14 @@ impl Heap {
     }
 
     fn open(&self) -> Option<Arc<Arena>> {
-        let (block, place) = (self.segment.reserve(HEAP_BYTES, 1).ok()?, &self.station.identity.heap);
+        // Under `ulimit -f`, the heaps must leave most of the segment to windows and collectives.
+        let all_heaps = HEAP_BYTES as u64 * u64::from(self.segment.stations());
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit / 4 < all_heaps) {
+            return None;
+        }
+        let block = Arc::new(self.segment.reserve(HEAP_BYTES, 1).ok()?);
+        crate::fork::keep_private(&block);
+        let place = &self.station.identity.heap;
         place[1].store(block.span().as_ptr().addr() as u64, Relaxed);
         place[0].store(block.offset(), Release); // pairs with the acquire in `PeerHeap::find`
         Some(Arc::new(Arena {

@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
+use rustix::mm::{MapFlags, MremapFlags, ProtFlags, mmap, mmap_anonymous, mremap_fixed, munmap};
 
 use crate::{Region, Span};
 
@@ -28,6 +28,49 @@ impl Mapping {
         // SAFETY: the kernel chooses an unused address.
         let start = unsafe { mmap(ptr::null_mut(), len, access, MapFlags::SHARED, file, offset)? };
         Ok(Mapping { start: NonNull::new(start.cast()).ok_or(io::ErrorKind::AddrNotAvailable)?, len })
+    }
+
+    /// Zeroed memory of this process alone, which takes pages only as they are written.
+    pub(crate) fn private(len: usize) -> io::Result<Mapping> {
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: the kernel chooses an unused address.
+        let start = unsafe { mmap_anonymous(ptr::null_mut(), len, access, MapFlags::PRIVATE | MapFlags::NORESERVE)? };
+        Ok(Mapping { start: NonNull::new(start.cast()).ok_or(io::ErrorKind::AddrNotAvailable)?, len })
+    }
+
+    /// Moves it to an address that is a multiple of `alignment`. Its length must be whole pages.
+    pub(crate) fn align(&mut self, alignment: usize) -> io::Result<()> {
+        if self.start.addr().get().is_multiple_of(alignment) {
+            return Ok(());
+        }
+        let room = Mapping::private(self.len.checked_add(alignment).ok_or(io::ErrorKind::OutOfMemory)?)?;
+        let head = room.start.align_offset(alignment);
+        // SAFETY: nothing points into either mapping, and the target lies inside `room`. What is left of that on either
+        // side gets one owner each.
+        unsafe {
+            let target = room.start.add(head);
+            mremap_fixed(self.start.as_ptr().cast(), self.len, self.len, MremapFlags::MAYMOVE, target.as_ptr().cast())?;
+            self.start = target;
+            drop(Mapping { start: room.start, len: head });
+            drop(Mapping { start: target.add(self.len), len: alignment - head });
+        }
+        std::mem::forget(room);
+        Ok(())
+    }
+
+    /// Cuts its ties to other processes. `copy` then provides its start, and the rest is the file as it is when read.
+    pub(crate) fn make_private(&self, file: impl AsFd, offset: u64, copy: Option<Mapping>) {
+        let start = self.start.as_ptr().cast();
+        let flags = MapFlags::PRIVATE | MapFlags::FIXED | MapFlags::NORESERVE;
+        // SAFETY: the same addresses stay readable and writable, and any content is valid there.
+        unsafe {
+            let _ = mmap(start, self.len, ProtFlags::READ | ProtFlags::WRITE, flags, file, offset);
+            if let Some(copy) = copy.filter(|copy| copy.len <= self.len)
+                && mremap_fixed(copy.start.as_ptr().cast(), copy.len, copy.len, MremapFlags::MAYMOVE, start).is_ok()
+            {
+                std::mem::forget(copy);
+            }
+        }
     }
 
     /// A core dump would fill all of a sparse mapping.

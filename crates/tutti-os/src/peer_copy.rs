@@ -16,7 +16,7 @@ use crate::{Region, Span, Station, View, random_bytes};
 pub struct Identity {
     pid: AtomicU32,
     token: AtomicU64,
-    /// Where `token` lies in the process's own address space.
+    /// Where a copy of `token` lies in the process's private memory. Any peer might have shared memory at that address.
     token_address: AtomicU64,
     /// The offset of its heap in the segment, or zero, and the address that it has mapped that at.
     pub(crate) heap: [AtomicU64; 2],
@@ -36,14 +36,20 @@ type Transfer = unsafe extern "C" fn(
 ) -> isize;
 
 impl Identity {
-    /// Describes this process. Where Yama restricts copies, they are allowed to `ancestor` and its descendants.
-    pub fn publish(&self, ancestor: Option<u32>) {
-        if let Some(ancestor) = ancestor.and_then(|pid| Pid::from_raw(pid as i32)) {
-            let _ = set_ptracer(PTracer::ProcessID(ancestor)); // fails without Yama, where it is not needed
-        }
-        self.token.store(u64::from_ne_bytes(random_bytes()), Relaxed);
-        self.token_address.store(self.token.as_ptr() as u64, Relaxed);
+    /// Describes this process, for as long as the result is kept.
+    pub(crate) fn publish(&self) -> Box<u64> {
+        let token = Box::new(u64::from_ne_bytes(random_bytes()));
+        self.token.store(*token, Relaxed);
+        self.token_address.store(std::ptr::from_ref(&*token).expose_provenance() as u64, Relaxed);
         self.pid.store(getpid().as_raw_nonzero().get() as u32, Release);
+        token
+    }
+}
+
+/// Where Yama restricts copies from this process, allows them to `ancestor` and its descendants.
+pub fn allow_peer_copies(ancestor: u32) {
+    if let Some(ancestor) = Pid::from_raw(ancestor as i32) {
+        let _ = set_ptracer(PTracer::ProcessID(ancestor)); // fails without Yama, where it is not needed
     }
 }
 

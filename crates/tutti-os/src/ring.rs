@@ -4,7 +4,7 @@
 //! transfer between cores. Longer bodies lie in a ring of bytes beside it. All zeroes is an empty ring, and both
 //! cursors live in it, so either side can unmap it and carry on later.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
 use crate::atomic::{AtomicU32, AtomicU64};
 use crate::mapping::{Bytes, Padded, claim_line};
@@ -52,11 +52,37 @@ struct Writer {
     earned: AtomicU32,
 }
 
+/// One word, so that a process that dies cannot leave half of it changed.
 #[cfg_attr(test, derive(Default))]
 #[repr(C)]
-struct Cursor {
-    slots: AtomicU32,
-    bytes: AtomicU32,
+struct Cursor(AtomicU64);
+
+/// How many slots and bytes have passed. Both wrap.
+#[derive(Clone, Copy)]
+struct Position {
+    slots: u32,
+    bytes: u32,
+}
+
+impl Cursor {
+    #[inline(always)]
+    fn load(&self, ordering: Ordering) -> Position {
+        let word = self.0.load(ordering);
+        Position { slots: word as u32, bytes: (word >> 32) as u32 }
+    }
+
+    #[inline(always)]
+    fn store(&self, position: Position, ordering: Ordering) {
+        self.0.store(u64::from(position.bytes) << 32 | u64::from(position.slots), ordering);
+    }
+}
+
+impl Position {
+    /// The position after a record that takes so many `bytes`.
+    #[inline(always)]
+    fn after(self, bytes: u32) -> Position {
+        Position { slots: self.slots.wrapping_add(1), bytes: self.bytes.wrapping_add(bytes) }
+    }
 }
 
 #[cfg_attr(test, derive(Default))]
@@ -81,7 +107,7 @@ impl Ring {
     #[inline(always)]
     pub fn economize(&self, bytes: usize) {
         let Writer { written, warm, .. } = &*self.writer;
-        if bytes > Ring::INLINE_BODY && written.bytes.load(Relaxed) % BYTES + bytes as u32 > warm.load(Relaxed) {
+        if bytes > Ring::INLINE_BODY && written.load(Relaxed).bytes % BYTES + bytes as u32 > warm.load(Relaxed) {
             self.rewind_or_grow(bytes as u32);
         }
     }
@@ -95,11 +121,14 @@ impl Ring {
     #[inline(never)]
     fn rewind_or_grow(&self, bytes: u32) {
         let Writer { written, seen, warm, earned, .. } = &*self.writer;
-        let mut offset = written.bytes.load(Relaxed) % BYTES;
+        let position = written.load(Relaxed);
+        let mut offset = position.bytes % BYTES;
         // Pairs with the release in `pop`. The reader of an empty ring leaves its cursor alone until the next record.
-        if earned.load(Relaxed) < BYTES_FOR_A_PAGE && self.read.slots.load(Acquire) == written.slots.load(Relaxed) {
+        if earned.load(Relaxed) < BYTES_FOR_A_PAGE && self.read.load(Acquire).slots == position.slots {
             earned.store(earned.load(Relaxed) + std::mem::take(&mut offset), Relaxed);
-            [written, seen, &self.read].into_iter().for_each(|cursor| cursor.bytes.store(0, Relaxed));
+            for cursor in [written, seen, &self.read] {
+                cursor.store(Position { bytes: 0, ..position }, Relaxed);
+            }
         } else {
             earned.store(0, Relaxed);
         }
@@ -112,15 +141,16 @@ impl Ring {
     pub fn has_room(&self, records: usize, bytes: usize) -> bool {
         let Writer { written, seen, .. } = &*self.writer;
         let fits = || {
-            let used_slots = written.slots.load(Relaxed).wrapping_sub(seen.slots.load(Relaxed));
-            let used_bytes = written.bytes.load(Relaxed).wrapping_sub(seen.bytes.load(Relaxed));
+            let written = written.load(Relaxed);
+            let seen = seen.load(Relaxed);
+            let used_slots = written.slots.wrapping_sub(seen.slots);
+            let used_bytes = written.bytes.wrapping_sub(seen.bytes);
             used_slots as usize + records <= SLOTS as usize
                 && used_bytes as usize + bytes + records * 2 * LINE as usize <= BYTES as usize
         };
         fits() || {
-            // These pair with the releases in `pop`: the reader has finished with what lies behind them.
-            seen.slots.store(self.read.slots.load(Acquire), Relaxed);
-            seen.bytes.store(self.read.bytes.load(Acquire), Relaxed);
+            // Pairs with the release in `pop`: the reader has finished with what lies behind it.
+            seen.store(self.read.load(Acquire), Relaxed);
             fits()
         }
     }
@@ -136,12 +166,12 @@ impl Ring {
     pub fn push_aligned(&self, header: Header, len: usize, address: usize, fill: impl FnOnce(Span)) {
         assert!(len <= Ring::MAX_BODY);
         let written = &self.writer.written;
-        let position = written.slots.load(Relaxed);
-        let slot = &self.slots[(position % SLOTS) as usize];
+        let position = written.load(Relaxed);
+        let slot = &self.slots[(position.slots % SLOTS) as usize];
         // Stores retire in order, so one that waits for the reader's line holds up the whole next send.
-        claim_line(&self.slots[(position.wrapping_add(AHEAD) % SLOTS) as usize]);
+        claim_line(&self.slots[(position.slots.wrapping_add(AHEAD) % SLOTS) as usize]);
         let skew = (address % LINE as usize) as u8;
-        let (body, taken) = self.body(slot, written, len, || skew);
+        let (body, taken) = self.body(slot, position, len, || skew);
         fill(body);
         // The reader polls this line. Writing it in one burst keeps it from changing hands in between.
         if len > Ring::INLINE_BODY {
@@ -150,16 +180,15 @@ impl Ring {
         slot.words[0].store(header.words[0], Relaxed);
         slot.words[1].store(header.words[1], Relaxed);
         let lead = u64::from(header.note) << 32 | (len as u64) << 16 | u64::from(header.kind) << 8;
-        slot.lead.store(lead | u64::from(stamp(position)), Release); // pairs with the acquire in `pop`
-        written.slots.store(position.wrapping_add(1), Relaxed);
-        written.bytes.store(written.bytes.load(Relaxed).wrapping_add(taken), Relaxed);
+        slot.lead.store(lead | u64::from(stamp(position.slots)), Release); // pairs with the acquire in `pop`
+        written.store(position.after(taken), Relaxed);
     }
 
     /// Whether the reader has nothing to take.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        let position = self.read.slots.load(Relaxed);
-        self.slots[(position % SLOTS) as usize].lead.load(Relaxed) as u8 != stamp(position)
+        let position = self.read.load(Relaxed);
+        self.slots[(position.slots % SLOTS) as usize].lead.load(Relaxed) as u8 != stamp(position.slots)
     }
 
     /// Hands the oldest record to `take`, if there is one, and then frees its space.
@@ -174,17 +203,18 @@ impl Ring {
     /// As [`Ring::pop`], but the record stays if `take` declines it.
     #[inline(always)]
     pub fn pop_if<T>(&self, take: impl FnOnce(Header, View) -> Option<T>) -> Option<T> {
-        let position = self.read.slots.load(Relaxed);
-        let slot = &self.slots[(position % SLOTS) as usize];
+        let position = self.read.load(Relaxed);
+        let slot = &self.slots[(position.slots % SLOTS) as usize];
         let lead = slot.lead.load(Acquire);
-        if lead as u8 != stamp(position) {
+        if lead as u8 != stamp(position.slots) {
             return None;
         }
+        // The writer may have rewound the bytes before this record.
+        let position = self.read.load(Relaxed);
         let words = [slot.words[0].load(Relaxed), slot.words[1].load(Relaxed)];
-        let (body, taken) = self.body(slot, &self.read, usize::from((lead >> 16) as u16), || slot.skew());
+        let (body, taken) = self.body(slot, position, usize::from((lead >> 16) as u16), || slot.skew());
         let result = take(Header { kind: (lead >> 8) as u8, note: (lead >> 32) as u32, words }, body.view())?;
-        self.read.bytes.store(self.read.bytes.load(Relaxed).wrapping_add(taken), Release);
-        self.read.slots.store(position.wrapping_add(1), Release);
+        self.read.store(position.after(taken), Release);
         Some(result)
     }
 
@@ -198,14 +228,14 @@ impl Ring {
 
     /// Frees the turn of a writer that has died, and finishes its last push if the reader can see that.
     pub fn evict(&self, writer: u64) {
-        let (Writer { written, holder, .. }, position) = (&*self.writer, self.writer.written.slots.load(Relaxed));
+        let Writer { written, holder, .. } = &*self.writer;
         if holder.load(Acquire) == writer {
-            let slot = &self.slots[(position % SLOTS) as usize];
+            let position = written.load(Relaxed);
+            let slot = &self.slots[(position.slots % SLOTS) as usize];
             let lead = slot.lead.load(Acquire);
-            if lead as u8 == stamp(position) {
-                let taken = self.body(slot, written, usize::from((lead >> 16) as u16), || slot.skew()).1;
-                written.slots.store(position.wrapping_add(1), Relaxed);
-                written.bytes.store(written.bytes.load(Relaxed).wrapping_add(taken), Relaxed);
+            if lead as u8 == stamp(position.slots) {
+                let taken = self.body(slot, position, usize::from((lead >> 16) as u16), || slot.skew()).1;
+                written.store(position.after(taken), Relaxed);
             }
             holder.store(0, Release);
         }
@@ -213,11 +243,11 @@ impl Ring {
 
     /// Where a body of `len` bytes lies, and how much of the byte ring it takes.
     #[inline(always)]
-    fn body<'a>(&'a self, slot: &'a Slot, cursor: &Cursor, len: usize, skew: impl Fn() -> u8) -> (Span<'a>, u32) {
+    fn body<'a>(&'a self, slot: &'a Slot, position: Position, len: usize, skew: impl Fn() -> u8) -> (Span<'a>, u32) {
         if len <= Ring::INLINE_BODY {
             return (slot.body.span().slice(0, len), 0);
         }
-        let (offset, skew) = (cursor.bytes.load(Relaxed) % BYTES, u32::from(skew()) % LINE);
+        let (offset, skew) = (position.bytes % BYTES, u32::from(skew()) % LINE);
         (self.bytes.span().slice((offset + skew) as usize, len), (skew + len as u32).next_multiple_of(LINE))
     }
 }

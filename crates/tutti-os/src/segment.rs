@@ -6,10 +6,10 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
+use rustix::fs::{FallocateFlags, MemfdFlags, SeekFrom, fallocate, memfd_create, seek};
 use rustix::process::{Resource, getrlimit};
 
 use crate::mapping::{Mapping, Shared, overlay};
@@ -69,7 +69,9 @@ impl Segment {
         let size = block_size(len)? as u64;
         // Offsets are never reused: the file is sparse, and 63 bits do not run out.
         let allocated: &AtomicU64 = overlay(self.mapping.span());
-        let offset = self.mapping.span().len() as u64 + allocated.fetch_add(size, Relaxed);
+        let first = self.mapping.span().len() as u64;
+        check_file_size(first + allocated.load(Relaxed) + size)?;
+        let offset = first + allocated.fetch_add(size, Relaxed);
         grow(&self.file, offset + size)?;
         let block = self.block(offset, len)?;
         block.mapping.keep_out_of_dumps();
@@ -80,7 +82,7 @@ impl Segment {
     /// Maps the block at `offset`, as one of the users that it was allocated for.
     pub fn block(self: &Arc<Self>, offset: u64, len: usize) -> io::Result<Block> {
         let mapping = Mapping::new(&self.file, offset, block_size(len)?)?;
-        Ok(Block { mapping, offset, len, segment: self.clone() })
+        Ok(Block { mapping, offset, len, segment: self.clone(), is_private: false.into() })
     }
 
     /// Maps a block without counting as one of its users.
@@ -104,11 +106,17 @@ fn block_size(len: usize) -> io::Result<usize> {
     (len < 1 << 46).then(|| (len + size_of::<u64>()).next_multiple_of(GRAIN)).ok_or(io::ErrorKind::OutOfMemory.into())
 }
 
-/// Unlike `ftruncate`, this cannot undo another process's growth.
-fn grow(file: &OwnedFd, len: u64) -> io::Result<()> {
+/// The kernel would answer with a signal.
+fn check_file_size(len: u64) -> io::Result<()> {
     if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < len) {
         return Err(io::Error::other(format!("it needs a sparse file of {len} bytes, past the limit of `ulimit -f`")));
     }
+    Ok(())
+}
+
+/// Unlike `ftruncate`, this cannot undo another process's growth.
+fn grow(file: &OwnedFd, len: u64) -> io::Result<()> {
+    check_file_size(len)?;
     Ok(rustix::io::retry_on_intr(|| fallocate(file, FallocateFlags::empty(), len - 1, 1))?)
 }
 
@@ -118,6 +126,8 @@ pub struct Block {
     offset: u64,
     len: usize,
     segment: Arc<Segment>,
+    /// This process is a forked child, and the pages in the file are not its own.
+    is_private: AtomicBool,
 }
 
 impl Block {
@@ -131,6 +141,36 @@ impl Block {
         self.mapping.span().slice(0, self.len)
     }
 
+    /// Moves it to an address that is a multiple of `alignment`, a power of two.
+    pub fn aligned(mut self, alignment: usize) -> io::Result<Block> {
+        self.mapping.align(alignment)?;
+        Ok(self)
+    }
+
+    /// A copy of it, up to the last page that has been touched.
+    pub(crate) fn private_copy(&self) -> io::Result<Mapping> {
+        let end = self.offset + self.len as u64;
+        let mut touched = Vec::new();
+        let mut position = self.offset;
+        while let Ok(start) = seek(&self.segment.file, SeekFrom::Data(position))
+            && start < end
+        {
+            position = seek(&self.segment.file, SeekFrom::Hole(start))?.min(end);
+            touched.push(((start - self.offset) as usize, (position - start) as usize));
+        }
+        let copy = Mapping::private((position - self.offset) as usize)?;
+        for (start, len) in touched {
+            copy.span().slice(start, len).copy_from(self.span().view().slice(start, len));
+        }
+        Ok(copy)
+    }
+
+    /// In a forked child, puts a [`Block::private_copy`] in its place.
+    pub(crate) fn make_private(&self, copy: Option<Mapping>) {
+        self.is_private.store(true, Relaxed);
+        self.mapping.make_private(&self.segment.file, self.offset, copy);
+    }
+
     pub fn into_region(self) -> Region {
         let (start, len) = (self.span().as_ptr(), self.len);
         // SAFETY: the block keeps its bytes mapped.
@@ -139,6 +179,9 @@ impl Block {
 
     /// Gives pages back to the system. If that fails, they go with the job.
     pub(crate) fn discard(&self, offset: usize, len: usize) {
+        if self.is_private.load(Relaxed) {
+            return;
+        }
         let release = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
         let _ = fallocate(&self.segment.file, release, self.offset + offset as u64, len as u64);
     }

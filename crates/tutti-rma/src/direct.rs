@@ -27,7 +27,7 @@ enum Way {
 }
 
 /// Zeroed memory that all ranks map.
-fn shared_block(comm: &Comm, len: usize) -> Result<Region> {
+fn shared_block(comm: &Comm, len: usize, alignment: usize) -> Result<Region> {
     let (segment, team) = (&comm.runtime().site.segment, comm.team());
     let shortage = |cause| error!(NoMem, "cannot get {len} bytes of shared memory: {cause}");
     let made = (comm.rank() == 0).then(|| segment.allocate(len, comm.size()).map_err(shortage)).transpose();
@@ -35,21 +35,30 @@ fn shared_block(comm: &Comm, len: usize) -> Result<Region> {
         made.as_ref().map(|it| post::to_bytes(&[it.as_ref().map_or(0, |block| block.offset())])).map_err(Clone::clone);
     let offset = post::to_words(&comm.block_on(post::share(team, 0, offset))?)[0];
     let block = made?.map_or_else(|| segment.block(offset, len).map_err(shortage), Ok);
+    let block = block.and_then(|block| block.aligned(alignment).map_err(shortage));
     Ok(comm.block_on(post::all_succeed(team, block))?.into_region())
 }
 
 impl Direct {
     /// Allocates all parts, and gives this rank's.
-    pub(crate) fn mapped(comm: &Comm, parts: &[Part], alignment: usize) -> Result<(Region, Direct)> {
-        let mut end = Ledger::bytes(parts.len());
+    pub(crate) fn mapped(
+        comm: &Comm,
+        parts: &[Part],
+        alignment: usize,
+        first_alignment: usize,
+    ) -> Result<(Region, Direct)> {
+        let mut end = Ledger::bytes(parts.len()).next_multiple_of(first_alignment);
         let mut place = |part: &Part| {
-            let start =
-                end.min(1 << 60).next_multiple_of(if part.len >= 4096 && alignment > 1 { 4096 } else { alignment });
+            let start = end.min(1 << 60).next_multiple_of(if part.len >= 4096 && alignment > 1 {
+                alignment.max(4096)
+            } else {
+                alignment
+            });
             end = start.saturating_add(part.len);
             start
         };
         let starts: Vec<usize> = parts.iter().map(&mut place).collect();
-        let block = shared_block(comm, end)?;
+        let block = shared_block(comm, end, first_alignment)?;
         let memory = |rank: usize| block.slice(starts[rank], parts[rank].len);
         let (own, ways) = (memory(comm.rank() as usize), (0..parts.len()).map(memory).map(Way::Mapped).collect());
         Ok((own, Direct { ledger: Arc::new(Ledger::new(comm, block)), ways, errands: None }))
@@ -80,7 +89,7 @@ impl Direct {
             return Ok(None);
         };
         let (words, trays) = (Ledger::bytes(parts.len()), Errands::bytes(parts.len()) * lacks_mapping as usize);
-        let block = shared_block(comm, words + trays)?;
+        let block = shared_block(comm, words + trays, 1)?;
         let ledger = Arc::new(Ledger::new(comm, block.clone()));
         let errands = (trays > 0).then(|| Errands::new(comm, block.slice(words, trays), ledger.clone(), own.clone()));
         Ok(Some(Direct { ledger, ways, errands }))

@@ -184,7 +184,14 @@ impl Window {
     }
 
     fn signal(&self, ranks: &[u32], tag: u32) -> Result {
-        ranks.iter().try_for_each(|rank| self.comm.send(&Buffer::EMPTY, *rank, tag, 0, Delivery::Standard))
+        // Even an empty send waits for its receive if the peer is congested, and these calls must not.
+        for rank in ranks {
+            if let Some(send) = self.comm.start_send(&Buffer::EMPTY, *rank, tag, 0, Delivery::Standard)? {
+                send.detach();
+            }
+        }
+        self.comm.runtime().engine().progress();
+        Ok(())
     }
 
     fn expect(&self, ranks: &[u32], tag: u32) -> Vec<Request> {

@@ -38,6 +38,8 @@ pub enum Memory {
     Shared {
         len: usize,
         contiguous: bool,
+        /// Of each part, or only of the first if they are contiguous.
+        alignment: usize,
     },
     Dynamic,
 }
@@ -83,7 +85,7 @@ impl Exposed {
 impl Window {
     pub fn new(comm: &Comm, memory: Memory, unit: usize) -> Result<Window> {
         ensure!(!comm.team().is_inter(), Comm, "a window needs an intracommunicator");
-        let (comm, is_shared) = (comm.duplicate()?, matches!(memory, Memory::Shared { .. }));
+        let (comm, is_shared) = (comm.duplicate_locally()?, matches!(memory, Memory::Shared { .. }));
         comm.set_name("a window");
         let (team, site) = (comm.team(), &comm.runtime().site);
         ensure!(!is_shared || team.is_on_one_host(), RmaShared, "the ranks are not all of one job on one host");
@@ -92,17 +94,21 @@ impl Window {
         let (len, alignment) = match &memory {
             Memory::Given(region) => (region.len(), 0),
             Memory::Allocated { len } => (*len, if is_local { SPACING } else { 0 }),
-            Memory::Shared { len, contiguous } => (*len, if *contiguous { 1 } else { SPACING }),
+            Memory::Shared { len, contiguous: true, .. } => (*len, 1),
+            Memory::Shared { len, alignment, .. } => (*len, SPACING.max(*alignment)),
             Memory::Dynamic => (0, 0),
         };
-        let all = comm.block_on(post::allgather(team, [len, alignment, unit].map(|word| word as u64)))?;
+        let least_alignment = if let Memory::Shared { alignment, .. } = memory { alignment } else { 1 };
+        let all =
+            comm.block_on(post::allgather(team, [len, alignment, unit, least_alignment].map(|word| word as u64)))?;
         let mut parts: Vec<Part> =
             all.iter().map(|it| Part { len: it[0] as usize, unit: it[2] as usize, address: 0 }).collect();
         let alignment = all.iter().map(|it| it[1] as usize).min().filter(|alignment| *alignment > 0);
+        let first_alignment = all.iter().map(|words| words[3] as usize).max().unwrap_or(1);
+        let alignment = alignment.map(|least| if least > 1 { least.max(first_alignment) } else { least });
         let (own, direct) = match (alignment, memory) {
-            (Some(alignment), _) => {
-                Direct::mapped(&comm, &parts, alignment).map(|(own, it)| (Arc::new(Exposed::Fixed(own)), Some(it)))?
-            }
+            (Some(alignment), _) => Direct::mapped(&comm, &parts, alignment, first_alignment)
+                .map(|(own, it)| (Arc::new(Exposed::Fixed(own)), Some(it)))?,
             (None, memory) => {
                 let own = match memory {
                     Memory::Given(region) => Ok(Exposed::Fixed(region)),

@@ -43,3 +43,10 @@ fn han_sends_less_between_hosts_and_libfabric_carries_what_it_is_asked_to() {
     let fabric = ["--mca", "btl", "ofi,sm,self", "-x", "FI_PROVIDER=tcp"];
     assert!(traffic(&program, &fabric, "ofi_bytes") >= 4000 && traffic(&program, &fabric, "tcp_bytes") == 0);
 }
+
+#[test]
+fn ranks_in_pid_namespaces_of_their_own_read_no_memory_but_their_senders() {
+    let program = Program::build(&source("programs/large_messages.c"), Abi::Standard);
+    let container = ["setarch", "-R", "unshare", "--map-root-user", "--pid", "--fork"];
+    assert_eq!(output_of(&mut program.mpiexec(2, &container)), "");
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tutti_boot::Resource;
 use tutti_core::group::{self, Likeness};
-use tutti_core::{Comm, Group, Outcome, Request};
+use tutti_core::{Collective, Comm, Group};
 
 use crate::prelude::*;
 
@@ -61,8 +61,17 @@ pub fn comm_dup(comm: Live<CommObject>, new: Out<Handle<kind::Comm>>) -> Result<
 
 pub fn comm_dup_with_info(comm: Live<CommObject>, info: Info, new: Out<Handle<kind::Comm>>) -> Result<(), Failure> {
     new.set(Handle::NULL)?;
-    let copy = comm.child(comm.object.duplicate()?);
-    copy.set_hints(&info);
+    give_duplicate(comm, comm.object.duplicate()?, &info, new)
+}
+
+fn give_duplicate(
+    comm: Live<CommObject>,
+    duplicate: Arc<Comm>,
+    info: &Info,
+    new: Out<Handle<kind::Comm>>,
+) -> Result<(), Failure> {
+    let copy = comm.child(duplicate);
+    copy.set_hints(info);
     Ok(new.set(comm.duplicate(copy)?)?)
 }
 
@@ -74,15 +83,17 @@ pub fn comm_idup(
     comm_idup_with_info(comm, Info::default(), new, request)
 }
 
-/// Duplicating needs no other process, so it is complete at once.
 pub fn comm_idup_with_info(
     comm: Live<CommObject>,
     info: Info,
     new: Out<Handle<kind::Comm>>,
     request: Out<RequestObject>,
 ) -> Result<(), Failure> {
-    comm_dup_with_info(comm, info, new)?;
-    Ok(request.set(RequestObject::new(Request::done(Outcome::default()), comm.handle).collective())?)
+    new.set(Handle::NULL)?;
+    let duplicate = comm.object.duplicate_locally()?;
+    let all_have_entered = comm.object.start_collective(Collective::Synchronize)?;
+    give_duplicate(comm, duplicate, &info, new)?;
+    Ok(request.set(RequestObject::new(all_have_entered, comm.handle).collective())?)
 }
 
 pub fn comm_create(comm: &CommObject, group: &Group, new: NewComm) -> Result {

@@ -12,7 +12,7 @@ static BLOCKS: Lock<BTreeMap<usize, Region>> = Lock::new(BTreeMap::new());
 /// Below this, a block is not worth a page of the shared pool.
 const SHARED_FROM: usize = 16 << 10;
 
-fn alignment(info: &Info) -> Result<usize> {
+pub(crate) fn alignment(info: &Info) -> Result<usize> {
     let Some(text) = info.get("mpi_minimum_memory_alignment") else { return Ok(64) };
     let alignment = text.parse::<usize>().ok().filter(|it| it.is_power_of_two());
     alignment

@@ -51,25 +51,6 @@ pub(super) async fn bcast(port: Port<'_>, Operands { receive: data, root, .. }: 
     port.finish_all(sends.collect::<Result<Vec<_>>>()?).await
 }
 
-/// It keeps rank order if the root is rank 0.
-pub(super) async fn reduce(port: Port<'_>, it: &Operands) -> Result {
-    let (tree, mut partial) = (Tree::new(port, it.root), it.send.clone());
-    if tree.span(tree.node) > 1 {
-        let theirs = Region::scratch(partial.len());
-        let sum = if tree.node == 0 { it.receive.clone() } else { Region::scratch(partial.len()) };
-        for (child, _) in tree.children(&Region::EMPTY, 0) {
-            port.receive(child, &theirs).await?;
-            it.reducer().apply(partial.view(), theirs.view(), sum.span());
-            partial = sum.clone();
-        }
-    }
-    match tree.parent() {
-        Some(parent) => port.send(parent, &partial).await?,
-        None => place(&partial, &it.receive),
-    }
-    Ok(())
-}
-
 pub(super) async fn gather(port: Port<'_>, Operands { send, receive, root, .. }: &Operands) -> Result {
     let (tree, len) = (Tree::new(port, *root), send.len());
     let blocks = Region::scratch(tree.span(tree.node) as usize * len);

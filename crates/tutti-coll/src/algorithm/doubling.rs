@@ -11,7 +11,7 @@ use crate::port::{Port, place};
 /// Ranks beyond a power of two pair up first, and one of each pair sits out.
 pub(super) async fn allreduce(port: Port<'_>, it @ Operands { send, receive, .. }: &Operands) -> Result {
     let (me, size) = port.place();
-    let pairs = size - (1 << size.ilog2());
+    let pairs = crate::tree::pairs(size);
     if me < 2 * pairs && me % 2 == 0 {
         port.send(me + 1, send).await?;
         return port.receive(me + 1, receive).await;

@@ -5,6 +5,7 @@ mod bruck;
 mod direct;
 mod dissemination;
 mod doubling;
+mod pairwise;
 mod pipeline;
 mod ring;
 
@@ -41,7 +42,7 @@ impl Algorithm {
     pub(crate) async fn run(self, port: Port<'_>, it: &Operands) -> Result {
         match (self, it.kind) {
             (Algorithm::Binomial, Kind::Bcast) => binomial::bcast(port, it).await,
-            (Algorithm::Binomial, Kind::Reduce) => binomial::reduce(port, it).await,
+            (Algorithm::Binomial, Kind::Reduce) => pipeline::reduce(port, it, usize::MAX).await,
             (Algorithm::Binomial, Kind::Gather) => binomial::gather(port, it).await,
             (Algorithm::Binomial, Kind::Scatter) => binomial::scatter(port, it).await,
             (Algorithm::Bruck, Kind::Alltoall) => bruck::alltoall(port, it).await,

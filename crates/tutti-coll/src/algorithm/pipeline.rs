@@ -7,6 +7,7 @@ use tutti_os::Region;
 
 use crate::call::Operands;
 use crate::port::{Port, place};
+use crate::tree::{ReductionTree, Relatives};
 
 /// The most sends that a rank has under way.
 const WINDOW: usize = 8;
@@ -37,15 +38,23 @@ pub(super) async fn bcast(port: Port<'_>, it: &Operands, segment: usize) -> Resu
     port.finish_all(sends).await
 }
 
-pub(super) async fn reduce(port: Port<'_>, it: &Operands, segment: usize) -> Result {
-    let ((parent, children), mut sends) = (relatives(port, it.root), VecDeque::new());
-    let theirs = Region::scratch(segment.min(it.send.len()));
-    for (index, mut partial) in segments(&it.send, segment).enumerate() {
-        let (len, theirs) = (partial.len(), theirs.slice(0, partial.len()));
-        let sum = if parent.is_none() { it.receive.slice(index * segment, len) } else { Region::scratch(len) };
-        for child in &children {
-            port.receive(*child, &theirs).await?;
-            it.reducer().apply(partial.view(), theirs.view(), sum.span());
+/// It follows the reduction tree, which is binomial.
+pub(super) async fn reduce(port: Port<'_>, operands: &Operands, segment: usize) -> Result {
+    let (me, size) = port.place();
+    let Relatives { parent, children } = ReductionTree::relatives(size, operands.root, me);
+    let incoming = Region::scratch(if children.is_empty() { 0 } else { segment.min(operands.send.len()) });
+    let mut sends = VecDeque::new();
+    for (index, mut partial) in segments(&operands.send, segment).enumerate() {
+        let sum = match parent {
+            None => operands.receive.slice(index * segment, partial.len()),
+            Some(_) if children.is_empty() => Region::EMPTY,
+            Some(_) => Region::scratch(partial.len()),
+        };
+        for &child in &children {
+            let theirs = incoming.slice(0, partial.len());
+            port.receive(child, &theirs).await?;
+            let (left, right) = if child < me { (&theirs, &partial) } else { (&partial, &theirs) };
+            operands.reducer().apply(left.view(), right.view(), sum.span());
             partial = sum.clone();
         }
         match parent {

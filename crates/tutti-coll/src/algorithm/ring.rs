@@ -1,8 +1,9 @@
-//! A ring: p - 1 rounds of n/p bytes, to reduce the parts or to spread them. Its reductions must be commutative.
+//! A ring: p - 1 rounds of n/p bytes, to spread parts that have been scattered or reduced pairwise.
 
 use tutti_error::Result;
 use tutti_os::Region;
 
+use super::pairwise::reduce_scatter;
 use crate::call::{Operands, Parts};
 use crate::collective::Kind;
 use crate::port::{Port, place};
@@ -45,28 +46,5 @@ async fn allgather(port: Port<'_>, whole: &Region, parts: &Parts) -> Result {
     for round in 1..size {
         port.swap((me + 1) % size, &part(round - 1), (me + size - 1) % size, &part(round)).await?;
     }
-    Ok(())
-}
-
-/// A part's sum starts at the rank after its owner, and goes round to end in the owner's `mine`.
-async fn reduce_scatter(port: Port<'_>, it: &Operands, parts: &Parts, mine: &Region) -> Result {
-    let (me, size) = port.place();
-    // The last sum is made where it belongs, unless this rank's operand is there.
-    let lands_in_place = !mine.view().overlaps(it.send.view());
-    let spare = |needed_from| {
-        Region::scratch(if size - u32::from(lands_in_place) >= needed_from { parts.longest(size) } else { 0 })
-    };
-    let spare = [2, 3].map(spare);
-    let part = |behind: u32| parts.part(&it.send, (me + size - behind) % size);
-    let mut partial = part(1);
-    for round in 2..=size {
-        let ours = part(round);
-        let theirs =
-            if round == size && lands_in_place { mine } else { &spare[round as usize % 2] }.slice(0, ours.len());
-        port.swap((me + 1) % size, &partial, (me + size - 1) % size, &theirs).await?;
-        partial = if round == size { mine.clone() } else { theirs.clone() };
-        it.reducer().apply(ours.view(), theirs.view(), partial.span());
-    }
-    place(&partial, mine);
     Ok(())
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
 pub use brief::Brief;
-use patterns::{LEAD, LONGEST_CHUNK, Member, Scheme, scheme};
+use patterns::{LONGEST_CHUNK, Member, RESULTS_BYTES, Scheme, scheme};
 pub(crate) use play::Play;
 use sketch::Sketch;
 use tutti_error::Result;
@@ -21,6 +21,7 @@ use crate::collective::{Collective, Root};
 use crate::signature::Signature;
 use crate::site::Site;
 use crate::team::Team;
+use crate::tree::ReductionTree;
 
 /// Each member reads every other's posts, so larger teams are divided first.
 pub(crate) const MAX_MEMBERS: u32 = 32;
@@ -81,7 +82,7 @@ impl SharedBoard {
             Box::new([0, half].map(|start| SharedBoard {
                 board: Board::new(block.slice(start, half), size, me),
                 stations: team.group().processes().map(station).collect(),
-                scratch: Region::scratch((1 + LEAD) * LONGEST_CHUNK),
+                scratch: Region::scratch(RESULTS_BYTES + ReductionTree::partials(size) * LONGEST_CHUNK),
                 courier: Courier::default(),
                 is_crowded,
                 reserved: 0.into(),

@@ -6,6 +6,7 @@ use tutti_os::{Board, Courier, Region, Span, View, copy_lines, copy_shared};
 
 use super::sketch::Sketch;
 use crate::collective::Kind;
+use crate::tree::ReductionTree;
 
 /// How a call is cut into steps. All members compute the same.
 #[derive(Clone, Copy)]
@@ -36,6 +37,8 @@ pub(super) const LONGEST_CHUNK: usize = Board::CELL_BYTES;
 const LINE: usize = 64;
 /// How many steps a member that both posts and reads may post ahead.
 pub(super) const LEAD: usize = 2;
+/// The start of the scratch space holds the results that a member has yet to post.
+pub(super) const RESULTS_BYTES: usize = LEAD * LONGEST_CHUNK;
 
 impl Scheme {
     /// How many of the board's own steps go by in the first `steps` of the call.
@@ -175,16 +178,14 @@ impl Member<'_> {
 
     /// Reduces the operands of the first `count` members, in rank order. `out` may be one of them.
     #[inline(always)]
-    fn fold<'a>(&self, count: u32, operand: impl Fn(u32) -> View<'a>, out: Span) {
-        let (mut sum, partial) = (operand(0), self.scratch.span().slice(0, out.len()));
-        for member in 1..count {
-            let into = if member + 1 == count { out } else { partial };
-            self.it.reducer.expect("only reductions fold").apply(sum, operand(member), into);
-            sum = partial.view();
-        }
-        if count == 1 {
-            out.copy_from(sum);
-        }
+    fn fold<'a>(&'a self, count: u32, operand: impl Fn(u32) -> View<'a>, out: Span) {
+        let tree = match self.it.kind {
+            Kind::Scan => ReductionTree::Scan,
+            Kind::Exscan => ReductionTree::Exscan { end: count },
+            _ => ReductionTree::total(count),
+        };
+        let partials = self.scratch.span().slice(RESULTS_BYTES, self.scratch.len() - RESULTS_BYTES);
+        tree.fold(count, operand, self.it.reducer.expect("only reductions fold"), out, partials);
     }
 }
 
@@ -256,7 +257,7 @@ impl Sliced<'_> {
             (&self.0, self.window(step, self.0.me));
         match it.kind == Kind::Allreduce || *me == it.root {
             true => it.receive.slice(start, len),
-            false => scratch.span().slice(LONGEST_CHUNK + step % LEAD * chunk, len),
+            false => scratch.span().slice(step % LEAD * chunk, len),
         }
     }
 }

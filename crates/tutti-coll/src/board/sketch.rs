@@ -39,7 +39,7 @@ impl<'a> Sketch<'a> {
             Some(Sketch { kind, send: send.view(), receive, root, reducer: collective.reducer(), len, starts: None })
         };
         match collective {
-            Collective::Barrier => new(Kind::Barrier, 0, NOTHING.span(), NOTHING.span(), 0),
+            Collective::Barrier | Collective::Synchronize => new(Kind::Barrier, 0, NOTHING.span(), NOTHING.span(), 0),
             Collective::Bcast { data, root: Root::Rank(root) } => {
                 new(Kind::Bcast, *root, span(data)?, span(data)?, data.len())
             }

@@ -210,3 +210,45 @@ fn no_result_is_wrong_and_the_survivors_go_on_whenever_a_rank_dies() {
         }
     }
 }
+
+/// The results of all reductions of doubles whose sum depends on the order, on each rank.
+fn floating_results(size: usize, component: &str, count: usize, form: Form) -> Vec<Vec<u8>> {
+    let teams = world::teams(&vec![0; size], &only(component), size as u64);
+    let results = RefCell::new(vec![Vec::new(); size]);
+    let body = async |team: &Team| {
+        team.equip().await.unwrap();
+        let rank = team.rank() as usize;
+        let mut random = fastrand::Rng::with_seed(rank as u64);
+        let terms = (0..count * size).map(|_| (random.f64() - 0.5) * 10f64.powi(random.i32(0..6)));
+        let terms = Region::copy_of(&terms.flat_map(f64::to_ne_bytes).collect::<Vec<u8>>()[..]);
+        let root = Root::Rank(size as u32 / 2);
+        let calls: [(usize, &dyn Fn(Reduction) -> Collective); 5] = [
+            (1, &Collective::Allreduce),
+            (1, &|reduction| Collective::Reduce(reduction, root)),
+            (1, &Collective::Scan),
+            (1, &Collective::Exscan),
+            (size, &|reduction| Collective::ReduceScatter(reduction, vec![8 * count; size])),
+        ];
+        for (blocks, make) in calls {
+            let result = Region::copy_of(&vec![0; 8 * count][..]);
+            let reducer = Reducer::new(Op::Sum, &Basic::Double.into()).unwrap();
+            let send = Some(terms.slice(0, 8 * count * blocks).into());
+            let collective = make(Reduction { send, receive: result.clone().into(), reducer });
+            team.run(&team.prepare(collective, form)).await.unwrap();
+            results.borrow_mut()[rank].extend(result.view().to_vec());
+        }
+    };
+    world::run(&teams, size as u64, body, |_| true);
+    results.into_inner()
+}
+
+#[test]
+fn all_components_and_forms_give_the_same_bits() {
+    let short = (1..=33).map(|size| (size, 20));
+    for (size, count) in short.chain([3, 6, 7].map(|size| (size, 1100 * size))) {
+        let wanted = floating_results(size, "basic", count, Form::Persistent);
+        for (component, form) in [("tuned", Form::Blocking), ("adapt", Form::Immediate), ("sm", Form::Blocking)] {
+            assert!(floating_results(size, component, count, form) == wanted, "{component} on {size} ranks");
+        }
+    }
+}

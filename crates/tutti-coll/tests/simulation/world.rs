@@ -49,7 +49,6 @@ pub fn teams(hosts: &[u32], settings: &[(String, String)], seed: u64) -> Vec<Tea
     let stations = Arc::new(Stations((0..map.size()).map(|it| segment(it).station(map.local_index(it))).collect()));
     let team = |rank: u32| {
         let station = stations.0[rank as usize].clone();
-        station.identity.publish(None);
         let config = Config {
             me: job.process(rank),
             job_size: map.size(),

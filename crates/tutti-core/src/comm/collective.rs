@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tutti_coll::{Brief, Collective, Form, until};
 use tutti_engine::Outcome;
-use tutti_error::Result;
+use tutti_error::{Class, Result};
 
 use super::{Comm, Concern};
 use crate::Request;
@@ -51,6 +51,16 @@ impl Comm {
             comm.check(Concern::Everybody)?;
             let (team, call) = (comm.team.clone(), call.clone());
             Ok(comm.start(call.runs_user_code(), async move { team.run(&call).await.map(|()| Outcome::default()) }))
+        }
+    }
+
+    /// The barrier within a constructor. A failure ends it on some ranks only, so it is left to the next call to report.
+    pub(crate) fn synchronize(self: &Arc<Self>) -> Result {
+        match self.collective(Collective::Synchronize) {
+            Err(error) if matches!(error.class(), Class::ProcFailed | Class::Revoked) && self.runtime.faults.any() => {
+                Ok(())
+            }
+            result => result,
         }
     }
 

@@ -1,4 +1,7 @@
-//! Making communicators. Members compute a new context from what they share, so most constructors need no talk.
+//! Making communicators. Members compute a new context from what they share.
+//!
+//! No rank leaves a blocking constructor before all have entered it. The standard does not ask for that, but programs
+//! such as DOLFINx rely on it, as it holds in Open MPI and MPICH.
 
 use std::hash::{BuildHasher, Hash};
 use std::pin::pin;
@@ -6,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxBuildHasher;
-use tutti_coll::{Team, poll_once, until};
+use tutti_coll::{Collective, Team, poll_once, until};
 use tutti_engine::{Card, Channel, ContextId, Envelope, Group, Pattern};
 use tutti_error::{Result, ensure, error};
 use tutti_os::ProcessId;
@@ -46,27 +49,37 @@ impl Comm {
         Comm::of(&self.runtime, Team::new(self.runtime.site.clone(), context, group, remote), self.contacts.clone())
     }
 
-    pub fn duplicate(&self) -> Result<Arc<Comm>> {
+    pub fn duplicate(self: &Arc<Self>) -> Result<Arc<Comm>> {
+        let copy = self.duplicate_locally()?;
+        self.synchronize()?;
+        Ok(copy)
+    }
+
+    /// A duplicate that is made without waiting. All members must still ask for it, in the same order.
+    pub fn duplicate_locally(&self) -> Result<Arc<Comm>> {
         self.check(Concern::Everybody)?;
         let copy = Comm::of(&self.runtime, self.team.duplicate(self.next_context()), self.contacts.clone());
         Ok(Arc::new(Comm { topology: self.topology.clone(), ..copy }))
     }
 
     /// Every member calls this, with a part of the group. Parts that differ share no process.
-    pub fn subset(&self, group: Group, topology: Option<Topology>) -> Option<Arc<Comm>> {
+    pub fn subset(self: &Arc<Self>, group: Group, topology: Option<Topology>) -> Result<Option<Arc<Comm>>> {
         let context = self.next_context();
-        group.rank_of(self.runtime.site.me())?;
-        Some(Arc::new(Comm { topology: topology.map(Arc::new), ..self.child(context, group, None) }))
+        self.synchronize()?;
+        if group.rank_of(self.runtime.site.me()).is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Arc::new(Comm { topology: topology.map(Arc::new), ..self.child(context, group, None) })))
     }
 
-    pub fn create(&self, group: &Group) -> Result<Option<Arc<Comm>>> {
+    pub fn create(self: &Arc<Self>, group: &Group) -> Result<Option<Arc<Comm>>> {
         ensure!(
             group::includes(self.team.group(), group),
             Group,
             "the group has processes that the communicator lacks"
         );
         match (self.team.is_inter(), group.rank_of(self.runtime.site.me())) {
-            (false, _) => Ok(self.subset(group.clone(), None)),
+            (false, _) => self.subset(group.clone(), None),
             (true, rank) => self.split(rank.map(|_| 0), rank.unwrap_or_default().into()),
         }
     }
@@ -167,6 +180,7 @@ impl Comm {
             Ok::<_, tutti_error::Error>((ours.to_vec(), theirs.to_vec()))
         };
         self.block_on(async {
+            self.team.perform(Collective::Synchronize).await?;
             let ours: Vec<u64> =
                 [random()].into_iter().chain(self.team.group().processes().map(ProcessId::to_bits)).collect();
             let (ours, theirs) =
@@ -199,7 +213,8 @@ impl Comm {
     }
 
     /// Both groups of an intercommunicator as one. The group that says `high` comes second.
-    pub fn merge(&self, high: bool) -> Result<Arc<Comm>> {
+    pub fn merge(self: &Arc<Self>, high: bool) -> Result<Arc<Comm>> {
+        self.synchronize()?;
         let (context, ours, theirs) = (self.next_context(), self.team.group(), self.team.peers());
         let [they_are_high] = self.block_on(post::allreduce(&self.team, tutti_datatype::Op::Max, [high.into()]))?;
         let we_lead = (u64::from(high), ours.process(0)) < (they_are_high, theirs.process(0));

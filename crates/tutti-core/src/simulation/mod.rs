@@ -74,9 +74,9 @@ fn sessions_restart_while_peers_are_still_ending() {
 
 #[test]
 fn disconnect_ends_on_both_sides() {
-    let meet_and_part = |rank: &Rank, world: &Comm| {
+    let meet_and_part = |rank: &Rank, world: &Arc<Comm>| {
         let leader = world.rank() / 2 * 2;
-        let half = world.subset(Group::consecutive(world.team().group().process(leader), 2), None).unwrap();
+        let half = world.subset(Group::consecutive(world.team().group().process(leader), 2), None)?.unwrap();
         let both = half.intercomm(0, Ok((world, 2 - leader)), 0)?;
         count_peers(&both)?;
         (!rank.may_see_deaths).then(|| pass_on(rank, &both));

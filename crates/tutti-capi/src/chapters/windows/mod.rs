@@ -52,7 +52,8 @@ pub fn win_allocate_shared(
     base: Out<Pointer>,
     new: Out<WinObject>,
 ) -> Result {
-    let memory = Memory::Shared { len: length(size)?, contiguous: info.get("alloc_shared_noncontig") != Some("true") };
+    let contiguous = info.get("alloc_shared_noncontig") != Some("true");
+    let memory = Memory::Shared { len: length(size)?, contiguous, alignment: super::memory::alignment(&info)? };
     base.set(make(comm, memory, unit, Flavor::Shared, info, new)?)
 }
 
