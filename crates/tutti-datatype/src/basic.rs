@@ -1,6 +1,6 @@
 //! The predefined datatypes, as 64-bit Linux and gfortran lay them out.
 
-use Format::{Double, Extended, Half, Quad, Single};
+use Format::{Bfloat16, Double, Extended, Half, Quad, Single};
 use Kind::{Complex, Logical, Marker, Pair, Real, Signed, Unsigned};
 
 /// What the bytes of a predefined datatype mean.
@@ -21,6 +21,8 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Half,
+    /// The upper half of a `Single`.
+    Bfloat16,
     Single,
     Double,
     /// The 80 bits of the x87, padded to 16 bytes.
@@ -128,6 +130,7 @@ basics! {
     Int16 = 0x248, "MPI_INT16_T", 2, Signed;
     Uint16 = 0x249, "MPI_UINT16_T", 2, Unsigned;
     Float16 = 0x24a, "MPIX_C_FLOAT16", 2, Real(Half);
+    Bfloat16 = 0x24b, "MPIX_BFLOAT16", 2, Real(Bfloat16);
     Int32 = 0x250, "MPI_INT32_T", 4, Signed;
     Uint32 = 0x251, "MPI_UINT32_T", 4, Unsigned;
     Int64 = 0x258, "MPI_INT64_T", 8, Signed;
@@ -150,6 +153,7 @@ basics! {
     Real16 = 0x2e2, "MPI_REAL16", 16, Real(Quad);
     Complex16 = 0x2e3, "MPI_COMPLEX16", 16, Complex(Double);
     Complex32 = 0x2eb, "MPI_COMPLEX32", 32, Complex(Quad);
+    CBf16 = 0x2f9, "MPIX_C_BF16", 2, Real(Bfloat16);
 }
 
 impl Basic {

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use half::{bf16, f16};
 use rustc_apfloat::{Float, ieee};
 
 /// Sums and products. Those of integers wrap.
@@ -25,7 +26,7 @@ macro_rules! number {
 }
 
 number!(u8, u16, u32, u64, u128: |a, b| a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b));
-number!(f32, f64: |a, b| a + b, a - b, a * b);
+number!(f16, bf16, f32, f64: |a, b| a + b, a - b, a * b);
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -81,7 +82,6 @@ macro_rules! float {
     };
 }
 
-float!(Half, u16, 16, ieee::Half);
 float!(Quad, u128, 128, ieee::Quad);
 float!(Extended, u128, 80, ieee::X87DoubleExtended);
 
@@ -94,7 +94,7 @@ macro_rules! in_software {
     };
 }
 
-in_software!(Half, Quad);
+in_software!(Quad);
 #[cfg(not(target_arch = "x86_64"))]
 in_software!(Extended);
 

@@ -4,9 +4,11 @@
 
 use std::ops::{BitAnd, BitOr, BitXor};
 
+use half::{bf16, f16};
+
 use super::Op;
 use super::kernel::{BLOCK, Kernel, Rule, scalar, vector};
-use super::number::{Complex, Extended, Half, Number, Quad};
+use super::number::{Complex, Extended, Number, Quad};
 use crate::basic::{Basic, Format, Kind};
 
 macro_rules! rules {
@@ -97,12 +99,14 @@ const fn choose(op: Op, basic: Basic) -> Option<Kernel> {
     match basic.kind() {
         Kind::Real(Format::Double) => pick!(op, fast f64: Sum, Prod, Min, Max),
         Kind::Real(Format::Single) => pick!(op, fast f32: Sum, Prod, Min, Max),
-        Kind::Real(Format::Half) => pick!(op, plain Half: Sum, Prod, Min, Max),
+        Kind::Real(Format::Half) => pick!(op, plain f16: Sum, Prod, Min, Max),
+        Kind::Real(Format::Bfloat16) => pick!(op, plain bf16: Sum, Prod, Min, Max),
         Kind::Real(Format::Extended) => pick!(op, plain Extended: Sum, Prod, Min, Max),
         Kind::Real(Format::Quad) => pick!(op, plain Quad: Sum, Prod, Min, Max),
         Kind::Complex(Format::Double) => pick!(op, fast Complex<f64>: Sum, Prod),
         Kind::Complex(Format::Single) => pick!(op, fast Complex<f32>: Sum, Prod),
-        Kind::Complex(Format::Half) => pick!(op, plain Complex<Half>: Sum, Prod),
+        Kind::Complex(Format::Half) => pick!(op, plain Complex<f16>: Sum, Prod),
+        Kind::Complex(Format::Bfloat16) => pick!(op, plain Complex<bf16>: Sum, Prod),
         Kind::Complex(Format::Extended) => pick!(op, plain Complex<Extended>: Sum, Prod),
         Kind::Complex(Format::Quad) => pick!(op, plain Complex<Quad>: Sum, Prod),
         Kind::Signed if ordering => match basic.size() {

@@ -54,6 +54,7 @@ fn integer(op: Op, a: i128, b: i128) -> i128 {
 fn real(basic: Basic, value: i128) -> Vec<u8> {
     let (exponent_bits, fraction_bits, shown) = match basic {
         Basic::Real2 => (5, 10, 0),
+        Basic::Bfloat16 | Basic::CBf16 => (8, 7, 0),
         Basic::Float => (8, 23, 0),
         Basic::Double => (11, 52, 0),
         Basic::LongDouble if cfg!(target_arch = "x86_64") => (15, 63, 1),
@@ -77,6 +78,19 @@ fn integer_kernels_match_scalar_code() {
             let draw = |rng: &mut Rng| if rng.u8(0..4) == 0 { 0 } else { any(rng) };
             for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Minloc | Op::Maxloc)) {
                 compare(rng, (op, basic), draw, |n| n.to_le_bytes()[..basic.size()].to_vec(), |a, b| integer(op, a, b));
+            }
+        }
+    });
+}
+
+#[test]
+fn bfloat16_kernels_match_scalar_code() {
+    // The product of two such numbers is exact in eight bits.
+    let draw = |rng: &mut Rng| rng.i128(1..16) * if rng.bool() { 1 } else { -1 };
+    for_seeds(6, |rng| {
+        for basic in [Basic::Bfloat16, Basic::CBf16] {
+            for op in [Op::Sum, Op::Prod, Op::Min, Op::Max] {
+                compare(rng, (op, basic), draw, |value| real(basic, value), |left, right| integer(op, left, right));
             }
         }
     });
