@@ -16,7 +16,7 @@ use std::{env, fs};
 
 pub use constants::{Constant, Value, constants};
 pub use exports::build_exports;
-pub use fortran::{include_file, modules};
+pub use fortran::{include_file, include_file_for_fortran_95, modules, spellings};
 pub use functions::{Direction, Function, Parameter, callbacks, functions};
 pub use header::{EXTENSIONS_HEADER, header};
 pub use java::java_constants;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs, io};
 
-use tutti_bindgen::{Abi, EXTENSIONS_HEADER, header, include_file, modules};
+use tutti_bindgen::{Abi, EXTENSIONS_HEADER, header, include_file, include_file_for_fortran_95, modules};
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -18,13 +18,18 @@ fn main() -> ExitCode {
             print!("{}", tutti_bindgen::java_constants());
             return ExitCode::SUCCESS;
         }
-        _ => eprintln!("usage: tutti-bindgen headers DIR [standard|mpich|ompi], or tutti-bindgen java"),
+        ([command], _) if command == "spellings" => {
+            print!("{}", tutti_bindgen::spellings());
+            return ExitCode::SUCCESS;
+        }
+        _ => eprintln!("usage: tutti-bindgen headers DIR [standard|mpich|ompi], or tutti-bindgen java|spellings"),
     }
     ExitCode::FAILURE
 }
 
 fn write_headers(directory: &Path, abi: Abi) -> io::Result<()> {
-    fs::create_dir_all(directory)?;
+    fs::create_dir_all(directory.join("f95"))?;
+    fs::write(directory.join("f95/mpif.h"), include_file_for_fortran_95(abi))?;
     fs::write(directory.join("mpi.h"), header(abi))?;
     fs::write(directory.join("mpif.h"), include_file(abi))?;
     fs::write(directory.join("mpi.f90"), modules(abi))?;

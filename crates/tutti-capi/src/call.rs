@@ -24,7 +24,9 @@ pub fn evaluate<R: Cell, T: ToC<R>>(body: impl FnOnce() -> Result<T>) -> R {
 #[cold]
 #[inline(never)]
 fn raise(name: &'static str, owner: Owner, failure: Failure) -> i32 {
-    let code = failure.code();
+    // The tool interface has error codes of its own.
+    let is_for_tool = matches!(owner, Owner::Caller) && failure.0.code.is_none();
+    let code = if is_for_tool { constant::T_ERR_INVALID.get() } else { failure.code() };
     let Details { error, owner: own_owner, .. } = *failure.0;
     let message = format!("{name}: {}", error.message());
     codes::remember(code, &message);
@@ -88,6 +90,10 @@ impl Failure {
 
     pub fn code(&self) -> i32 {
         self.0.code.unwrap_or_else(|| codes::of(self.0.error.class()))
+    }
+
+    pub fn message(&self) -> &str {
+        self.0.error.message()
     }
 
     /// Returns this code, of the present ABI, in place of the error's class.

@@ -1,8 +1,9 @@
 //! Error codes: the predefined classes in the present ABI's numbers, and those that the program adds.
 //!
-//! A call returns the bare class, since programs compare codes with classes. The text of a class tells of its latest
-//! occurrence instead.
+//! A call returns the bare class, since programs compare codes with classes. So a code does not say which error it
+//! came from, and its text gives an error's details only for as long as no other error has had that class.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,14 +12,20 @@ use tutti_os::Lock;
 
 use crate::prelude::*;
 
-static LATEST: Lock<BTreeMap<i32, String>> = Lock::new(BTreeMap::new());
+/// For each code that has been returned: the message of all its errors, or `None` if they have differed.
+static MESSAGES: Lock<BTreeMap<i32, Option<String>>> = Lock::new(BTreeMap::new());
 static ADDED: Lock<BTreeMap<i32, Added>> = Lock::new(BTreeMap::new());
 static LAST_CLASS: AtomicI32 = AtomicI32::new(0);
+
+thread_local! {
+    /// The message of this thread's latest error.
+    static LATEST: RefCell<String> = const { RefCell::new(String::new()) };
+}
 
 /// A class that the program added is a code whose class is itself.
 struct Added {
     class: i32,
-    text: Option<String>,
+    text: Option<Vec<u8>>,
 }
 
 /// The code of a class.
@@ -41,7 +48,24 @@ pub fn predefined(code: i32) -> Option<(&'static str, &'static str)> {
 }
 
 pub fn remember(code: i32, message: &str) {
-    LATEST.lock().insert(code, message.into());
+    if code == 0 {
+        return;
+    }
+    let mut messages = MESSAGES.lock();
+    let known = messages.entry(code).or_insert_with(|| Some(message.into()));
+    if known.as_deref() != Some(message) {
+        *known = None;
+    }
+    // A thread's destructors may call MPI after this variable has gone.
+    let _ = LATEST.try_with(|latest| latest.replace(message.into()));
+}
+
+/// The text of the error that this thread has just been given `code` for.
+pub fn latest_text(code: i32) -> Result<Vec<u8>> {
+    match predefined(code) {
+        Some((name, meaning)) => Ok(LATEST.with_borrow(|message| format!("{name}: {meaning}, in {message}")).into()),
+        None => text(code),
+    }
 }
 
 pub fn class(code: i32) -> Result<i32> {
@@ -49,7 +73,7 @@ pub fn class(code: i32) -> Result<i32> {
     predefined(code).map(|_| code).or_else(added).ok_or_else(|| unknown(code))
 }
 
-pub fn text(code: i32) -> Result<String> {
+pub fn text(code: i32) -> Result<Vec<u8>> {
     let Some((name, meaning)) = predefined(code) else {
         return ADDED
             .lock()
@@ -57,8 +81,11 @@ pub fn text(code: i32) -> Result<String> {
             .map(|added| added.text.clone().unwrap_or_default())
             .ok_or_else(|| unknown(code));
     };
-    let latest = LATEST.lock().get(&code).map(|message| format!(", last in {message}"));
-    Ok(format!("{name}: {meaning}{}", latest.unwrap_or_default()))
+    let text = match MESSAGES.lock().get(&code) {
+        Some(Some(message)) => format!("{name}: {meaning}, in {message}"),
+        _ => format!("{name}: {meaning}"),
+    };
+    Ok(text.into())
 }
 
 fn unknown(code: i32) -> Error {
@@ -95,7 +122,7 @@ pub fn remove(code: i32, is_class: bool) -> Result {
 }
 
 /// Gives the earlier text.
-pub fn replace_text(code: i32, text: Option<&str>) -> Result<Option<String>> {
+pub fn replace_text(code: i32, text: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
     edit(|added| Ok(std::mem::replace(&mut own(added, code)?.text, text.map(Into::into))))
 }
 

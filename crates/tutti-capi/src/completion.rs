@@ -247,7 +247,8 @@ fn finish(handles: Requests, index: usize, outcome: Outcome, status: Option<Stat
     report(outcome, status).map_err(|error| Failure::from(error).with_owner(owner))
 }
 
-/// Fills in the error fields of statuses, which only a call that fails may do.
+/// Fills in the error fields of statuses. The standard asks for that only if the call fails, but programs read them
+/// in any case, since the other libraries always set them.
 struct Errors {
     statuses: Statuses,
     first: Option<Failure>,
@@ -260,12 +261,22 @@ impl Errors {
 
     #[inline(always)]
     fn note(&mut self, place: usize, result: Result<(), Failure>) {
-        if result.is_err() || self.first.is_some() {
-            let set = |place, code| self.statuses.at(place).inspect(|status| status.set_field(constant::F_ERROR, code));
-            (0..if self.first.is_none() { place } else { 0 }).for_each(|earlier| _ = set(earlier, 0));
-            set(place, result.as_ref().err().map_or(0, Failure::code));
-            self.first = self.first.take().or(result.err());
+        let code = match result {
+            Ok(()) => 0,
+            Err(failure) => self.keep(failure),
+        };
+        if let Some(status) = self.statuses.at(place) {
+            status.set_field(constant::F_ERROR, code);
         }
+    }
+
+    /// Gives the code for the status.
+    #[cold]
+    fn keep(&mut self, failure: Failure) -> i32 {
+        let code = failure.code();
+        codes::remember(code, &format!("a request: {}", failure.message()));
+        self.first.get_or_insert(failure);
+        code
     }
 
     fn result(self) -> Result<(), Failure> {

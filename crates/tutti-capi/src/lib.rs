@@ -50,6 +50,16 @@ mod table;
 
 pub use abi::{Abi, Predefined, StatusLayout};
 
+/// As `MPI_Error_string`, but always with the details of the calling thread's latest error. Java's exceptions use it.
+#[unsafe(no_mangle)]
+extern "C" fn tutti_latest_error_string(code: i32, text: &mut [u8; 1024]) -> i32 {
+    let latest = codes::latest_text(code).unwrap_or_default();
+    let len = latest.len().min(text.len() - 1);
+    text[..len].copy_from_slice(&latest[..len]);
+    text[len] = 0;
+    0
+}
+
 /// The constants of `mpi.h`, less their prefix.
 #[allow(dead_code)]
 mod constant {
@@ -67,6 +77,7 @@ mod exports {
     use std::mem::zeroed;
 
     use crate::argument::RawStatus;
+    use crate::argument::caller::{Language, Scope};
     use crate::call::{evaluate, run};
     use crate::fortran::*;
     use crate::prelude::*;
@@ -76,6 +87,8 @@ mod exports {
 
 /// What every chapter imports.
 mod prelude {
+    pub(crate) use std::ffi::CStr;
+
     pub(crate) use tutti_datatype::Datatype;
     pub(crate) use tutti_error::{Class, Error, Result, ensure, error};
 

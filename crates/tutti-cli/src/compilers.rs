@@ -58,7 +58,11 @@ pub fn run(wrapper: &str, mut words: Vec<OsString>) -> Result<u8> {
     if variable == "FC" && !crate::prefix().join("include/mpi.mod").exists() {
         return Err("this Tutti was built without a Fortran compiler".into());
     }
-    let compile = vec![format!("-I{headers}")];
+    let mut compile = vec![format!("-I{headers}")];
+    if variable == "FC" && words.iter().any(|word| word == "-std=f95") {
+        // The usual mpif.h needs Fortran 2003.
+        compile.insert(0, format!("-I{headers}/f95"));
+    }
     let fortran = (variable == "FC").then(|| format!("-ltutti_f08_{abi}"));
     let link: Vec<String> = [format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")]
         .into_iter()

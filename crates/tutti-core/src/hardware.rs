@@ -20,13 +20,22 @@ impl Comm {
         self.split(resource.and_then(Resource::own_instance).map(|instance| self.colour(instance)), key)
     }
 
-    /// Splits by the largest kind of resource that divides the ranks, and says which that is.
-    pub fn split_unguided(&self, key: i64) -> Result<Option<(Arc<Comm>, Resource)>> {
-        let mine = Resource::ALL.map(|it| it.own_instance().map_or(u64::MAX, |instance| self.colour(instance)));
-        let all = self.block_on(post::allgather(self.team(), mine))?;
-        let level = (0..mine.len()).find(|level| all.iter().any(|other| other[*level] != all[0][*level]));
-        let resource = level.map(|level| Resource::ALL[level]);
-        Ok(self.split_by(resource, key)?.zip(resource))
+    /// The largest kind of resource that divides those ranks that take part. All ranks call this.
+    pub fn dividing_resource(&self, takes_part: bool) -> Result<Option<Resource>> {
+        const KINDS: usize = Resource::ALL.len();
+        // The maximum of the complements is the complement of the minimum.
+        let mut extremes = [0; 2 * KINDS];
+        if takes_part {
+            for (level, resource) in Resource::ALL.into_iter().enumerate() {
+                let colour = resource.own_instance().map_or(u64::MAX, |instance| self.colour(instance));
+                extremes[level] = colour;
+                extremes[KINDS + level] = !colour;
+            }
+        }
+        let team = self.team().local().unwrap_or(self.team());
+        let extremes = self.block_on(post::allreduce(team, tutti_datatype::Op::Max, extremes))?;
+        let level = (0..KINDS).find(|level| extremes[*level] > !extremes[KINDS + level]);
+        Ok(level.map(|level| Resource::ALL[level]))
     }
 
     fn colour(&self, instance: u32) -> u64 {

@@ -177,6 +177,11 @@ impl Runtime {
         &self.site.engine
     }
 
+    /// From now on, a wait is no deadlock while the program has a thread that is outside MPI.
+    pub fn expect_other_threads(&self) {
+        self.watch.threaded.store(true, Relaxed);
+    }
+
     /// Under `--check`: how often the launcher has found the job stuck, and has let standard sends go.
     pub fn releases(&self) -> u64 {
         self.watch.releases.load(Relaxed)

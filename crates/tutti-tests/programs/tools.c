@@ -91,11 +91,19 @@ static void categories(void) {
     EQUAL(MPI_T_enum_get_info(MPI_T_ENUM_NULL, &count, NULL, NULL), MPI_T_ERR_INVALID_HANDLE);
 }
 
+static int scope_of_first_setting(void) {
+    int scope;
+    OK(MPI_T_cvar_get_info(0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, &scope));
+    return scope;
+}
+
 int main(void) {
     int provided;
     OK(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided));
     change_setting(7, MPI_SUCCESS);
+    int scope = scope_of_first_setting();
     start();
+    EQUAL(scope_of_first_setting(), scope);
     change_setting(8, MPI_T_ERR_CVAR_SET_NOT_NOW);
     return_errors();
     events(), counters(), categories();

@@ -9,10 +9,25 @@ pub(crate) fn entries() -> String {
     routines().map(|function| entry(&function)).chain(module_procedures()).collect()
 }
 
+/// The names by which programs call a routine, and the style of each.
+pub(super) fn symbols(function: &Function) -> Vec<(String, &'static str)> {
+    let name = &function.name;
+    let mut symbols = vec![(function.f08_name(), if function.has_buffer() { "Descriptors" } else { "Modern" })];
+    if !function.is_large() {
+        symbols.push((name.clone(), "Classic"));
+        if function.has_buffer() {
+            symbols.push((format!("{name}_f08"), "Modern"));
+        }
+        if function.parameters.iter().any(|parameter| parameter.name == "baseptr") {
+            symbols.push((format!("{name}_cptr"), "Classic"));
+        }
+    }
+    symbols
+}
+
 fn entry(function: &Function) -> String {
-    let (name, mut names) = (&function.name, Vec::from_iter(function.dummies().map(|it| format!("{}_", it.name))));
-    names.extend(function.has_error_code().then(|| "ierror".into()));
-    names.extend(function.dummies().filter(|it| it.kind.starts_with("string")).map(|it| format!("{}_len", it.name)));
+    let name = &function.name;
+    let names = function.words();
     let (parameters, passed) =
         (names.iter().map(|name| format!("{name}: usize, ")).collect::<String>(), names.join(", "));
     let (mut before, mut arguments, mut after) = (String::new(), Vec::new(), String::new());
@@ -31,7 +46,10 @@ fn entry(function: &Function) -> String {
         .filter(|it| it.ends_with("attribute") || it.contains("_function"))
         .max()
     {
-        before += &format!("let _language = Speaking::fortran({}); ", kind == "oldattribute");
+        before += &format!(
+            "let _language = Scope::with_language(Language::{}); ",
+            if kind == "oldattribute" { "OldFortran" } else { "Fortran" }
+        );
     }
     let result = function.result.map_or(String::new(), |kind| format!("-> {}", types(kind).1));
     let end = if function.has_error_code() { "store(ierror, result);" } else { "" };
@@ -42,17 +60,7 @@ fn entry(function: &Function) -> String {
          {before}{keep}do_{name}({}){stop} {after}{end} }}\n",
         arguments.join(", ")
     );
-    let mut symbols = vec![(function.f08_name(), if function.has_buffer() { "Descriptors" } else { "Modern" })];
-    if !function.is_large() {
-        symbols.extend(
-            [(name.clone(), "Classic")]
-                .into_iter()
-                .chain(function.has_buffer().then(|| (format!("{name}_f08"), "Modern"))),
-        );
-        symbols.extend(
-            function.parameters.iter().any(|it| it.name == "baseptr").then(|| (format!("{name}_cptr"), "Classic")),
-        );
-    }
+    let symbols = symbols(function);
     for (symbol, style) in symbols.iter().flat_map(|(symbol, style)| synonyms(symbol).map(move |it| (it, style))) {
         let comma = if names.is_empty() { "" } else { ", " };
         code += &format!(
@@ -89,7 +97,12 @@ fn convert(parameter: &Parameter, function: &Function) -> (Option<String>, Strin
         None => "1".into(),
     };
     match kind {
-        "buffer" => (Some(format!("Choice::new({given}, style)")), format!("{name}_c.pointer()"), String::new()),
+        "buffer" => {
+            (Some(format!("Choice::new({given}, style, {name:?})")), format!("{name}_c.pointer()"), String::new())
+        }
+        "string" if is_input && (function.name.ends_with("_set_name") || function.name == "MPI_Add_error_string") => {
+            kept(format!("Text::input_with_leading_blanks({given}, {name}_len)"))
+        }
         "string" if is_input => kept(format!("Text::input({given}, {name}_len)")),
         "string" => kept(format!("Text::output({given}, {name}_len)")),
         "strings" if name == "argv" => {
@@ -105,16 +118,9 @@ fn convert(parameter: &Parameter, function: &Function) -> (Option<String>, Strin
         "oldattribute" => kept(format!("Narrow::new({given}, 1)")),
         "aint" if function.is_removed() && parameter.is_indirect() => kept(format!("Narrow::new({given}, {count})")),
         "aint" if function.is_removed() => plain(format!("load::<i32>({given}).into()")),
-        "pointer" if name == "buffer_addr" => (
-            Some("0usize".into()),
-            format!("if style == Style::Classic {{ &raw mut {name}_c as _ }} else {{ {given} as _ }}"),
-            String::new(),
-        ),
-        "index" => (
-            None,
-            format!("{given} as _"),
-            format!("count_from_one({given}, {}, result); ", if length.is_some() { "load(outcount_)" } else { "1" }),
-        ),
+        "pointer" if name == "buffer_addr" => kept(format!("Detached::new({given}, style)")),
+        "index" if length.is_none() => kept(format!("Index::new({given})")),
+        "index" => (None, format!("{given} as _"), format!("count_from_one({given}, outcount_, result); ")),
         "int" if matches!(name, "buflen" | "pset_len") => kept(format!("Room::new({given})")),
         "int" if length == Some("") => plain(format!("integers({given}) as _")),
         _ if kind.contains("_function") => plain(format!("procedure({given})")),

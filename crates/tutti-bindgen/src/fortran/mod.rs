@@ -2,10 +2,13 @@
 
 mod entries;
 mod modules;
+mod sizeof;
+mod spellings;
 mod vendors;
 
 pub(crate) use entries::entries;
-pub use modules::{include_file, modules};
+pub use modules::{include_file, include_file_for_fortran_95, modules};
+pub use spellings::spellings;
 
 use crate::{Function, Parameter, functions};
 
@@ -32,6 +35,29 @@ impl Function {
     fn dummies(&self) -> impl Iterator<Item = &Parameter> {
         let has_command_line = self.parameters.first().is_some_and(|first| first.name == "argc");
         self.parameters.iter().skip(if has_command_line { 2 } else { 0 })
+    }
+
+    /// The names of all that a Fortran caller passes: its arguments, the error code, and the lengths of its strings.
+    fn words(&self) -> Vec<String> {
+        let mut words: Vec<String> = self.dummies().map(|dummy| format!("{}_", dummy.name)).collect();
+        if self.has_error_code() {
+            words.push("ierror".into());
+        }
+        for dummy in self.dummies().filter(|dummy| dummy.kind.starts_with("string")) {
+            words.push(format!("{}_len", dummy.name));
+        }
+        words
+    }
+
+    /// Whether its buffers, or their addresses, are still in use when it has returned.
+    fn retains_buffers(&self) -> bool {
+        let has_request_or_window = self.parameters.iter().any(|parameter| matches!(parameter.kind, "request" | "win"));
+        let name = self.name.trim_end_matches("_c");
+        has_request_or_window
+            || name.ends_with("_begin")
+            || name.ends_with("_end")
+            || name.contains("attach")
+            || matches!(name, "MPI_Free_mem" | "MPI_Get_address")
     }
 
     fn has_error_code(&self) -> bool {

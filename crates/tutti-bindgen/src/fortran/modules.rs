@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::routines;
+use super::{routines, sizeof};
 use crate::{Abi, Direction, Function, HANDLE_KINDS, Parameter, callbacks, constants, handle_kind};
 
 const PROCEDURES: &str = "COMM_DUP_FN:Comm_copy_attr COMM_NULL_COPY_FN:Comm_copy_attr COMM_NULL_DELETE_FN:Comm_delete_attr \
@@ -14,7 +14,7 @@ const PROCEDURES: &str = "COMM_DUP_FN:Comm_copy_attr COMM_NULL_COPY_FN:Comm_copy
 const SENTINELS: [[&str; 3]; 10] = [
     ["BOTTOM", "integer :: @", ""],
     ["IN_PLACE", "integer :: @", ""],
-    ["BUFFER_AUTOMATIC", "integer :: @", ""],
+    ["BUFFER_AUTOMATIC", "integer :: @", "integer, target :: @"],
     ["STATUS_IGNORE", "integer :: @(MPI_STATUS_SIZE)", "type(MPI_Status) :: @"],
     ["STATUSES_IGNORE", "integer :: @(MPI_STATUS_SIZE,1)", "type(MPI_Status) :: @(1)"],
     ["ERRCODES_IGNORE", "integer :: @(1)", ""],
@@ -68,14 +68,23 @@ fn definitions(abi: Abi, modern: bool) -> String {
             format!("external MPI_{name}")
         });
     }
+    if modern {
+        lines.push("procedure(MPI_Datarep_conversion_function_c) :: MPI_CONVERSION_FN_NULL_C".into());
+    }
     lines.iter().map(|line| format!("      {line}\n")).collect()
 }
 
 /// The text of `mpif.h`.
 pub fn include_file(abi: Abi) -> String {
+    include_file_for_fortran_95(abi) + &sizeof::interface()
+}
+
+/// The same without `MPI_Sizeof`, which needs Fortran 2003.
+pub fn include_file_for_fortran_95(abi: Abi) -> String {
     let declare = |function: Function| {
-        let (name, kind) =
-            (function.name, if function.result? == "double" { "double precision" } else { "integer(kind=8)" });
+        // Flags such as -fdefault-real-8 widen `double precision`.
+        let kind = if function.result? == "double" { "real(kind=8)" } else { "integer(kind=8)" };
+        let name = function.name;
         Some(format!("      {kind} {name}, P{name}\n      external {name}, P{name}\n"))
     };
     format!(
@@ -86,11 +95,15 @@ pub fn include_file(abi: Abi) -> String {
 }
 
 /// The declaration of a dummy argument.
-fn declare(it: &Parameter, modern: bool, is_callback: bool) -> String {
+fn declare(it: &Parameter, function: &Function, modern: bool) -> String {
+    let is_callback = function.name.contains("_function");
     let (name, shape) = (it.name, if it.length.is_some() { "(*)" } else { "" });
     let unchecked = format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}\ntype(*), dimension(*)");
     let (kind, shape) = match (it.kind, modern) {
-        ("buffer", true) => ("type(*), dimension(..), asynchronous".into(), ""),
+        // Without `target`, gfortran takes it that a routine has forgotten an address when it returns.
+        ("buffer", true) if function.retains_buffers() => ("type(*), dimension(..), asynchronous, target".into(), ""),
+        ("buffer", true) => ("type(*), dimension(..)".into(), ""),
+        ("buffer", false) if function.retains_buffers() => (unchecked + ", target", ""),
         ("pointer", true) => (format!("type(c_ptr){}", if is_callback { ", value" } else { "" }), ""),
         ("buffer" | "pointer", false) => (unchecked, ""),
         // A call in place ignores these arrays, as do ranks other than the root, so old programs pass a scalar.
@@ -121,7 +134,7 @@ fn declare(it: &Parameter, modern: bool, is_callback: bool) -> String {
 fn interface(function: &Function, name: &str, modern: bool) -> String {
     let is_callback = function.name.contains("_function");
     let mut names: Vec<&str> = function.dummies().map(|it| it.name).collect();
-    let mut body: String = function.dummies().map(|it| declare(it, modern, is_callback)).collect();
+    let mut body: String = function.dummies().map(|it| declare(it, function, modern)).collect();
     if function.has_error_code() {
         names.push("ierror");
         body += if modern && !is_callback { "integer, optional :: ierror\n" } else { "integer :: ierror\n" };
@@ -174,7 +187,7 @@ pub fn modules(abi: Abi) -> String {
             classic += &interface(&function, &format!("{prefix}{}", function.name), false);
         }
         // A large form joins the generic name if the compiler can tell it from the plain one.
-        let signature: String = function.dummies().map(|it| declare(it, true, false)).collect();
+        let signature: String = function.dummies().map(|it| declare(it, &function, true)).collect();
         let plain = format!("{prefix}{}", function.name.trim_end_matches("_c"));
         let is_distinct = generics.get(&plain).is_none_or(|forms| forms[0].0 != signature);
         let generic = if is_distinct { plain } else { format!("{prefix}{}", function.name) };
@@ -193,10 +206,12 @@ pub fn modules(abi: Abi) -> String {
         "{}module mpi\nuse tutti_types\nimplicit none\n{}interface\n{classic}end interface\n{sync}end module\n\
          module mpi_f08\nuse tutti_types\nuse, intrinsic :: iso_c_binding, only: c_ptr\nimplicit none\nprivate :: c_ptr\n\
          abstract interface\n{abstracts}end interface\n{}{}{sync}end module\n\
-         module mpi_ext\nend module\nmodule mpi_f08_ext\nend module\n",
+         module mpi_f08_types\nuse tutti_types\nend module\n\
+         module mpi_ext\nend module\nmodule mpi_f08_ext\nend module\n{}",
         types_module(abi),
         definitions(abi, false),
         definitions(abi, true),
-        generics.iter().map(generic).collect::<String>()
+        generics.iter().map(generic).collect::<String>(),
+        sizeof::definitions()
     )
 }

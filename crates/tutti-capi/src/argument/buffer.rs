@@ -5,11 +5,12 @@ use std::ptr;
 use tutti_datatype::Buffer;
 use tutti_os::Region;
 
-use crate::fortran::Section;
+use super::caller;
+use super::section::Section;
 use crate::instrument::{is_instrumented, is_profiling, profile};
 use crate::prelude::*;
 
-/// The address of a buffer, or a sentinel.
+/// The address of a buffer, or a sentinel. Nothing is read there until a body asks for the memory.
 #[derive(Clone, Copy)]
 pub struct Buf {
     address: usize,
@@ -21,20 +22,29 @@ checked! {
 }
 
 impl Buf {
-    #[inline(always)]
     pub fn address(self) -> usize {
-        self.section().map_or(self.address, |section| section.base)
+        self.section().map_or(self.address, Section::base)
     }
 
-    #[inline(always)]
-    fn section(&self) -> Option<&Section> {
-        // SAFETY: no sentinel and no address of the program's is so low, and a Fortran entry keeps the section alive.
-        ((self.address as isize) < -2).then(|| unsafe { &*ptr::with_exposed_provenance(!self.address) })
+    fn section(self) -> Option<Section> {
+        if self.address == 0 { caller::section(self.name) } else { None }
     }
 
     #[inline(always)]
     pub fn is_in_place(self) -> bool {
         self.address == constant::IN_PLACE.unsigned()
+    }
+
+    /// Whether both are the same address, other than `MPI_BOTTOM`.
+    #[inline(always)]
+    pub fn aliases(self, other: Buf) -> bool {
+        self.address == other.address && self.address != 0
+    }
+
+    /// No object lies at `MPI_BOTTOM`, or at the `MPI_IN_PLACE` of any ABI.
+    #[inline(always)]
+    fn may_be_sentinel(self) -> bool {
+        self.address as isize <= 1
     }
 
     /// Its first `count` items.
@@ -50,7 +60,10 @@ impl Buf {
     /// A call that branches on this has code for that case in which nothing is counted or dropped.
     #[inline(always)]
     pub fn plain(self, Count(count): Count, datatype: &Datatype) -> Option<Buffer> {
-        let len = datatype.plain_size_of(count).filter(|_| self.address as isize > 1 && !is_instrumented())?;
+        let len = datatype.plain_size_of(count)?;
+        if self.may_be_sentinel() || is_instrumented() {
+            return None;
+        }
         // SAFETY: the promise of `from_c`.
         Some(unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) }.into())
     }
@@ -58,16 +71,16 @@ impl Buf {
     /// `count` items whose origin is `displacement` bytes from its start.
     #[inline(never)]
     pub fn typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
-        if self.address as isize <= 1 {
-            if let Some(section) = self.section() {
-                // SAFETY: the promise of `from_c`.
-                return unsafe { section.typed_at(displacement, count, datatype) };
+        let buffer = if let Some(section) = self.section() {
+            section.typed_at(displacement, count, datatype)?
+        } else {
+            if self.may_be_sentinel() {
+                self.check_sentinel(displacement, count, datatype)?;
             }
-            self.check_sentinel(displacement, count, datatype)?;
-        }
-        let origin = ptr::with_exposed_provenance_mut(self.address.wrapping_add_signed(displacement));
-        // SAFETY: the promise of `from_c`.
-        let buffer = unsafe { Buffer::from_raw(origin, count, datatype) }?;
+            let origin = ptr::with_exposed_provenance_mut(self.address.wrapping_add_signed(displacement));
+            // SAFETY: the promise of `from_c`.
+            unsafe { Buffer::from_raw(origin, count, datatype) }?
+        };
         if is_profiling() {
             profile::count_bytes(buffer.len());
         }
@@ -78,8 +91,17 @@ impl Buf {
     #[cold]
     fn check_sentinel(self, displacement: isize, count: usize, datatype: &Datatype) -> Result {
         const LOWEST_ADDRESS: isize = 4096;
-        let absolute = datatype.true_bounds().start.saturating_add(displacement) >= LOWEST_ADDRESS;
-        if absolute && self.address == 0 { Ok(()) } else { self.bytes(datatype.size_of(count)?).map(drop) }
+        let is_absolute = datatype.true_bounds().start.saturating_add(displacement) >= LOWEST_ADDRESS;
+        if self.address == 0 && is_absolute {
+            return Ok(());
+        }
+        self.check_address(datatype.size_of(count)?)
+    }
+
+    fn check_address(self, len: usize) -> Result {
+        ensure!(len == 0 || self.address != 0, Buffer, "{} is a null pointer", self.name);
+        ensure!(len == 0 || !self.is_in_place(), Buffer, "{} cannot be MPI_IN_PLACE", self.name);
+        Ok(())
     }
 
     /// The memory of a window, which may start at `MPI_BOTTOM`.
@@ -91,8 +113,8 @@ impl Buf {
 
     /// Its first `len` bytes.
     pub fn bytes(self, len: usize) -> Result<Region> {
-        ensure!(len == 0 || self.address != 0, Buffer, "{} is a null pointer", self.name);
-        ensure!(len == 0 || !self.is_in_place(), Buffer, "{} cannot be MPI_IN_PLACE", self.name);
-        self.exposed(len)
+        let region = self.exposed(len)?;
+        self.check_address(len)?;
+        Ok(region)
     }
 }

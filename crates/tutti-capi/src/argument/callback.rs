@@ -5,8 +5,8 @@
 
 use std::ffi::c_char;
 
+use super::caller::{self, Language, Scope};
 use super::null_argument;
-use crate::fortran::Language;
 use crate::handle::integer_of;
 use crate::prelude::*;
 
@@ -20,18 +20,19 @@ macro_rules! callbacks {
 
         impl FromC<Pointer> for Option<$name> {
             unsafe fn from_c(raw: Pointer, _: &'static str) -> Result<Self> {
-                Ok((raw.0 != 0).then(|| $name(raw, Language::current())))
+                Ok((raw.0 != 0).then(|| $name(raw, caller::language())))
             }
         }
 
         impl FromC<Pointer> for $name {
             unsafe fn from_c(raw: Pointer, name: &'static str) -> Result<Self> {
-                if raw.0 == 0 { Err(null_argument(name)) } else { Ok($name(raw, Language::current())) }
+                if raw.0 == 0 { Err(null_argument(name)) } else { Ok($name(raw, caller::language())) }
             }
         }
 
         impl $name {
             pub fn call(self, $($argument: $type),*) $(-> $result)? {
+                let _scope = Scope::for_callback();
                 let function = std::ptr::with_exposed_provenance::<()>(self.0.0);
                 $(if self.1 != Language::C {
                     // SAFETY: the promise of `from_c`: it is a subroutine with these arguments.

@@ -317,7 +317,8 @@ impl OutString {
     }
 
     /// Stores as much of `text` as fits in `room` bytes with its terminator, and gives the length of that.
-    pub fn write(&self, text: &str, room: usize) -> Result<usize> {
+    pub fn write(&self, text: impl AsRef<[u8]>, room: usize) -> Result<usize> {
+        let text = text.as_ref();
         let Some(longest) = room.checked_sub(1) else { return Ok(0) };
         if self.is_null() {
             return Err(null_argument(self.1));

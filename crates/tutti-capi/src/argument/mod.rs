@@ -19,8 +19,10 @@
 
 mod buffer;
 pub mod callback;
+pub mod caller;
 mod handle_array;
 mod memory;
+pub mod section;
 mod status;
 mod values;
 

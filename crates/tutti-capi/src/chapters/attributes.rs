@@ -33,11 +33,12 @@ pub fn comm_delete_attr(comm: Live<CommObject>, key: i32) -> Result<(), Failure>
     comm.delete_attribute(key)
 }
 
-pub fn comm_set_name(comm: &CommObject, name: &str) -> Result {
-    comm.set_name(name.trim_end_matches(' '));
+pub fn comm_set_name(comm: &CommObject, name: &CStr) -> Result {
+    comm.name.set(name);
+    comm.set_name(&comm.name.text());
     Ok(())
 }
 
 pub fn comm_get_name(comm: Option<&CommObject>, name: OutString, length: Out<usize>) -> Result {
-    Name::new(&comm.map_or("MPI_COMM_NULL".into(), |comm| comm.name())).get(name, length)
+    comm.map_or(&Name::new("MPI_COMM_NULL"), |comm| &comm.name).get(name, length)
 }

@@ -110,25 +110,44 @@ pub fn comm_split(comm: &CommObject, colour: i32, key: i64, new: NewComm) -> Res
 }
 
 pub fn comm_split_type(comm: &CommObject, kind: i32, key: i64, info: Option<&InfoObject>, new: NewComm) -> Result {
+    give(comm, new, || split_by_type(comm, kind, key, info))
+}
+
+fn split_by_type(comm: &CommObject, kind: i32, key: i64, info: Option<&InfoObject>) -> Result<Option<Arc<Comm>>> {
     const RESOURCE: &str = "mpi_hw_resource_type";
-    let hint = |key| info.and_then(|info| info.0.lock().get(key).map(String::from));
-    let guided =
-        [constant::COMM_TYPE_HW_GUIDED, constant::COMM_TYPE_RESOURCE_GUIDED].map(|it| it.get()).contains(&kind);
-    give(comm, new, || match (hint("mpi_pset_name"), hint(RESOURCE)) {
-        // A rank that passes MPI_UNDEFINED cannot know the kind, so all kinds take the same steps.
-        _ if kind == constant::UNDEFINED.get() => comm.split_by(None, key),
-        _ if kind == constant::COMM_TYPE_SHARED.get() => comm.split_by(Some(Resource::Machine), key),
-        _ if kind == constant::COMM_TYPE_HW_UNGUIDED.get() => Ok(comm.split_unguided(key)?.map(|(part, resource)| {
-            info.inspect(|info| info.0.lock().set(RESOURCE, format!("hwloc://{}", resource.names()[0])));
-            part
-        })),
-        (Some(set), _) if kind == constant::COMM_TYPE_RESOURCE_GUIDED.get() => comm.split_by_set(
-            super::lifecycle::process_set(comm.runtime(), &set).ok().filter(|_| !comm.session.is_null()),
-            key,
-        ),
-        (_, resource) if guided => comm.split_by(resource.as_deref().and_then(Resource::parse), key),
-        _ => Err(error!(Arg, "split_type is {kind}, which is no MPI_COMM_TYPE_ constant")),
-    })
+    let hints = info.map(InfoObject::hints).unwrap_or_default();
+    let is_shared = kind == constant::COMM_TYPE_SHARED.get();
+    let is_unguided = kind == constant::COMM_TYPE_HW_UNGUIDED.get();
+    let takes_process_set = kind == constant::COMM_TYPE_RESOURCE_GUIDED.get();
+    let is_guided = takes_process_set || kind == constant::COMM_TYPE_HW_GUIDED.get();
+    ensure!(
+        is_shared || is_unguided || is_guided || kind == constant::UNDEFINED.get(),
+        Arg,
+        "split_type is {kind}, which is no MPI_COMM_TYPE_ constant"
+    );
+    // A rank that passes MPI_UNDEFINED cannot know the others' kind, so all kinds take the same collective steps.
+    let dividing = comm.dividing_resource(is_unguided)?;
+    if takes_process_set && let Some(name) = hints.get("mpi_pset_name") {
+        let set = if comm.session.is_null() { None } else { super::lifecycle::process_set(comm.runtime(), name).ok() };
+        return comm.split_by_set(set, key);
+    }
+    let resource = if is_shared {
+        Some(Resource::Machine)
+    } else if is_unguided {
+        dividing
+    } else if is_guided {
+        hints.get(RESOURCE).and_then(Resource::parse)
+    } else {
+        None
+    };
+    let part = comm.split_by(resource, key)?;
+    if is_unguided
+        && part.is_some()
+        && let (Some(info), Some(resource)) = (info, resource)
+    {
+        info.set(RESOURCE.as_bytes(), format!("hwloc://{}", resource.names()[0]).as_bytes());
+    }
+    Ok(part)
 }
 
 pub fn get_hw_resource_info(info: Out<Info>) -> Result {
@@ -173,18 +192,27 @@ pub fn intercomm_create(
 pub fn intercomm_create_from_groups(
     local: &GroupObject,
     leader: i32,
-    remote: &Group,
+    remote: Lazy<&Group>,
     other: i32,
     tag: &str,
     info: Info,
     handler: Live<Errhandler>,
     new: NewComm,
 ) -> Result {
-    if local.group.size() == 0 || remote.size() == 0 {
+    if local.group.size() == 0 {
         return new.set(None);
     }
-    let (ours, theirs) = ((&local.group, leader_of(&local.group, leader)?), (remote, leader_of(remote, other)?));
-    adopt(Some(Comm::intercomm_from_groups(&runtime()?, ours, theirs, tag)?), local, &info, handler, new)
+    let leader = leader_of(&local.group, leader)?;
+    // Only the leader knows the other group. If that is empty, it tells its own group by an error that means no more.
+    let empty = error!(Group, "the remote group is empty");
+    let other = remote.get().and_then(|remote| match remote.size() {
+        0 => Err(empty.clone()),
+        _ => Ok(remote.process(leader_of(remote, other)?)),
+    });
+    match Comm::intercomm_from_groups(&runtime()?, (&local.group, leader), other, tag) {
+        Err(error) if error == empty => new.set(None),
+        made => adopt(Some(made?), local, &info, handler, new),
+    }
 }
 
 pub fn intercomm_merge(comm: &CommObject, high: bool, new: NewComm) -> Result {

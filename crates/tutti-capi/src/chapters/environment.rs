@@ -25,7 +25,7 @@ pub(crate) fn host_name() -> String {
 }
 
 pub fn get_processor_name(name: OutString, length: Out<usize>) -> Result {
-    length.set(name.write(&host_name(), constant::MAX_PROCESSOR_NAME.unsigned())?)
+    length.set(name.write(host_name(), constant::MAX_PROCESSOR_NAME.unsigned())?)
 }
 
 fn seconds(time: Timespec) -> f64 {

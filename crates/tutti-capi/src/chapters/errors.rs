@@ -58,7 +58,8 @@ pub fn add_error_code(class: i32, code: Out<i32>) -> Result {
     code.set(codes::add(Some(class))?)
 }
 
-pub fn add_error_string(code: i32, text: &str) -> Result {
+pub fn add_error_string(code: i32, text: &CStr) -> Result {
+    let text = text.to_bytes();
     let longest = constant::MAX_ERROR_STRING.unsigned();
     ensure!(text.len() <= longest, Arg, "the string has {} bytes, but at most {longest} fit", text.len());
     codes::replace_text(code, Some(text)).map(drop)

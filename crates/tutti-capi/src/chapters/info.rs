@@ -1,7 +1,6 @@
 //! Info objects, which work at any time, also before MPI starts.
 
 use std::env;
-use std::ffi::CStr;
 
 use tutti_boot::Launch;
 
@@ -32,46 +31,53 @@ pub(crate) fn environment(words: Option<Vec<String>>) -> Info {
     entries.into_iter().filter_map(|(key, value)| Some((key, value.filter(fits)?))).collect()
 }
 
-pub fn info_dup(info: &InfoObject, copy: Out<Info>) -> Result {
-    let info = info.0.lock().clone();
-    copy.set(info)
+pub fn info_dup(info: &InfoObject, copy: Out<InfoObject>) -> Result {
+    copy.set(info.clone())
 }
 
 pub fn info_free(info: InOut<Handle<kind::Info>>) -> Result {
     info.take::<InfoObject>().map(drop)
 }
 
-fn check(key: Option<&str>) -> Result<&str> {
-    let (key, longest) = (key.unwrap_or_default(), constant::MAX_INFO_KEY.unsigned() - 1);
-    ensure!((1..=longest).contains(&key.len()), InfoKey, "the key {key:?} does not have 1 to {longest} bytes");
-    Ok(key)
+fn checked_key(key: Option<&CStr>) -> Result<&[u8]> {
+    let key = key.unwrap_or_default();
+    let longest = constant::MAX_INFO_KEY.unsigned() - 1;
+    ensure!((1..=longest).contains(&key.count_bytes()), InfoKey, "the key {key:?} does not have 1 to {longest} bytes");
+    Ok(key.to_bytes())
 }
 
-fn value_of(info: &InfoObject, key: Option<&str>, found: Out<bool>) -> Result<Option<String>> {
-    let value = info.0.lock().get(check(key)?).map(String::from);
-    found.set(value.is_some()).map(|()| value)
+fn value_of(info: &InfoObject, key: Option<&CStr>, found: Out<bool>) -> Result<Option<Vec<u8>>> {
+    let value = info.get(checked_key(key)?);
+    found.set(value.is_some())?;
+    Ok(value)
 }
 
-pub fn info_set(info: &InfoObject, key: Option<&str>, value: Option<&str>) -> Result {
-    let (key, longest) = (check(key)?, constant::MAX_INFO_VAL.unsigned());
-    let value = value.ok_or_else(|| error!(InfoValue, "the value of {key} is a null pointer"))?;
-    ensure!(value.len() <= longest, InfoValue, "the value of {key} is longer than {longest} bytes");
-    info.0.lock().set(key, value);
+pub fn info_set(info: &InfoObject, key: Option<&CStr>, value: Option<&CStr>) -> Result {
+    let key = checked_key(key)?;
+    let shown = key.escape_ascii();
+    let longest = constant::MAX_INFO_VAL.unsigned();
+    let value = value.ok_or_else(|| error!(InfoValue, "the value of {shown} is a null pointer"))?;
+    ensure!(value.count_bytes() <= longest, InfoValue, "the value of {shown} is longer than {longest} bytes");
+    info.set(key, value.to_bytes());
     Ok(())
 }
 
-pub fn info_delete(info: &InfoObject, key: Option<&str>) -> Result {
-    let key = check(key)?;
-    info.0.lock().remove(key).map(drop).ok_or_else(|| error!(InfoNokey, "the key {key:?} is not set"))
+pub fn info_delete(info: &InfoObject, key: Option<&CStr>) -> Result {
+    let key = checked_key(key)?;
+    ensure!(info.remove(key).is_some(), InfoNokey, "the key \"{}\" is not set", key.escape_ascii());
+    Ok(())
 }
 
-pub fn info_get(info: &InfoObject, key: Option<&str>, longest: usize, text: OutString, found: Out<bool>) -> Result {
-    value_of(info, key, found)?.map_or(Ok(()), |value| text.write(&value, longest + 1).map(drop))
+pub fn info_get(info: &InfoObject, key: Option<&CStr>, longest: usize, text: OutString, found: Out<bool>) -> Result {
+    if let Some(value) = value_of(info, key, found)? {
+        text.write(value, longest + 1)?;
+    }
+    Ok(())
 }
 
 pub fn info_get_string(
     info: &InfoObject,
-    key: Option<&str>,
+    key: Option<&CStr>,
     room: InOut<usize>,
     text: OutString,
     found: Out<bool>,
@@ -81,16 +87,17 @@ pub fn info_get_string(
     room.set(value.len() + 1)
 }
 
-pub fn info_get_valuelen(info: &InfoObject, key: Option<&str>, length: Out<usize>, found: Out<bool>) -> Result {
-    value_of(info, key, found)?.map_or(Ok(()), |value| length.set(value.len()))
+pub fn info_get_valuelen(info: &InfoObject, key: Option<&CStr>, length: Out<usize>, found: Out<bool>) -> Result {
+    let Some(value) = value_of(info, key, found)? else { return Ok(()) };
+    length.set(value.len())
 }
 
 pub fn info_get_nkeys(info: &InfoObject, count: Out<usize>) -> Result {
-    count.set(info.0.lock().iter().len())
+    count.set(info.key_count())
 }
 
 pub fn info_get_nthkey(info: &InfoObject, index: usize, text: OutString) -> Result {
-    let info = info.0.lock();
-    let (key, _) = info.iter().nth(index).ok_or_else(|| error!(Arg, "n is {index}, but there are fewer keys"))?;
-    text.write(key, constant::MAX_INFO_KEY.unsigned()).map(drop)
+    let key = info.nth_key(index).ok_or_else(|| error!(Arg, "n is {index}, but there are fewer keys"))?;
+    text.write(key, constant::MAX_INFO_KEY.unsigned())?;
+    Ok(())
 }

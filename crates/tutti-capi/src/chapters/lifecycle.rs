@@ -110,8 +110,8 @@ pub fn session_init(info: Info, handler: Live<Errhandler>, session: Out<SessionO
     let level = info.get("thread_level").unwrap_or("MPI_THREAD_MULTIPLE");
     let known = ["SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"].map(Some).contains(&level.strip_prefix("MPI_THREAD_"));
     ensure!(known, Arg, "thread_level is {level:?}, which is no level of thread support");
-    let (handler, hints) =
-        (HandlerSlot::with::<kind::Session>(handler)?, Info::from_iter([("thread_level", level), MEMORY_KINDS]));
+    let handler = HandlerSlot::with::<kind::Session>(handler)?;
+    let hints = Info::from_iter([("thread_level", level), (MEMORY_KINDS.0, &granted_memory_kinds(&info))]);
     let runtime = acquire_runtime(level == "MPI_THREAD_MULTIPLE")?;
     session.set(SessionObject { runtime, handler, buffer: BufferSlot::default(), hints })
 }

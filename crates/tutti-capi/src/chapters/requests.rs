@@ -1,7 +1,6 @@
 //! Completing, starting, cancelling and freeing requests, and those that the program completes itself.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use tutti_core::{Comm, Outcome};
 
@@ -129,7 +128,7 @@ pub fn cancel(request: Requests) -> Result<(), Failure> {
     };
     if let Some(it) = request.generalized() {
         return Failure::check_callback(
-            it.cancel.map_or(0, |cancel| cancel.call(it.state, it.complete.load(SeqCst).into())),
+            it.cancel.map_or(0, |cancel| cancel.call(it.state, it.milestones.is_complete().into())),
             "cancel",
         );
     }
@@ -147,7 +146,7 @@ pub fn request_free(variable: InOut<RequestHandle>) -> Result<(), Failure> {
         let request: &RequestObject = handle.object()?;
         if let Some(it) = request.generalized() {
             variable.set(Handle::NULL)?;
-            return if it.abandoned.swap(true, SeqCst) { free_generalized(handle) } else { Ok(()) };
+            return if it.milestones.free()? { free_generalized(handle) } else { Ok(()) };
         }
         handle.remove::<RequestObject>()?.active.get_mut().take().into_iter().for_each(|active| active.0.detach());
     }
@@ -161,18 +160,20 @@ pub fn grequest_start(
     state: Pointer,
     request: Out<RequestObject>,
 ) -> Result {
-    let it = Generalized { query, free, cancel, state, complete: false.into(), abandoned: false.into() };
+    // Programs complete these from threads of their own, whatever level of thread support they asked for.
+    runtime()?.expect_other_threads();
+    let it = Generalized { query, free, cancel, state, milestones: Milestones::default() };
     request.set(RequestObject::inactive(Nature::Generalized(it), Owner::Process))
 }
 
 /// Whichever of this and `MPI_Request_free` comes second frees the request.
 pub fn grequest_complete(request: Live<RequestObject>) -> Result<(), Failure> {
     let it = request.generalized().ok_or_else(|| error!(Request, "the request is not from MPI_Grequest_start"))?;
-    ensure!(!it.complete.load(SeqCst), Request, "the request is complete already");
-    if it.abandoned.swap(true, SeqCst) {
+    // Once the request is complete, another thread may free it, and even finalize.
+    let runtime = runtime()?;
+    if it.milestones.complete()? {
         return free_generalized(request.handle);
     }
-    it.complete.store(true, SeqCst);
-    runtime()?.engine().note_progress(0);
+    runtime.engine().note_progress(0);
     Ok(())
 }

@@ -196,8 +196,8 @@ fn start_flush(slot: &BufferSlot, owner: Owner, request: Out<RequestObject>) -> 
     request.set(RequestObject::new(slot.get().map_or_else(done, |buffer| buffer.start_flush(&runtime).into()), owner))
 }
 
-pub fn buffer_attach(address: Pointer, size: i64) -> Result {
-    BufferSlot::of_process().attach(address, size)
+pub fn buffer_attach(buffer: Buf, size: i64) -> Result {
+    BufferSlot::of_process().attach(Pointer(buffer.address()), size)
 }
 
 pub fn buffer_detach(address: Out<Pointer>, size: Out<Size>) -> Result {
@@ -212,8 +212,8 @@ pub fn buffer_iflush(request: Out<RequestObject>) -> Result {
     start_flush(BufferSlot::of_process(), Owner::Process, request)
 }
 
-pub fn comm_attach_buffer(comm: &CommObject, address: Pointer, size: i64) -> Result {
-    comm.buffer.attach(address, size)
+pub fn comm_attach_buffer(comm: &CommObject, buffer: Buf, size: i64) -> Result {
+    comm.buffer.attach(Pointer(buffer.address()), size)
 }
 
 pub fn comm_detach_buffer(comm: &CommObject, address: Out<Pointer>, size: Out<Size>) -> Result {
@@ -228,8 +228,8 @@ pub fn comm_iflush_buffer(comm: Live<CommObject>, request: Out<RequestObject>) -
     start_flush(&comm.buffer, comm.handle.into(), request)
 }
 
-pub fn session_attach_buffer(session: &SessionObject, address: Pointer, size: i64) -> Result {
-    session.buffer.attach(address, size)
+pub fn session_attach_buffer(session: &SessionObject, buffer: Buf, size: i64) -> Result {
+    session.buffer.attach(Pointer(buffer.address()), size)
 }
 
 pub fn session_detach_buffer(session: &SessionObject, address: Out<Pointer>, size: Out<Size>) -> Result {

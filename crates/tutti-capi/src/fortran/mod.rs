@@ -9,11 +9,10 @@ mod procedures;
 mod sentinels;
 mod text;
 
-use std::cell::Cell as Variable;
 use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance_mut as at;
 
-pub use choice::{Choice, Section};
+pub use choice::Choice;
 pub use procedures::procedure;
 pub use sentinels::{integers, status};
 pub use text::{Room, Text, Texts};
@@ -29,47 +28,6 @@ pub enum Style {
     Modern,
     /// `mpi_f08`, with buffers as array descriptors.
     Descriptors,
-}
-
-/// Whose conventions a callback or an attribute follows.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Language {
-    C,
-    Fortran,
-    /// With attributes that are default integers, as in MPI-1.
-    OldFortran,
-}
-
-thread_local! {
-    static LANGUAGE: Variable<Language> = const { Variable::new(Language::C) };
-}
-
-impl Language {
-    /// That of the present call.
-    pub fn current() -> Language {
-        LANGUAGE.get()
-    }
-
-    /// The same, for a call that goes on to run callbacks, whose own calls may be in C.
-    pub fn take() -> Language {
-        LANGUAGE.replace(Language::C)
-    }
-}
-
-/// Marks the present call as Fortran's.
-pub struct Speaking;
-
-impl Speaking {
-    pub fn fortran(is_old: bool) -> Speaking {
-        LANGUAGE.set(if is_old { Language::OldFortran } else { Language::Fortran });
-        Speaking
-    }
-}
-
-impl Drop for Speaking {
-    fn drop(&mut self) {
-        Language::take();
-    }
 }
 
 #[inline(always)]
@@ -90,10 +48,56 @@ pub unsafe fn handle<K: Kind>(address: usize) -> Raw<K> {
     from_integer::<K>(load(address)).raw()
 }
 
-pub unsafe fn count_from_one(indices: usize, count: i32, code: i32) {
-    let is_set = code == 0 || code == crate::codes::of(Class::InStatus);
-    for address in (0..count).filter(|_| is_set).map(|index| indices + 4 * index as usize) {
-        store(address, load::<i32>(address) + i32::from(load::<i32>(address) >= 0));
+/// The index of a request, which Fortran counts from 1. A call that fails may have found one all the same.
+pub struct Index {
+    address: usize,
+    from_zero: i32,
+}
+
+impl Index {
+    pub fn new(address: usize) -> Index {
+        Index { address, from_zero: constant::UNDEFINED.get() }
+    }
+
+    pub fn pointer(&mut self) -> *mut i32 {
+        &raw mut self.from_zero
+    }
+
+    pub unsafe fn finish(self) {
+        store(self.address, if self.from_zero >= 0 { self.from_zero + 1 } else { self.from_zero });
+    }
+}
+
+/// The same for an array of them, whose length is at `count`.
+pub unsafe fn count_from_one(indices: usize, count: usize, code: i32) {
+    if code == 0 || code == crate::codes::of(Class::InStatus) {
+        for place in 0..load::<i32>(count) {
+            let address = indices + 4 * place as usize;
+            store(address, load::<i32>(address) + 1);
+        }
+    }
+}
+
+/// The address of a buffer that has been detached. Only `mpi_f08` has a variable that can hold it.
+pub struct Detached {
+    variable: Option<usize>,
+    address: usize,
+}
+
+impl Detached {
+    pub fn new(variable: usize, style: Style) -> Detached {
+        Detached { variable: (style != Style::Classic).then_some(variable), address: 0 }
+    }
+
+    pub fn pointer(&mut self) -> *mut usize {
+        &raw mut self.address
+    }
+
+    pub unsafe fn finish(self) {
+        let is_automatic = self.address == constant::BUFFER_AUTOMATIC.unsigned();
+        if let Some(variable) = self.variable {
+            at::<usize>(variable).write(if is_automatic { sentinels::automatic_buffer() } else { self.address });
+        }
     }
 }
 

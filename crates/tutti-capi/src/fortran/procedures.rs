@@ -20,8 +20,9 @@ macro_rules! null_conversions {
 }
 
 null_conversions! {
-    mpi_conversion_fn_null_ __mpi_f08_callbacks_MOD_mpi_conversion_fn_null
-    __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c
+    mpi_conversion_fn_null_ mpi_conversion_fn_null mpi_conversion_fn_null__
+    mpi_conversion_fn_null_c_ mpi_conversion_fn_null_c mpi_conversion_fn_null_c__
+    __mpi_f08_callbacks_MOD_mpi_conversion_fn_null __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c
 }
 
 /// To the compiler, any call may have changed its argument, and that is all that this is for.

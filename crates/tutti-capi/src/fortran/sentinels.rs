@@ -2,48 +2,93 @@
 //!
 //! A program may define the variables itself, and then the loader makes these names mean its own.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::prelude::*;
 
-/// Declares blocks of memory by their symbols and sizes, and for each sentinel the blocks and offsets that stand for it.
-macro_rules! sentinels {
-    ($($block:ident[$bytes:literal])*; $($test:ident: $($place:ident + $offset:literal),*;)*) => {
-        $(#[unsafe(no_mangle)] #[allow(non_upper_case_globals)] static mut $block: [u8; $bytes] = [0; $bytes];)*
+/// Exports variables, given their sizes in bytes.
+macro_rules! variables {
+    ($($bytes:literal: $($symbol:ident)*;)*) => {
+        $($(#[unsafe(no_mangle)] #[allow(non_upper_case_globals)] static mut $symbol: [u8; $bytes] = [0; $bytes];)*)*
+    };
+}
 
+/// Defines the test for each sentinel, given the variables that stand for it. Some hold several, at offsets.
+macro_rules! sentinels {
+    ($($test:ident: $($symbol:ident $(+ $offset:literal)?),*;)*) => {
         $(#[inline]
         pub(super) fn $test(address: usize) -> bool {
-            $(address == (&raw const $place).addr() + $offset)||*
+            $(address == (&raw const $symbol).addr() $(+ $offset)?)||*
         })*
     };
 }
 
-sentinels! {
-    tutti_bottom_[4] tutti_in_place_[4] tutti_buffer_automatic_[4] tutti_status_ignore_[32] tutti_statuses_ignore_[32]
-    tutti_errcodes_ignore_[4] tutti_unweighted_[4] tutti_weights_empty_[4] tutti_argv_null_[1] tutti_argvs_null_[1]
-    // Open MPI's.
-    mpi_fortran_bottom_[4] mpi_fortran_in_place_[4] mpi_fortran_status_ignore_[24] mpi_fortran_statuses_ignore_[24]
-    mpi_fortran_errcodes_ignore_[4] mpi_fortran_unweighted_[4] mpi_fortran_weights_empty_[4] mpi_fortran_argv_null_[1]
-    mpi_fortran_argvs_null_[1]
-    // MPICH's.
-    mpipriv1_[28] mpipriv2_[24] mpiprivc_[2] mpifcmb5_[4] mpifcmb9_[4] mpifcmba_[4] MPIR_F08_MPI_BOTTOM[4]
-    MPIR_F08_MPI_IN_PLACE[4] MPIR_F08_MPI_STATUS_IGNORE_OBJ[20] MPIR_F08_MPI_STATUSES_IGNORE_OBJ[20]
-    __mpi_f08_link_constants_MOD_mpi_argv_null[1] __mpi_f08_link_constants_MOD_mpi_argvs_null[1]
-    __mpi_f08_link_constants_MOD_mpi_buffer_automatic[4] __mpi_f08_link_constants_MOD_mpi_errcodes_ignore[4]
-    __mpi_f08_link_constants_MOD_mpi_unweighted[4] __mpi_f08_link_constants_MOD_mpi_weights_empty[4];
+// Tutti's common blocks, as gfortran names them by default, with -fno-underscoring and with -fsecond-underscore.
+variables! {
+    4: tutti_bottom_ tutti_bottom tutti_bottom__;
+    4: tutti_in_place_ tutti_in_place tutti_in_place__;
+    4: tutti_buffer_automatic_ tutti_buffer_automatic tutti_buffer_automatic__;
+    32: tutti_status_ignore_ tutti_status_ignore tutti_status_ignore__;
+    32: tutti_statuses_ignore_ tutti_statuses_ignore tutti_statuses_ignore__;
+    4: tutti_errcodes_ignore_ tutti_errcodes_ignore tutti_errcodes_ignore__;
+    4: tutti_unweighted_ tutti_unweighted tutti_unweighted__;
+    4: tutti_weights_empty_ tutti_weights_empty tutti_weights_empty__;
+    1: tutti_argv_null_ tutti_argv_null tutti_argv_null__;
+    1: tutti_argvs_null_ tutti_argvs_null tutti_argvs_null__;
+}
 
-    is_bottom: tutti_bottom_ + 0, mpi_fortran_bottom_ + 0, mpipriv1_ + 0, MPIR_F08_MPI_BOTTOM + 0;
-    is_in_place: tutti_in_place_ + 0, mpi_fortran_in_place_ + 0, mpipriv1_ + 4, MPIR_F08_MPI_IN_PLACE + 0;
-    is_automatic: tutti_buffer_automatic_ + 0, mpifcmba_ + 0,
-        __mpi_f08_link_constants_MOD_mpi_buffer_automatic + 0;
-    is_no_status: tutti_status_ignore_ + 0, mpi_fortran_status_ignore_ + 0, mpipriv1_ + 8, MPIR_F08_MPI_STATUS_IGNORE_OBJ + 0;
-    is_no_statuses: tutti_statuses_ignore_ + 0, mpi_fortran_statuses_ignore_ + 0, mpipriv2_ + 0, MPIR_F08_MPI_STATUSES_IGNORE_OBJ + 0;
-    is_no_codes: tutti_errcodes_ignore_ + 0, mpi_fortran_errcodes_ignore_ + 0, mpipriv2_ + 20,
-        __mpi_f08_link_constants_MOD_mpi_errcodes_ignore + 0;
-    is_unweighted: tutti_unweighted_ + 0, mpi_fortran_unweighted_ + 0, mpifcmb5_ + 0,
-        __mpi_f08_link_constants_MOD_mpi_unweighted + 0;
-    is_no_weights: tutti_weights_empty_ + 0, mpi_fortran_weights_empty_ + 0, mpifcmb9_ + 0,
-        __mpi_f08_link_constants_MOD_mpi_weights_empty + 0;
-    is_no_words: tutti_argv_null_ + 0, tutti_argvs_null_ + 0, mpi_fortran_argv_null_ + 0, mpi_fortran_argvs_null_ + 0, mpiprivc_ + 0, mpiprivc_ + 1,
-        __mpi_f08_link_constants_MOD_mpi_argv_null + 0, __mpi_f08_link_constants_MOD_mpi_argvs_null + 0;
+// Open MPI's.
+variables! {
+    4: mpi_fortran_bottom_ mpi_fortran_in_place_ mpi_fortran_errcodes_ignore_;
+    4: mpi_fortran_unweighted_ mpi_fortran_weights_empty_;
+    24: mpi_fortran_status_ignore_ mpi_fortran_statuses_ignore_;
+    1: mpi_fortran_argv_null_ mpi_fortran_argvs_null_;
+}
+
+// MPICH's.
+variables! {
+    28: mpipriv1_;
+    24: mpipriv2_;
+    2: mpiprivc_;
+    4: mpifcmb5_ mpifcmb9_ mpifcmba_ MPIR_F08_MPI_BOTTOM MPIR_F08_MPI_IN_PLACE;
+    20: MPIR_F08_MPI_STATUS_IGNORE_OBJ MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
+    1: __mpi_f08_link_constants_MOD_mpi_argv_null __mpi_f08_link_constants_MOD_mpi_argvs_null;
+    4: __mpi_f08_link_constants_MOD_mpi_buffer_automatic __mpi_f08_link_constants_MOD_mpi_errcodes_ignore;
+    4: __mpi_f08_link_constants_MOD_mpi_unweighted __mpi_f08_link_constants_MOD_mpi_weights_empty;
+}
+
+sentinels! {
+    is_bottom: tutti_bottom_, tutti_bottom, tutti_bottom__, mpi_fortran_bottom_, mpipriv1_, MPIR_F08_MPI_BOTTOM;
+    is_in_place: tutti_in_place_, tutti_in_place, tutti_in_place__,
+        mpi_fortran_in_place_, mpipriv1_ + 4, MPIR_F08_MPI_IN_PLACE;
+    is_automatic: tutti_buffer_automatic_, tutti_buffer_automatic, tutti_buffer_automatic__,
+        mpifcmba_, __mpi_f08_link_constants_MOD_mpi_buffer_automatic;
+    is_no_status: tutti_status_ignore_, tutti_status_ignore, tutti_status_ignore__,
+        mpi_fortran_status_ignore_, mpipriv1_ + 8, MPIR_F08_MPI_STATUS_IGNORE_OBJ;
+    is_no_statuses: tutti_statuses_ignore_, tutti_statuses_ignore, tutti_statuses_ignore__,
+        mpi_fortran_statuses_ignore_, mpipriv2_, MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
+    is_no_codes: tutti_errcodes_ignore_, tutti_errcodes_ignore, tutti_errcodes_ignore__,
+        mpi_fortran_errcodes_ignore_, mpipriv2_ + 20, __mpi_f08_link_constants_MOD_mpi_errcodes_ignore;
+    is_unweighted: tutti_unweighted_, tutti_unweighted, tutti_unweighted__,
+        mpi_fortran_unweighted_, mpifcmb5_, __mpi_f08_link_constants_MOD_mpi_unweighted;
+    is_no_weights: tutti_weights_empty_, tutti_weights_empty, tutti_weights_empty__,
+        mpi_fortran_weights_empty_, mpifcmb9_, __mpi_f08_link_constants_MOD_mpi_weights_empty;
+    is_no_words: tutti_argv_null_, tutti_argv_null, tutti_argv_null__,
+        tutti_argvs_null_, tutti_argvs_null, tutti_argvs_null__,
+        mpi_fortran_argv_null_, mpi_fortran_argvs_null_, mpiprivc_, mpiprivc_ + 1,
+        __mpi_f08_link_constants_MOD_mpi_argv_null, __mpi_f08_link_constants_MOD_mpi_argvs_null;
+}
+
+/// Which of the variables for `MPI_BUFFER_AUTOMATIC` the program has passed, if any.
+static AUTOMATIC_BUFFER: AtomicUsize = AtomicUsize::new(0);
+
+/// What `c_loc(MPI_BUFFER_AUTOMATIC)` is in the program.
+pub fn automatic_buffer() -> usize {
+    match AUTOMATIC_BUFFER.load(Relaxed) {
+        0 => (&raw const tutti_buffer_automatic_).addr(),
+        address => address,
+    }
 }
 
 /// What C code can compare the statuses of Fortran code with.
@@ -56,6 +101,20 @@ macro_rules! ignored_statuses {
 ignored_statuses! {
     MPI_F_STATUS_IGNORE: tutti_status_ignore_ MPI_F_STATUSES_IGNORE: tutti_statuses_ignore_
     MPI_F08_STATUS_IGNORE: tutti_status_ignore_ MPI_F08_STATUSES_IGNORE: tutti_statuses_ignore_
+}
+
+#[inline]
+pub fn buffer(address: usize) -> usize {
+    if is_bottom(address) {
+        0
+    } else if is_in_place(address) {
+        constant::IN_PLACE.unsigned()
+    } else if is_automatic(address) {
+        AUTOMATIC_BUFFER.store(address, Relaxed);
+        constant::BUFFER_AUTOMATIC.unsigned()
+    } else {
+        address
+    }
 }
 
 #[inline(never)]

@@ -6,7 +6,7 @@ use super::{load, sentinels, store};
 
 /// No call stores a longer string.
 const LONGEST: usize = 8192;
-/// No string that a call stores starts with this.
+/// Fills the room for a result. A call that stores a string always stores a terminator too.
 const UNTOUCHED: u8 = 0xff;
 
 /// A C string in place of a Fortran one.
@@ -17,8 +17,21 @@ pub struct Text {
 }
 
 impl Text {
+    /// For a key, a value, a command or the name of a file, where blanks count at neither end.
     pub unsafe fn input(address: usize, len: usize) -> Text {
-        Text { address, len, bytes: [std::slice::from_raw_parts(at::<u8>(address), len).trim_ascii(), &[0]].concat() }
+        let mut text = Text::input_with_leading_blanks(address, len);
+        let blanks = text.bytes.iter().take_while(|byte| **byte == b' ').count();
+        text.bytes.drain(..blanks);
+        text
+    }
+
+    pub unsafe fn input_with_leading_blanks(address: usize, len: usize) -> Text {
+        // A string of no characters may have no address.
+        let mut bytes = if len == 0 { &[] } else { std::slice::from_raw_parts(at::<u8>(address), len) };
+        while let [rest @ .., b' '] = bytes {
+            bytes = rest;
+        }
+        Text { address, len, bytes: [bytes, &[0]].concat() }
     }
 
     pub fn output(address: usize, len: usize) -> Text {
@@ -30,7 +43,7 @@ impl Text {
     }
 
     pub unsafe fn finish(self) {
-        if self.bytes[0] != UNTOUCHED {
+        if self.bytes.contains(&0) {
             let padded = self.bytes.iter().copied().take_while(|byte| *byte != 0).chain(std::iter::repeat(b' '));
             padded.take(self.len).enumerate().for_each(|(index, byte)| at::<u8>(self.address + index).write(byte));
         }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tutti_os::Lock;
 
 use crate::abi::abi;
-use crate::fortran::Language;
+use crate::argument::caller::{self, Language};
 use crate::prelude::callback::{CopyAttribute, DeleteAttribute};
 use crate::prelude::*;
 
@@ -126,13 +126,13 @@ impl<T: Attributed> Live<'_, T> {
                 self.attributes().0.lock().iter().find(|it| it.key() == key).map(|it| it.value.clone())
             }
         };
-        stored.as_ref().map_or(Ok(()), |stored| value.set(stored.seen_from(Language::current())))?;
+        stored.as_ref().map_or(Ok(()), |stored| value.set(stored.seen_from(caller::language())))?;
         found.set(stored.is_some())
     }
 
     pub fn set_attribute(self, key: i32, value: Pointer) -> Result<(), Failure> {
         let attribute =
-            Attribute { key: Hold::new(Keyval::find::<T::Kind>(key)?), value: Value::new(value, Language::take()) };
+            Attribute { key: Hold::new(Keyval::find::<T::Kind>(key)?), value: Value::new(value, caller::language()) };
         self.delete_attribute(key)?;
         self.attributes().0.lock().push(attribute);
         Ok(())

@@ -14,6 +14,7 @@ use crate::prelude::*;
 
 pub struct CommObject {
     comm: Arc<Comm>,
+    pub name: Name,
     pub handler: HandlerSlot,
     attributes: Attributes,
     pub hints: Lock<Info>,
@@ -38,7 +39,7 @@ impl Deref for CommObject {
 impl CommObject {
     pub fn new(comm: Arc<Comm>, handler: HandlerSlot, session: Handle<kind::Session>) -> CommObject {
         let (attributes, hints, buffer) = Default::default();
-        CommObject { comm, handler, attributes, hints, buffer, session }
+        CommObject { name: Name::new(&comm.name()), comm, handler, attributes, hints, buffer, session }
     }
 
     /// The object for a communicator that was made from this one.
@@ -48,8 +49,13 @@ impl CommObject {
 
     /// Keeps the hints that have a meaning. They are promises that Tutti has no use for, but must report.
     pub fn set_hints(&self, info: &Info) {
-        let known = |key: &str| ASSERTIONS.contains(&key) || key == "mpi_assert_memory_alloc_kinds";
-        info.iter().filter(|(key, _)| known(key)).for_each(|(key, value)| self.hints.lock().set(key, value));
+        let mut hints = self.hints.lock();
+        for (key, value) in info.iter() {
+            if ASSERTIONS.contains(&key) {
+                hints.set(key, value);
+            }
+        }
+        accept_memory_assertion(info, &mut hints);
     }
 
     pub fn hints(&self) -> Info {
@@ -113,7 +119,6 @@ pub fn peer_of(size: u32, rank: i32) -> Result<Option<u32>> {
     if (rank as u32) < size { Ok(Some(rank as u32)) } else { no_rank(size, rank) }
 }
 
-pub const MEMORY_KINDS: (&str, &str) = ("mpi_memory_alloc_kinds", "mpi,system");
 const ASSERTIONS: [&str; 5] = [
     "mpi_assert_no_any_tag",
     "mpi_assert_no_any_source",

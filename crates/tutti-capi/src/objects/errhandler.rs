@@ -135,7 +135,8 @@ impl Owner {
                 function.call(&mut object.unwrap_or(null), &mut code, message.as_ptr(), Pointer(0));
             }
             (Action::Abort, _) => {
-                let class = codes::predefined(code).map(|(name, _)| name.into()).or_else(|| codes::text(code).ok());
+                let added = || Some(String::from_utf8_lossy(&codes::text(code).ok()?).into_owned());
+                let class = codes::predefined(code).map(|(name, _)| name.into()).or_else(added);
                 let class = class.filter(|text| !text.is_empty()).unwrap_or_else(|| format!("error code {code}"));
                 abort(code, &format!("{message} ({class})"))
             }
@@ -145,7 +146,9 @@ impl Owner {
 
     /// The body of `MPI_Comm_call_errhandler` and its like.
     pub fn call_handler(self, code: i32) -> Result {
-        self.handle_error(code, "the program called its error handler");
+        let message = "the program called its error handler";
+        codes::remember(code, message);
+        self.handle_error(code, message);
         Ok(())
     }
 }

@@ -6,25 +6,86 @@ use tutti_os::Lock;
 use crate::chapters::info::environment;
 use crate::prelude::*;
 
-pub struct InfoObject(pub Lock<Info>);
+/// Keys with values, in the order in which they were first set. Both are bytes in the program's own encoding.
+#[derive(Default)]
+pub struct InfoObject(Lock<Vec<Entry>>);
+
+#[derive(Clone)]
+struct Entry {
+    key: Vec<u8>,
+    value: Vec<u8>,
+}
 
 impl Object for InfoObject {
     table_of!(InfoObject, Info);
 
     fn predefined(handle: Handle<kind::Info>) -> Option<InfoObject> {
-        (handle == constant::INFO_ENV).then(|| InfoObject(Lock::new(environment(None))))
+        (handle == constant::INFO_ENV).then(|| environment(None).into())
+    }
+}
+
+impl InfoObject {
+    pub fn get(&self, key: &[u8]) -> Option<Vec<u8>> {
+        let entries = self.0.lock();
+        let entry = entries.iter().find(|entry| entry.key == key)?;
+        Some(entry.value.clone())
+    }
+
+    pub fn set(&self, key: &[u8], value: &[u8]) {
+        let mut entries = self.0.lock();
+        match entries.iter_mut().find(|entry| entry.key == key) {
+            Some(entry) => entry.value = value.into(),
+            None => entries.push(Entry { key: key.into(), value: value.into() }),
+        }
+    }
+
+    /// Gives the value that the key had.
+    pub fn remove(&self, key: &[u8]) -> Option<Vec<u8>> {
+        let mut entries = self.0.lock();
+        let place = entries.iter().position(|entry| entry.key == key)?;
+        Some(entries.remove(place).value)
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.0.lock().len()
+    }
+
+    pub fn nth_key(&self, index: usize) -> Option<Vec<u8>> {
+        Some(self.0.lock().get(index)?.key.clone())
+    }
+
+    /// A copy as text, for the library's own use.
+    pub fn hints(&self) -> Info {
+        let mut hints = Info::default();
+        for entry in self.0.lock().iter() {
+            hints.set(&String::from_utf8_lossy(&entry.key), String::from_utf8_lossy(&entry.value));
+        }
+        hints
+    }
+}
+
+impl Clone for InfoObject {
+    fn clone(&self) -> InfoObject {
+        InfoObject(Lock::new(self.0.lock().clone()))
+    }
+}
+
+impl From<Info> for InfoObject {
+    fn from(hints: Info) -> InfoObject {
+        let entries = hints.iter().map(|(key, value)| Entry { key: key.into(), value: value.into() });
+        InfoObject(Lock::new(entries.collect()))
     }
 }
 
 checked! {
     |raw: Raw<kind::Info>, _| -> Info {
         let handle = raw.handle();
-        Ok(if handle.is_null() { Info::default() } else { handle.object::<InfoObject>()?.0.lock().clone() })
+        Ok(if handle.is_null() { Info::default() } else { handle.object::<InfoObject>()?.hints() })
     }
 }
 
 impl ToC<Raw<kind::Info>> for Info {
     fn to_c(self) -> Result<Raw<kind::Info>> {
-        InfoObject(Lock::new(self)).to_c()
+        InfoObject::from(self).to_c()
     }
 }

@@ -1,8 +1,8 @@
 //! Requests and matched messages.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::task::Poll;
 
 use tutti_core::{Comm, Message, Outcome, PartitionedReceive, PartitionedSend, Request};
@@ -45,9 +45,35 @@ pub struct Generalized {
     pub free: Option<FreeRequest>,
     pub cancel: Option<CancelRequest>,
     pub state: Pointer,
-    pub complete: AtomicBool,
-    /// It has been freed or completed, so the other of the two calls ends it.
-    pub abandoned: AtomicBool,
+    pub milestones: Milestones,
+}
+
+/// Which of `MPI_Grequest_complete` and `MPI_Request_free` have been called. The second of them ends the request, so
+/// the first must not touch it once it has left its mark.
+#[derive(Default)]
+pub struct Milestones(AtomicU8);
+
+impl Milestones {
+    const COMPLETED: u8 = 1;
+    const FREED: u8 = 2;
+
+    pub fn is_complete(&self) -> bool {
+        self.0.load(Acquire) & Milestones::COMPLETED != 0
+    }
+
+    /// Says whether the caller must end the request.
+    pub fn complete(&self) -> Result<bool> {
+        let before = self.0.fetch_or(Milestones::COMPLETED, AcqRel);
+        ensure!(before & Milestones::COMPLETED == 0, Request, "the request is complete already");
+        Ok(before & Milestones::FREED != 0)
+    }
+
+    /// Says whether the caller must end the request.
+    pub fn free(&self) -> Result<bool> {
+        let before = self.0.fetch_or(Milestones::FREED, AcqRel);
+        ensure!(before & Milestones::FREED == 0, Request, "the request has been freed already");
+        Ok(before & Milestones::COMPLETED != 0)
+    }
 }
 
 pub enum Progress {
@@ -120,7 +146,7 @@ impl RequestObject {
     pub fn progress(&self) -> Progress {
         match (&mut *self.active.lock(), self.generalized()) {
             (Some(active), _) => active.test().map_or(Progress::Pending, Progress::Complete),
-            (None, Some(it)) if it.complete.load(Acquire) => Progress::Complete(Outcome::default()),
+            (None, Some(it)) if it.milestones.is_complete() => Progress::Complete(Outcome::default()),
             (None, Some(_)) => Progress::Pending,
             (None, None) => Progress::Inactive,
         }

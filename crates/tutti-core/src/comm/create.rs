@@ -140,14 +140,17 @@ impl Comm {
     pub fn intercomm_from_groups(
         runtime: &Arc<Runtime>,
         local: (&Group, u32),
-        remote: (&Group, u32),
+        remote_leader: Result<ProcessId>,
         tag: &str,
     ) -> Result<Arc<Comm>> {
         let comm = Comm::from_group(runtime, local.0, tag)?;
         let comm = comm.ok_or_else(|| error!(Group, "the local group does not include this process"))?;
-        let (place, other) = (meeting_place(ContextId::from_seed(1), tag, &Group::EMPTY), remote.0.process(remote.1));
-        let check = || if runtime.faults.has_failed(other) { Err(failure(other)) } else { Ok(()) };
-        comm.bridge(local.1, Ok((place, other)), check)
+        let place = meeting_place(ContextId::from_seed(1), tag, &Group::EMPTY);
+        let check = || match remote_leader {
+            Ok(other) if runtime.faults.has_failed(other) => Err(failure(other)),
+            _ => Ok(()),
+        };
+        comm.bridge(local.1, remote_leader.clone().map(|other| (place, other)), check)
     }
 
     /// Joins this group to another, whose leader the leader meets in the given context. `check` fails once that one

@@ -47,7 +47,7 @@ fn roles(comm: &CommObject, root: Root) -> (bool, bool) {
 /// Open MPI lets programs get away with this, so those built against it may.
 #[inline(always)]
 fn check_apart(send: Buf, receive: Buf, len: usize) -> Result {
-    let aliased = send.address() == receive.address() && send.address() != 0 && len > 0;
+    let aliased = send.aliases(receive) && len > 0;
     ensure!(!aliased || abi().is_lenient, Buffer, "sendbuf and recvbuf are the same buffer; use MPI_IN_PLACE");
     Ok(())
 }
@@ -99,11 +99,11 @@ impl Many<'_> {
         if let Many::Even(_) = self { Blocks::Even(Buffer::EMPTY) } else { Blocks::Listed(Vec::new()) }
     }
 
-    fn list(&self, ranks: usize) -> Result<Vec<Buffer>> {
+    fn block(&self, rank: usize) -> Result<Buffer> {
         let at = |items: isize, count, datatype: &Datatype| {
             self.buf().typed_at(items.wrapping_mul(datatype.extent()), count, datatype)
         };
-        let block = |rank| match self {
+        match self {
             Many::Even(Single(_, count, datatype)) => {
                 at(count.get()?.times(rank)?.0 as isize, count.get()?, datatype.get()?)
             }
@@ -114,8 +114,14 @@ impl Many<'_> {
                 Count(0) => Ok(Buffer::EMPTY),
                 count => buf.typed_at(displacements.get(rank)?, count, datatypes.get(rank)?.get()?),
             },
-        };
+        }
+    }
+
+    fn list(&self, ranks: usize) -> Result<Vec<Buffer>> {
         let mut blocks = Vec::with_capacity(ranks);
-        (0..ranks).try_for_each(|rank| block(rank).map(|block| blocks.push(block))).map(|()| blocks)
+        for rank in 0..ranks {
+            blocks.push(self.block(rank)?);
+        }
+        Ok(blocks)
     }
 }

@@ -25,6 +25,13 @@ pub fn bcast(
     form.run(comm, Collective::Bcast { data, root })
 }
 
+/// Which way this process's own block goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    Gather,
+    Scatter,
+}
+
 /// This process's own block, and the blocks of all ranks if it collects or deals out those.
 #[inline(always)]
 fn sides(
@@ -32,26 +39,27 @@ fn sides(
     all: Many,
     comm: &CommObject,
     (has_all, has_mine): (bool, bool),
+    flow: Flow,
+    form: &Form,
 ) -> Result<(Option<Buffer>, Blocks)> {
-    let is_intra = !comm.team().is_inter();
-    let own = if has_mine { mine.or_in_place(has_all && is_intra)? } else { None };
+    let has_both = has_all && !comm.team().is_inter();
+    let own = if has_mine { mine.or_in_place(has_both)? } else { None };
     let blocks = if has_all { all.blocks(comm.team().peers().size())? } else { all.none() };
-    if let Some(own) = own.as_ref().filter(|_| has_all && is_intra) {
-        let (start, len) = match &blocks {
-            Blocks::Even(whole) => (whole, whole.len() / comm.size() as usize),
-            Blocks::Listed(list) => (&list[comm.rank() as usize], list[comm.rank() as usize].len()),
+    if has_both && let Some(own) = &own {
+        let rank = comm.rank() as usize;
+        let (whole, offset, len) = match &blocks {
+            Blocks::Even(whole) => {
+                let len = whole.len() / comm.size() as usize;
+                (whole, rank * len, len)
+            }
+            Blocks::Listed(list) => (&list[rank], 0, list[rank].len()),
         };
-        ensure!(
-            own.len() == len,
-            Truncate,
-            "this rank's own block has {} bytes on one side and {len} on the other",
-            own.len()
-        );
-        let offset = if let Blocks::Even(_) = blocks { comm.rank() as usize * len } else { 0 };
-        if own
-            .contiguous()
-            .zip(start.contiguous())
-            .is_some_and(|(a, b)| a.view().as_ptr().addr() == b.view().as_ptr().addr() + offset)
+        if own.len() != len {
+            copy_unequal(own, &all.block(rank)?, flow, form)?;
+            return Ok((None, blocks));
+        }
+        if let (Some(own), Some(whole)) = (own.contiguous(), whole.contiguous())
+            && own.view().as_ptr().addr() == whole.view().as_ptr().addr() + offset
         {
             check_apart(mine.0, mine.0, len)?;
         }
@@ -59,23 +67,42 @@ fn sides(
     Ok((own, blocks))
 }
 
+/// Copies a process's block to itself, after which the call goes on in place. The standard wants both sides equally
+/// long, but all other libraries accept a longer receive, and a root that takes none of its data.
+#[cold]
+fn copy_unequal(own: &Buffer, among_all: &Buffer, flow: Flow, form: &Form) -> Result {
+    let (source, target) = if flow == Flow::Scatter { (among_all, own) } else { (own, among_all) };
+    if source.is_empty() || target.is_empty() && flow == Flow::Scatter {
+        return Ok(());
+    }
+    ensure!(
+        source.len() < target.len() && !matches!(form, Form::Persistent(..)),
+        Truncate,
+        "this rank sends itself {} bytes, but receives {}",
+        source.len(),
+        target.len()
+    );
+    target.copy_from(source);
+    Ok(())
+}
+
 #[inline(always)]
 fn gather_into(mine: Single, all: Many, root: i32, comm: Live<CommObject>, form: Form) -> Result {
     let root = comm.root(root)?;
-    let (mine, all) = sides(mine, all, &comm, roles(&comm, root))?;
+    let (mine, all) = sides(mine, all, &comm, roles(&comm, root), Flow::Gather, &form)?;
     form.run(comm, Collective::Gather { mine, all, root })
 }
 
 #[inline(always)]
 fn scatter_from(all: Many, mine: Single, root: i32, comm: Live<CommObject>, form: Form) -> Result {
     let root = comm.root(root)?;
-    let (mine, all) = sides(mine, all, &comm, roles(&comm, root))?;
+    let (mine, all) = sides(mine, all, &comm, roles(&comm, root), Flow::Scatter, &form)?;
     form.run(comm, Collective::Scatter { all, mine, root })
 }
 
 #[inline(always)]
 fn allgather_into(mine: Single, all: Many, comm: Live<CommObject>, form: Form) -> Result {
-    let (mine, all) = sides(mine, all, &comm, (true, true))?;
+    let (mine, all) = sides(mine, all, &comm, (true, true), Flow::Gather, &form)?;
     form.run(comm, Collective::Allgather { mine, all })
 }
 

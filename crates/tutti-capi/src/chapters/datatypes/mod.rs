@@ -78,8 +78,9 @@ pub fn get_address(location: Buf, address: Out<isize>) -> Result {
     address.set(location.address() as isize)
 }
 
-pub fn type_set_name(datatype: &DatatypeObject, name: &str) -> Result {
-    datatype.name.set(name)
+pub fn type_set_name(datatype: &DatatypeObject, name: &CStr) -> Result {
+    datatype.name.set(name);
+    Ok(())
 }
 
 pub fn type_get_name(datatype: Option<&DatatypeObject>, name: OutString, length: Out<usize>) -> Result {

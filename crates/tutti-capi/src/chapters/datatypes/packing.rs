@@ -1,16 +1,17 @@
 //! Packing and unpacking, in memory's representation and in `external32`.
 
-use tutti_os::Region;
+use tutti_datatype::{Basic, Buffer};
 
 use crate::prelude::*;
 
 /// Gives `work` the `len` bytes at `position` in a buffer of `size`, and moves the position past them.
-fn advance(packed: Buf, size: usize, position: InOut<usize>, len: usize, work: impl FnOnce(Region)) -> Result {
+fn advance(packed: Buf, size: usize, position: InOut<usize>, len: usize, work: impl FnOnce(Buffer)) -> Result {
     let start = position.get()?;
     ensure!(start <= size, Arg, "the position {start} is past the end of the buffer, which has {size} bytes");
     ensure!(len <= size - start, Truncate, "the data has {len} bytes, but the buffer has {} left", size - start);
     if len > 0 {
-        work(packed.bytes(size)?.slice(start, len));
+        ensure!(packed.address() != 0, Buffer, "the packed buffer is a null pointer");
+        work(packed.typed_at(start as isize, Count(len), &Basic::Byte.into())?);
     }
     position.set(start + len)
 }
@@ -25,7 +26,7 @@ pub fn pack(
     _: &CommObject,
 ) -> Result {
     let data = data.typed(count, datatype)?;
-    advance(packed, size, position, data.len(), |part| data.pack(0, part.span()))
+    advance(packed, size, position, data.len(), |part| part.copy_from(&data))
 }
 
 pub fn unpack(
@@ -38,7 +39,7 @@ pub fn unpack(
     _: &CommObject,
 ) -> Result {
     let data = data.typed(count, datatype)?;
-    advance(packed, size, position, data.len(), |part| data.unpack(0, part.view()))
+    advance(packed, size, position, data.len(), |part| data.copy_from(&part))
 }
 
 pub fn pack_size(Count(count): Count, object: &DatatypeObject, _: &CommObject, size: Out<Size>) -> Result {
@@ -60,7 +61,13 @@ pub fn pack_external(
     position: InOut<usize>,
 ) -> Result {
     let (len, data) = (external_size(representation, count, datatype)?, data.typed(count, datatype)?);
-    advance(packed, size, position, len, |part| datatype.pack_external32(&data, part.span()))
+    advance(packed, size, position, len, |part| {
+        let bytes = part.packed();
+        datatype.pack_external32(&data, bytes.span());
+        if part.contiguous().is_none() {
+            part.unpack(0, bytes.view());
+        }
+    })
 }
 
 pub fn unpack_external(
@@ -73,7 +80,7 @@ pub fn unpack_external(
     datatype: &Datatype,
 ) -> Result {
     let (len, data) = (external_size(representation, count, datatype)?, data.typed(count, datatype)?);
-    advance(packed, size, position, len, |part| _ = datatype.unpack_external32(part.view(), &data))
+    advance(packed, size, position, len, |part| _ = datatype.unpack_external32(part.packed().view(), &data))
 }
 
 pub fn pack_external_size(representation: &str, count: Count, object: &DatatypeObject, size: Out<usize>) -> Result {

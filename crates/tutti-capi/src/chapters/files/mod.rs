@@ -91,7 +91,8 @@ pub fn file_get_amode(file: &FileObject, mode: Out<i32>) -> Result {
 
 /// No hint changes how a file is accessed, so only the program's own assertions are kept.
 pub fn file_set_info(file: &FileObject, info: Info) -> Result {
-    let assertions = info.iter().filter(|(key, _)| ["access_style", "mpi_assert_memory_alloc_kinds"].contains(key));
+    accept_memory_assertion(&info, &mut file.hints.lock());
+    let assertions = info.iter().filter(|(key, _)| *key == "access_style");
     assertions.for_each(|(key, value)| file.hints.lock().set(key, value));
     Ok(())
 }
@@ -129,7 +130,7 @@ pub fn file_get_view(
     name: OutString,
 ) -> Result {
     let view = file.view();
-    name.write(&file.representation.lock(), constant::MAX_DATAREP_STRING.unsigned())?;
+    name.write(&*file.representation.lock(), constant::MAX_DATAREP_STRING.unsigned())?;
     displacement.set(view.displacement).and(etype.set(view.etype.clone())).and(filetype.set(view.filetype.clone()))
 }
 

@@ -46,7 +46,7 @@ pub fn t_cvar_get_info(
     offer(datatype, if is_number(parameter) { constant::INT } else { constant::CHAR })
         .and(offer(enumeration, Pointer(0)))?;
     offer(verbosity, constant::T_VERBOSITY_USER_BASIC.get()).and(offer(bind, constant::T_BIND_NO_OBJECT.get()))?;
-    Ok(offer(scope, if runtime().is_ok() { constant::T_SCOPE_READONLY } else { constant::T_SCOPE_ALL_EQ }.get())?)
+    Ok(offer(scope, constant::T_SCOPE_ALL_EQ.get())?)
 }
 
 pub fn t_cvar_handle_alloc(index: i32, _: Unused, handle: Out<Pointer>, count: Out<usize>) -> Answer {

@@ -65,8 +65,8 @@ pub fn win_attach(window: &WinObject, base: Buf, size: i64) -> Result {
     window.attach(base.bytes(length(size)?)?)
 }
 
-pub fn win_detach(window: &WinObject, base: Pointer) -> Result {
-    window.detach(base.0)
+pub fn win_detach(window: &WinObject, base: Buf) -> Result {
+    window.detach(base.address())
 }
 
 pub fn win_shared_query(
@@ -99,8 +99,12 @@ pub fn win_get_group(window: &WinObject, group: Out<NewGroup>) -> Result {
 
 pub fn win_set_info(window: &WinObject, info: Info) -> Result {
     let mut hints = window.hints.lock();
-    let known: Vec<_> = info.iter().filter(|(key, _)| *key != MEMORY_KINDS.0 && hints.get(key).is_some()).collect();
-    known.into_iter().for_each(|(key, value)| hints.set(key, value));
+    for (key, value) in info.iter() {
+        if !key.ends_with("memory_alloc_kinds") && hints.get(key).is_some() {
+            hints.set(key, value);
+        }
+    }
+    accept_memory_assertion(&info, &mut hints);
     Ok(())
 }
 
@@ -109,8 +113,9 @@ pub fn win_get_info(window: &WinObject, info: Out<Info>) -> Result {
     info.set(hints)
 }
 
-pub fn win_set_name(window: &WinObject, name: &str) -> Result {
-    window.name.set(name)
+pub fn win_set_name(window: &WinObject, name: &CStr) -> Result {
+    window.name.set(name);
+    Ok(())
 }
 
 pub fn win_get_name(window: Option<&WinObject>, name: OutString, length: Out<usize>) -> Result {

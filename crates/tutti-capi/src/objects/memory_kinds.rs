@@ -1,0 +1,41 @@
+//! The kinds of memory that buffers may be in (MPI 5.0, section 12.4.3).
+
+use tutti_core::Info;
+
+/// The hint that lists the supported kinds, with its usual value.
+pub const MEMORY_KINDS: (&str, &str) = ("mpi_memory_alloc_kinds", "mpi,system");
+/// The hint by which a program promises to use only some kinds.
+const ASSERTION: &str = "mpi_assert_memory_alloc_kinds";
+
+fn is_supported(kind: &str) -> bool {
+    match kind.split_once(':') {
+        None => kind == "mpi" || kind == "system",
+        Some(("mpi", restrictors)) => {
+            let is_known = |restrictor| matches!(restrictor, "alloc_mem" | "win_allocate" | "win_allocate_shared");
+            restrictors.split(':').all(is_known)
+        }
+        Some(_) => false,
+    }
+}
+
+/// Keeps the assertion among the `given` hints, unless it names a kind that is not supported. A program learns which
+/// happened by asking for the hints in use.
+pub fn accept_memory_assertion(given: &Info, in_use: &mut Info) {
+    if let Some(kinds) = given.get(ASSERTION)
+        && (kinds.is_empty() || kinds.split(',').all(is_supported))
+    {
+        in_use.set(ASSERTION, kinds);
+    }
+}
+
+/// The answer to a session's request for kinds. It repeats those that are supported as the request spelled them.
+pub fn granted_memory_kinds(given: &Info) -> String {
+    let (key, usual) = MEMORY_KINDS;
+    let mut kinds: Vec<&str> = usual.split(',').collect();
+    for kind in given.get(key).unwrap_or_default().split(',') {
+        if is_supported(kind) && !kinds.contains(&kind) {
+            kinds.push(kind);
+        }
+    }
+    kinds.join(",")
+}
