@@ -1,33 +1,41 @@
 package mpi;
 
-import java.util.Map;
+import java.nio.ByteOrder;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 
-/** The values of attributes stay in Java, and MPI keeps their numbers. A duplicate shares its original's. */
+/** The value of an attribute is a reference to a Java object. A duplicate shares its original's. */
 final class Attributes {
-    private static final Map<Long, Object> VALUES = new ConcurrentHashMap<>();
-    private static final AtomicLong LAST = new AtomicLong();
+    /** The keys that Java has made. The values of others are no references. */
+    private static final Set<Integer> KEYS = ConcurrentHashMap.newKeySet();
 
     private Attributes() {}
 
     static int createKeyval(String kind) throws MPIException {
         int[] key = {0};
-        Native.call(kind + "_create_keyval", Constants.MPI_COMM_DUP_FN, null, key, null);
+        Native.call(kind + "_create_keyval", Native.copyAttributeFunction(), Native.deleteAttributeFunction(), key, null);
+        KEYS.add(key[0]);
         return key[0];
     }
 
     static void set(String kind, Handle object, int key, Object value) throws MPIException {
-        long number = LAST.incrementAndGet();
-        Native.call(kind + "_set_attr", object, key, number);
-        if (value != null) VALUES.put(number, value);
+        if (!KEYS.contains(key)) throw new MPIException(MPI.ERR_KEYVAL, "key " + key + " is not from createKeyval");
+        long reference = Native.newReference(value);
+        try {
+            Native.call(kind + "_set_attr", object, key, reference);
+        } catch (MPIException failure) {
+            Native.deleteReference(reference);
+            throw failure;
+        }
     }
 
     static Object get(String kind, Handle object, int key) throws MPIException {
         long[] value = {0};
         if (!Native.flag(kind + "_get_attr", object, key, value)) return null;
+        if (KEYS.contains(key)) return Native.dereference(value[0]);
         if (key == MPI.WIN_BASE) return value[0];
         boolean isPredefined = key >= MPI.TAG_UB && key <= MPI.WIN_MODEL;
-        return isPredefined ? Native.wrap(value[0], 4).order(java.nio.ByteOrder.nativeOrder()).getInt(0) : VALUES.get(value[0]);
+        if (!isPredefined) return null;
+        return Native.wrap(value[0], Integer.BYTES).order(ByteOrder.nativeOrder()).getInt(0);
     }
 }

@@ -3,29 +3,33 @@ package mpi;
 import java.nio.Buffer;
 import java.util.Arrays;
 
-/** The collective calls of a communicator. A nonblocking one needs direct buffers. */
+/**
+ * The collective calls of a communicator. A nonblocking one needs direct buffers.
+ *
+ * <p>The methods are not final, so that the compiler repeats them in {@link Comm}, where reflection may call them.
+ */
 abstract class Collectives extends Handle {
     Collectives(long handle) {
         super(handle);
     }
 
     /** See {@code MPI_Comm_size}. */
-    public final int getSize() throws MPIException {
+    public int getSize() throws MPIException {
         return Native.number("Comm_size", this);
     }
 
     /** See {@code MPI_Comm_rank}. */
-    public final int getRank() throws MPIException {
+    public int getRank() throws MPIException {
         return Native.number("Comm_rank", this);
     }
 
     /** See {@code MPI_Comm_test_inter}. */
-    public final boolean isInter() throws MPIException {
+    public boolean isInter() throws MPIException {
         return Native.flag("Comm_test_inter", this);
     }
 
     /** See {@code MPI_Topo_test}. */
-    public final int getTopology() throws MPIException {
+    public int getTopology() throws MPIException {
         return Native.number("Topo_test", this);
     }
 
@@ -52,29 +56,29 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Barrier}. */
-    public final void barrier() throws MPIException {
+    public void barrier() throws MPIException {
         Native.call("Barrier", this);
     }
 
     /** See {@code MPI_Ibarrier}. */
-    public final Request iBarrier() throws MPIException {
+    public Request iBarrier() throws MPIException {
         return Native.start("Ibarrier", this);
     }
 
     /** See {@code MPI_Bcast}. */
-    public final void bcast(Object buf, int count, Datatype type, int root) throws MPIException {
+    public void bcast(Object buf, int count, Datatype type, int root) throws MPIException {
         Native.call("Bcast", root == MPI.PROC_NULL ? null : Memory.of(buf, count, type, !isRoot(root)), count, type,
                 root, this);
     }
 
     /** See {@code MPI_Ibcast}. */
-    public final Request iBcast(Buffer buf, int count, Datatype type, int root) throws MPIException {
+    public Request iBcast(Buffer buf, int count, Datatype type, int root) throws MPIException {
         return Native.start("Ibcast", root == MPI.PROC_NULL ? null : Memory.of(Memory.direct(buf), count, type,
                 !isRoot(root)), count, type, root, this);
     }
 
     /** See {@code MPI_Gather}. */
-    public final void gather(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int recvcount,
+    public void gather(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int recvcount,
             Datatype recvtype, int root) throws MPIException {
         Native.call("Gather", root >= 0 ? Memory.of(sendbuf, sendcount, sendtype, false) : null, sendcount, sendtype,
                 isRoot(root) ? Memory.of(recvbuf, peers() * (long) recvcount, recvtype, true) : null, recvcount,
@@ -82,7 +86,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Igather}. */
-    public final Request iGather(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int recvcount,
+    public Request iGather(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int recvcount,
             Datatype recvtype, int root) throws MPIException {
         return Native.start("Igather", root >= 0 ? Memory.of(Memory.direct(sendbuf), sendcount, sendtype,
                 false) : null, sendcount, sendtype, isRoot(root) ? Memory.of(Memory.direct(recvbuf),
@@ -90,20 +94,20 @@ abstract class Collectives extends Handle {
     }
 
     /** {@code MPI_Gather}, in place at the root. */
-    public final void gather(Object buf, int count, Datatype type, int root) throws MPIException {
+    public void gather(Object buf, int count, Datatype type, int root) throws MPIException {
         Native.call("Gather", isRoot(root) ? Memory.IN_PLACE : Memory.of(buf, count, type, false), count, type,
                 isRoot(root) ? Memory.of(buf, peers() * (long) count, type, true) : null, count, type, root, this);
     }
 
     /** {@code MPI_Igather}, in place at the root. */
-    public final Request iGather(Buffer buf, int count, Datatype type, int root) throws MPIException {
+    public Request iGather(Buffer buf, int count, Datatype type, int root) throws MPIException {
         return Native.start("Igather", isRoot(root) ? Memory.IN_PLACE : Memory.of(Memory.direct(buf), count, type,
                 false), count, type, isRoot(root) ? Memory.of(Memory.direct(buf), peers() * (long) count, type,
                 true) : null, count, type, root, this);
     }
 
     /** See {@code MPI_Gatherv}. */
-    public final void gatherv(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int[] recvcounts,
+    public void gatherv(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int[] recvcounts,
             int[] recvdispls, Datatype recvtype, int root) throws MPIException {
         Native.call("Gatherv", root >= 0 ? Memory.of(sendbuf, sendcount, sendtype, false) : null, sendcount, sendtype,
                 isRoot(root) ? Memory.of(recvbuf, peers(), recvcounts, recvdispls, recvtype, true) : null, recvcounts,
@@ -111,7 +115,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Igatherv}. */
-    public final Request iGatherv(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int[] recvcounts,
+    public Request iGatherv(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int[] recvcounts,
             int[] recvdispls, Datatype recvtype, int root) throws MPIException {
         return Native.start("Igatherv", root >= 0 ? Memory.of(Memory.direct(sendbuf), sendcount, sendtype,
                 false) : null, sendcount, sendtype, isRoot(root) ? Memory.of(Memory.direct(recvbuf), peers(),
@@ -119,33 +123,33 @@ abstract class Collectives extends Handle {
     }
 
     /** {@code MPI_Gatherv}, at the root, in place. */
-    public final void gatherv(Object recvbuf, int[] recvcounts, int[] recvdispls, Datatype recvtype,
+    public void gatherv(Object recvbuf, int[] recvcounts, int[] recvdispls, Datatype recvtype,
             int root) throws MPIException {
         Native.call("Gatherv", Memory.IN_PLACE, 0, MPI.BYTE, Memory.of(recvbuf, peers(), recvcounts, recvdispls,
                 recvtype, true), recvcounts, recvdispls, recvtype, root, this);
     }
 
     /** {@code MPI_Igatherv}, at the root, in place. */
-    public final Request iGatherv(Buffer recvbuf, int[] recvcounts, int[] recvdispls, Datatype recvtype,
+    public Request iGatherv(Buffer recvbuf, int[] recvcounts, int[] recvdispls, Datatype recvtype,
             int root) throws MPIException {
         return Native.start("Igatherv", Memory.IN_PLACE, 0, MPI.BYTE, Memory.of(Memory.direct(recvbuf), peers(),
                 recvcounts, recvdispls, recvtype, true), recvcounts, recvdispls, recvtype, root, this);
     }
 
     /** {@code MPI_Gatherv}, at the other ranks. */
-    public final void gatherv(Object sendbuf, int sendcount, Datatype sendtype, int root) throws MPIException {
+    public void gatherv(Object sendbuf, int sendcount, Datatype sendtype, int root) throws MPIException {
         Native.call("Gatherv", Memory.of(sendbuf, sendcount, sendtype, false), sendcount, sendtype, null, null, null,
                 MPI.BYTE, root, this);
     }
 
     /** {@code MPI_Igatherv}, at the other ranks. */
-    public final Request iGatherv(Buffer sendbuf, int sendcount, Datatype sendtype, int root) throws MPIException {
+    public Request iGatherv(Buffer sendbuf, int sendcount, Datatype sendtype, int root) throws MPIException {
         return Native.start("Igatherv", Memory.of(Memory.direct(sendbuf), sendcount, sendtype, false), sendcount,
                 sendtype, null, null, null, MPI.BYTE, root, this);
     }
 
     /** See {@code MPI_Scatter}. */
-    public final void scatter(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int recvcount,
+    public void scatter(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int recvcount,
             Datatype recvtype, int root) throws MPIException {
         Native.call("Scatter", isRoot(root) ? Memory.of(sendbuf, peers() * (long) sendcount, sendtype, false) : null,
                 sendcount, sendtype, root >= 0 ? Memory.of(recvbuf, recvcount, recvtype, true) : null, recvcount,
@@ -153,7 +157,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Iscatter}. */
-    public final Request iScatter(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int recvcount,
+    public Request iScatter(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int recvcount,
             Datatype recvtype, int root) throws MPIException {
         return Native.start("Iscatter", isRoot(root) ? Memory.of(Memory.direct(sendbuf), peers() * (long) sendcount,
                 sendtype, false) : null, sendcount, sendtype, root >= 0 ? Memory.of(Memory.direct(recvbuf), recvcount,
@@ -161,20 +165,20 @@ abstract class Collectives extends Handle {
     }
 
     /** {@code MPI_Scatter}, in place at the root. */
-    public final void scatter(Object buf, int count, Datatype type, int root) throws MPIException {
+    public void scatter(Object buf, int count, Datatype type, int root) throws MPIException {
         Native.call("Scatter", isRoot(root) ? Memory.of(buf, peers() * (long) count, type, false) : null, count, type,
                 isRoot(root) ? Memory.IN_PLACE : Memory.of(buf, count, type, true), count, type, root, this);
     }
 
     /** {@code MPI_Iscatter}, in place at the root. */
-    public final Request iScatter(Buffer buf, int count, Datatype type, int root) throws MPIException {
+    public Request iScatter(Buffer buf, int count, Datatype type, int root) throws MPIException {
         return Native.start("Iscatter", isRoot(root) ? Memory.of(Memory.direct(buf), peers() * (long) count, type,
                 false) : null, count, type, isRoot(root) ? Memory.IN_PLACE : Memory.of(Memory.direct(buf), count,
                 type, true), count, type, root, this);
     }
 
     /** See {@code MPI_Scatterv}. */
-    public final void scatterv(Object sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype, Object recvbuf,
+    public void scatterv(Object sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype, Object recvbuf,
             int recvcount, Datatype recvtype, int root) throws MPIException {
         Native.call("Scatterv", isRoot(root) ? Memory.of(sendbuf, peers(), sendcounts, senddispls, sendtype,
                 false) : null, sendcounts, senddispls, sendtype, root >= 0 ? Memory.of(recvbuf, recvcount, recvtype,
@@ -182,7 +186,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Iscatterv}. */
-    public final Request iScatterv(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
+    public Request iScatterv(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
             Buffer recvbuf, int recvcount, Datatype recvtype, int root) throws MPIException {
         return Native.start("Iscatterv", isRoot(root) ? Memory.of(Memory.direct(sendbuf), peers(), sendcounts,
                 senddispls, sendtype, false) : null, sendcounts, senddispls, sendtype,
@@ -191,40 +195,40 @@ abstract class Collectives extends Handle {
     }
 
     /** {@code MPI_Scatterv}, at the root, in place. */
-    public final void scatterv(Object sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
+    public void scatterv(Object sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
             int root) throws MPIException {
         Native.call("Scatterv", Memory.of(sendbuf, peers(), sendcounts, senddispls, sendtype, false), sendcounts,
                 senddispls, sendtype, Memory.IN_PLACE, 0, MPI.BYTE, root, this);
     }
 
     /** {@code MPI_Iscatterv}, at the root, in place. */
-    public final Request iScatterv(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
+    public Request iScatterv(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
             int root) throws MPIException {
         return Native.start("Iscatterv", Memory.of(Memory.direct(sendbuf), peers(), sendcounts, senddispls, sendtype,
                 false), sendcounts, senddispls, sendtype, Memory.IN_PLACE, 0, MPI.BYTE, root, this);
     }
 
     /** {@code MPI_Scatterv}, at the other ranks. */
-    public final void scatterv(Object recvbuf, int recvcount, Datatype recvtype, int root) throws MPIException {
+    public void scatterv(Object recvbuf, int recvcount, Datatype recvtype, int root) throws MPIException {
         Native.call("Scatterv", null, null, null, MPI.BYTE, Memory.of(recvbuf, recvcount, recvtype, true), recvcount,
                 recvtype, root, this);
     }
 
     /** {@code MPI_Iscatterv}, at the other ranks. */
-    public final Request iScatterv(Buffer recvbuf, int recvcount, Datatype recvtype, int root) throws MPIException {
+    public Request iScatterv(Buffer recvbuf, int recvcount, Datatype recvtype, int root) throws MPIException {
         return Native.start("Iscatterv", null, null, null, MPI.BYTE, Memory.of(Memory.direct(recvbuf), recvcount,
                 recvtype, true), recvcount, recvtype, root, this);
     }
 
     /** See {@code MPI_Allgather}. */
-    public final void allGather(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int recvcount,
+    public void allGather(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int recvcount,
             Datatype recvtype) throws MPIException {
         Native.call("Allgather", Memory.of(sendbuf, sendcount, sendtype, false), sendcount, sendtype,
                 Memory.of(recvbuf, peers() * (long) recvcount, recvtype, true), recvcount, recvtype, this);
     }
 
     /** See {@code MPI_Iallgather}. */
-    public final Request iAllGather(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int recvcount,
+    public Request iAllGather(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int recvcount,
             Datatype recvtype) throws MPIException {
         return Native.start("Iallgather", Memory.of(Memory.direct(sendbuf), sendcount, sendtype, false), sendcount,
                 sendtype, Memory.of(Memory.direct(recvbuf), peers() * (long) recvcount, recvtype, true), recvcount,
@@ -232,26 +236,26 @@ abstract class Collectives extends Handle {
     }
 
     /** {@code MPI_Allgather}, in place. */
-    public final void allGather(Object recvbuf, int recvcount, Datatype recvtype) throws MPIException {
+    public void allGather(Object recvbuf, int recvcount, Datatype recvtype) throws MPIException {
         Native.call("Allgather", Memory.IN_PLACE, 0, MPI.BYTE, Memory.of(recvbuf, peers() * (long) recvcount,
                 recvtype, true), recvcount, recvtype, this);
     }
 
     /** {@code MPI_Iallgather}, in place. */
-    public final Request iAllGather(Buffer recvbuf, int recvcount, Datatype recvtype) throws MPIException {
+    public Request iAllGather(Buffer recvbuf, int recvcount, Datatype recvtype) throws MPIException {
         return Native.start("Iallgather", Memory.IN_PLACE, 0, MPI.BYTE, Memory.of(Memory.direct(recvbuf),
                 peers() * (long) recvcount, recvtype, true), recvcount, recvtype, this);
     }
 
     /** See {@code MPI_Neighbor_allgather}. */
-    public final void neighborAllGather(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf,
+    public void neighborAllGather(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf,
             int recvcount, Datatype recvtype) throws MPIException {
         Native.call("Neighbor_allgather", Memory.of(sendbuf, sendcount, sendtype, false), sendcount, sendtype,
                 Memory.of(recvbuf, degree(0) * (long) recvcount, recvtype, true), recvcount, recvtype, this);
     }
 
     /** See {@code MPI_Ineighbor_allgather}. */
-    public final Request iNeighborAllGather(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf,
+    public Request iNeighborAllGather(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf,
             int recvcount, Datatype recvtype) throws MPIException {
         return Native.start("Ineighbor_allgather", Memory.of(Memory.direct(sendbuf), sendcount, sendtype, false),
                 sendcount, sendtype, Memory.of(Memory.direct(recvbuf), degree(0) * (long) recvcount, recvtype, true),
@@ -259,7 +263,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Allgatherv}. */
-    public final void allGatherv(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int[] recvcounts,
+    public void allGatherv(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int[] recvcounts,
             int[] recvdispls, Datatype recvtype) throws MPIException {
         Native.call("Allgatherv", Memory.of(sendbuf, sendcount, sendtype, false), sendcount, sendtype,
                 Memory.of(recvbuf, peers(), recvcounts, recvdispls, recvtype, true), recvcounts, recvdispls, recvtype,
@@ -267,7 +271,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Iallgatherv}. */
-    public final Request iAllGatherv(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf,
+    public Request iAllGatherv(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf,
             int[] recvcounts, int[] recvdispls, Datatype recvtype) throws MPIException {
         return Native.start("Iallgatherv", Memory.of(Memory.direct(sendbuf), sendcount, sendtype, false), sendcount,
                 sendtype, Memory.of(Memory.direct(recvbuf), peers(), recvcounts, recvdispls, recvtype, true),
@@ -275,21 +279,21 @@ abstract class Collectives extends Handle {
     }
 
     /** {@code MPI_Allgatherv}, in place. */
-    public final void allGatherv(Object recvbuf, int[] recvcounts, int[] recvdispls,
+    public void allGatherv(Object recvbuf, int[] recvcounts, int[] recvdispls,
             Datatype recvtype) throws MPIException {
         Native.call("Allgatherv", Memory.IN_PLACE, 0, MPI.BYTE, Memory.of(recvbuf, peers(), recvcounts, recvdispls,
                 recvtype, true), recvcounts, recvdispls, recvtype, this);
     }
 
     /** {@code MPI_Iallgatherv}, in place. */
-    public final Request iAllGatherv(Buffer recvbuf, int[] recvcounts, int[] recvdispls,
+    public Request iAllGatherv(Buffer recvbuf, int[] recvcounts, int[] recvdispls,
             Datatype recvtype) throws MPIException {
         return Native.start("Iallgatherv", Memory.IN_PLACE, 0, MPI.BYTE, Memory.of(Memory.direct(recvbuf), peers(),
                 recvcounts, recvdispls, recvtype, true), recvcounts, recvdispls, recvtype, this);
     }
 
     /** See {@code MPI_Neighbor_allgatherv}. */
-    public final void neighborAllGatherv(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf,
+    public void neighborAllGatherv(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf,
             int[] recvcounts, int[] recvdispls, Datatype recvtype) throws MPIException {
         Native.call("Neighbor_allgatherv", Memory.of(sendbuf, sendcount, sendtype, false), sendcount, sendtype,
                 Memory.of(recvbuf, degree(0), recvcounts, recvdispls, recvtype, true), recvcounts, recvdispls,
@@ -297,7 +301,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Ineighbor_allgatherv}. */
-    public final Request iNeighborAllGatherv(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf,
+    public Request iNeighborAllGatherv(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf,
             int[] recvcounts, int[] recvdispls, Datatype recvtype) throws MPIException {
         return Native.start("Ineighbor_allgatherv", Memory.of(Memory.direct(sendbuf), sendcount, sendtype, false),
                 sendcount, sendtype, Memory.of(Memory.direct(recvbuf), degree(0), recvcounts, recvdispls, recvtype,
@@ -305,14 +309,14 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Alltoall}. */
-    public final void allToAll(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int recvcount,
+    public void allToAll(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf, int recvcount,
             Datatype recvtype) throws MPIException {
         Native.call("Alltoall", Memory.of(sendbuf, peers() * (long) sendcount, sendtype, false), sendcount, sendtype,
                 Memory.of(recvbuf, peers() * (long) recvcount, recvtype, true), recvcount, recvtype, this);
     }
 
     /** See {@code MPI_Ialltoall}. */
-    public final Request iAllToAll(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int recvcount,
+    public Request iAllToAll(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf, int recvcount,
             Datatype recvtype) throws MPIException {
         return Native.start("Ialltoall", Memory.of(Memory.direct(sendbuf), peers() * (long) sendcount, sendtype,
                 false), sendcount, sendtype, Memory.of(Memory.direct(recvbuf), peers() * (long) recvcount, recvtype,
@@ -320,14 +324,14 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Neighbor_alltoall}. */
-    public final void neighborAllToAll(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf,
+    public void neighborAllToAll(Object sendbuf, int sendcount, Datatype sendtype, Object recvbuf,
             int recvcount, Datatype recvtype) throws MPIException {
         Native.call("Neighbor_alltoall", Memory.of(sendbuf, degree(1) * (long) sendcount, sendtype, false), sendcount,
                 sendtype, Memory.of(recvbuf, degree(0) * (long) recvcount, recvtype, true), recvcount, recvtype, this);
     }
 
     /** See {@code MPI_Ineighbor_alltoall}. */
-    public final Request iNeighborAllToAll(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf,
+    public Request iNeighborAllToAll(Buffer sendbuf, int sendcount, Datatype sendtype, Buffer recvbuf,
             int recvcount, Datatype recvtype) throws MPIException {
         return Native.start("Ineighbor_alltoall", Memory.of(Memory.direct(sendbuf), degree(1) * (long) sendcount,
                 sendtype, false), sendcount, sendtype, Memory.of(Memory.direct(recvbuf), degree(0) * (long) recvcount,
@@ -335,7 +339,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Alltoallv}. */
-    public final void allToAllv(Object sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype, Object recvbuf,
+    public void allToAllv(Object sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype, Object recvbuf,
             int[] recvcounts, int[] recvdispls, Datatype recvtype) throws MPIException {
         Native.call("Alltoallv", Memory.of(sendbuf, peers(), sendcounts, senddispls, sendtype, false), sendcounts,
                 senddispls, sendtype, Memory.of(recvbuf, peers(), recvcounts, recvdispls, recvtype, true), recvcounts,
@@ -343,7 +347,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Ialltoallv}. */
-    public final Request iAllToAllv(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
+    public Request iAllToAllv(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
             Buffer recvbuf, int[] recvcounts, int[] recvdispls, Datatype recvtype) throws MPIException {
         return Native.start("Ialltoallv", Memory.of(Memory.direct(sendbuf), peers(), sendcounts, senddispls, sendtype,
                 false), sendcounts, senddispls, sendtype, Memory.of(Memory.direct(recvbuf), peers(), recvcounts,
@@ -351,7 +355,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Neighbor_alltoallv}. */
-    public final void neighborAllToAllv(Object sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
+    public void neighborAllToAllv(Object sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
             Object recvbuf, int[] recvcounts, int[] recvdispls, Datatype recvtype) throws MPIException {
         Native.call("Neighbor_alltoallv", Memory.of(sendbuf, degree(1), sendcounts, senddispls, sendtype, false),
                 sendcounts, senddispls, sendtype, Memory.of(recvbuf, degree(0), recvcounts, recvdispls, recvtype,
@@ -359,7 +363,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Ineighbor_alltoallv}. */
-    public final Request iNeighborAllToAllv(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
+    public Request iNeighborAllToAllv(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype sendtype,
             Buffer recvbuf, int[] recvcounts, int[] recvdispls, Datatype recvtype) throws MPIException {
         return Native.start("Ineighbor_alltoallv", Memory.of(Memory.direct(sendbuf), degree(1), sendcounts,
                 senddispls, sendtype, false), sendcounts, senddispls, sendtype, Memory.of(Memory.direct(recvbuf),
@@ -367,7 +371,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Alltoallw}. */
-    public final void allToAllw(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype[] sendtype,
+    public void allToAllw(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype[] sendtype,
             Buffer recvbuf, int[] recvcounts, int[] recvdispls, Datatype[] recvtype) throws MPIException {
         Native.call("Alltoallw", Memory.of(sendbuf, peers(), sendcounts, senddispls, sendtype, false), sendcounts,
                 senddispls, sendtype, Memory.of(recvbuf, peers(), recvcounts, recvdispls, recvtype, true), recvcounts,
@@ -375,7 +379,7 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Ialltoallw}. */
-    public final Request iAllToAllw(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype[] sendtype,
+    public Request iAllToAllw(Buffer sendbuf, int[] sendcounts, int[] senddispls, Datatype[] sendtype,
             Buffer recvbuf, int[] recvcounts, int[] recvdispls, Datatype[] recvtype) throws MPIException {
         return Native.start("Ialltoallw", Memory.of(Memory.direct(sendbuf), peers(), sendcounts, senddispls, sendtype,
                 false), sendcounts, senddispls, sendtype, Memory.of(Memory.direct(recvbuf), peers(), recvcounts,
@@ -383,107 +387,107 @@ abstract class Collectives extends Handle {
     }
 
     /** See {@code MPI_Reduce}. */
-    public final void reduce(Object sendbuf, Object recvbuf, int count, Datatype type, Op op,
+    public void reduce(Object sendbuf, Object recvbuf, int count, Datatype type, Op op,
             int root) throws MPIException {
         Native.call("Reduce", root >= 0 ? Memory.of(sendbuf, count, type, false) : null,
-                isRoot(root) ? Memory.of(recvbuf, count, type, true) : null, count, op.bind(type), op, root, this);
+                isRoot(root) ? Memory.of(recvbuf, count, type, true) : null, count, Op.bind(op, type), op, root, this);
     }
 
     /** See {@code MPI_Ireduce}. */
-    public final Request iReduce(Buffer sendbuf, Buffer recvbuf, int count, Datatype type, Op op,
+    public Request iReduce(Buffer sendbuf, Buffer recvbuf, int count, Datatype type, Op op,
             int root) throws MPIException {
         return Native.start("Ireduce", root >= 0 ? Memory.of(Memory.direct(sendbuf), count, type, false) : null,
-                isRoot(root) ? Memory.of(Memory.direct(recvbuf), count, type, true) : null, count, op.bind(type), op,
+                isRoot(root) ? Memory.of(Memory.direct(recvbuf), count, type, true) : null, count, Op.bind(op, type), op,
                 root, this);
     }
 
     /** {@code MPI_Reduce}, in place. */
-    public final void reduce(Object buf, int count, Datatype type, Op op, int root) throws MPIException {
+    public void reduce(Object buf, int count, Datatype type, Op op, int root) throws MPIException {
         Native.call("Reduce", isRoot(root) ? Memory.IN_PLACE : Memory.of(buf, count, type, false),
-                isRoot(root) ? Memory.of(buf, count, type, true) : null, count, op.bind(type), op, root, this);
+                isRoot(root) ? Memory.of(buf, count, type, true) : null, count, Op.bind(op, type), op, root, this);
     }
 
     /** {@code MPI_Ireduce}, in place. */
-    public final Request iReduce(Buffer buf, int count, Datatype type, Op op, int root) throws MPIException {
+    public Request iReduce(Buffer buf, int count, Datatype type, Op op, int root) throws MPIException {
         return Native.start("Ireduce", isRoot(root) ? Memory.IN_PLACE : Memory.of(Memory.direct(buf), count, type,
-                false), isRoot(root) ? Memory.of(Memory.direct(buf), count, type, true) : null, count, op.bind(type),
+                false), isRoot(root) ? Memory.of(Memory.direct(buf), count, type, true) : null, count, Op.bind(op, type),
                 op, root, this);
     }
 
     /** See {@code MPI_Allreduce}. */
-    public final void allReduce(Object sendbuf, Object recvbuf, int count, Datatype type, Op op) throws MPIException {
+    public void allReduce(Object sendbuf, Object recvbuf, int count, Datatype type, Op op) throws MPIException {
         Native.call("Allreduce", Memory.of(sendbuf, count, type, false), Memory.of(recvbuf, count, type, true), count,
-                op.bind(type), op, this);
+                Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Iallreduce}. */
-    public final Request iAllReduce(Buffer sendbuf, Buffer recvbuf, int count, Datatype type,
+    public Request iAllReduce(Buffer sendbuf, Buffer recvbuf, int count, Datatype type,
             Op op) throws MPIException {
         return Native.start("Iallreduce", Memory.of(Memory.direct(sendbuf), count, type, false),
-                Memory.of(Memory.direct(recvbuf), count, type, true), count, op.bind(type), op, this);
+                Memory.of(Memory.direct(recvbuf), count, type, true), count, Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Allreduce}, in place. */
-    public final void allReduce(Object buf, int count, Datatype type, Op op) throws MPIException {
-        Native.call("Allreduce", Memory.IN_PLACE, Memory.of(buf, count, type, true), count, op.bind(type), op, this);
+    public void allReduce(Object buf, int count, Datatype type, Op op) throws MPIException {
+        Native.call("Allreduce", Memory.IN_PLACE, Memory.of(buf, count, type, true), count, Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Iallreduce}, in place. */
-    public final Request iAllReduce(Buffer buf, int count, Datatype type, Op op) throws MPIException {
+    public Request iAllReduce(Buffer buf, int count, Datatype type, Op op) throws MPIException {
         return Native.start("Iallreduce", Memory.IN_PLACE, Memory.of(Memory.direct(buf), count, type, true), count,
-                op.bind(type), op, this);
+                Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Reduce_scatter}. */
-    public final void reduceScatter(Object sendbuf, Object recvbuf, int[] recvcounts, Datatype type,
+    public void reduceScatter(Object sendbuf, Object recvbuf, int[] recvcounts, Datatype type,
             Op op) throws MPIException {
         Native.call("Reduce_scatter", Memory.of(sendbuf, sum(recvcounts), type, false), Memory.of(recvbuf,
-                recvcounts[getRank()], type, true), recvcounts, op.bind(type), op, this);
+                recvcounts[getRank()], type, true), recvcounts, Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Ireduce_scatter}. */
-    public final Request iReduceScatter(Buffer sendbuf, Buffer recvbuf, int[] recvcounts, Datatype type,
+    public Request iReduceScatter(Buffer sendbuf, Buffer recvbuf, int[] recvcounts, Datatype type,
             Op op) throws MPIException {
         return Native.start("Ireduce_scatter", Memory.of(Memory.direct(sendbuf), sum(recvcounts), type, false),
-                Memory.of(Memory.direct(recvbuf), recvcounts[getRank()], type, true), recvcounts, op.bind(type), op,
+                Memory.of(Memory.direct(recvbuf), recvcounts[getRank()], type, true), recvcounts, Op.bind(op, type), op,
                 this);
     }
 
     /** {@code MPI_Reduce_scatter}, in place. */
-    public final void reduceScatter(Object buf, int[] recvcounts, Datatype type, Op op) throws MPIException {
+    public void reduceScatter(Object buf, int[] recvcounts, Datatype type, Op op) throws MPIException {
         Native.call("Reduce_scatter", Memory.IN_PLACE, Memory.of(buf, sum(recvcounts), type, true), recvcounts,
-                op.bind(type), op, this);
+                Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Ireduce_scatter}, in place. */
-    public final Request iReduceScatter(Buffer buf, int[] recvcounts, Datatype type, Op op) throws MPIException {
+    public Request iReduceScatter(Buffer buf, int[] recvcounts, Datatype type, Op op) throws MPIException {
         return Native.start("Ireduce_scatter", Memory.IN_PLACE, Memory.of(Memory.direct(buf), sum(recvcounts), type,
-                true), recvcounts, op.bind(type), op, this);
+                true), recvcounts, Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Reduce_scatter_block}. */
-    public final void reduceScatterBlock(Object sendbuf, Object recvbuf, int count, Datatype type,
+    public void reduceScatterBlock(Object sendbuf, Object recvbuf, int count, Datatype type,
             Op op) throws MPIException {
         Native.call("Reduce_scatter_block", Memory.of(sendbuf, getSize() * (long) count, type, false),
-                Memory.of(recvbuf, count, type, true), count, op.bind(type), op, this);
+                Memory.of(recvbuf, count, type, true), count, Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Ireduce_scatter_block}. */
-    public final Request iReduceScatterBlock(Buffer sendbuf, Buffer recvbuf, int count, Datatype type,
+    public Request iReduceScatterBlock(Buffer sendbuf, Buffer recvbuf, int count, Datatype type,
             Op op) throws MPIException {
         return Native.start("Ireduce_scatter_block", Memory.of(Memory.direct(sendbuf), getSize() * (long) count, type,
-                false), Memory.of(Memory.direct(recvbuf), count, type, true), count, op.bind(type), op, this);
+                false), Memory.of(Memory.direct(recvbuf), count, type, true), count, Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Reduce_scatter_block}, in place. */
-    public final void reduceScatterBlock(Object buf, int count, Datatype type, Op op) throws MPIException {
+    public void reduceScatterBlock(Object buf, int count, Datatype type, Op op) throws MPIException {
         Native.call("Reduce_scatter_block", Memory.IN_PLACE, Memory.of(buf, getSize() * (long) count, type, true),
-                count, op.bind(type), op, this);
+                count, Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Ireduce_scatter_block}, in place. */
-    public final Request iReduceScatterBlock(Buffer buf, int count, Datatype type, Op op) throws MPIException {
+    public Request iReduceScatterBlock(Buffer buf, int count, Datatype type, Op op) throws MPIException {
         return Native.start("Ireduce_scatter_block", Memory.IN_PLACE, Memory.of(Memory.direct(buf),
-                getSize() * (long) count, type, true), count, op.bind(type), op, this);
+                getSize() * (long) count, type, true), count, Op.bind(op, type), op, this);
     }
 }

@@ -117,7 +117,7 @@ public class Comm extends Collectives implements Freeable, Cloneable {
     /** See {@code MPI_Reduce_local}. */
     public static void reduceLocal(Object inbuf, Object inoutbuf, int count, Datatype type, Op op) throws MPIException {
         Native.call("Reduce_local", Memory.of(inbuf, count, type, false), Memory.of(inoutbuf, count, type, true),
-                count, op.bind(type), op);
+                count, Op.bind(op, type), op);
     }
 
     /** See {@code MPI_Send}. */
@@ -209,17 +209,29 @@ public class Comm extends Collectives implements Freeable, Cloneable {
 
     /** Packs data at a position, and gives the position after it. */
     public final int pack(Object inbuf, int incount, Datatype type, byte[] outbuf, int position) throws MPIException {
-        int[] end = {position};
-        Native.call("Pack", Memory.of(inbuf, incount, type, false), incount, type, outbuf, outbuf.length, end, this);
-        return end[0];
+        int room = packedBytes(outbuf, position, incount, type);
+        int[] used = {0};
+        Native.call("Pack", Memory.of(inbuf, incount, type, false), incount, type,
+                Memory.bytes(MPI.slice(outbuf, position), room, true), room, used, this);
+        return position + used[0];
     }
 
     /** Unpacks data from a position, and gives the position after it. */
     public final int unpack(byte[] inbuf, int position, Object outbuf, int outcount,
             Datatype type) throws MPIException {
-        int[] end = {position};
-        Native.call("Unpack", inbuf, inbuf.length, end, Memory.of(outbuf, outcount, type, true), outcount, type, this);
-        return end[0];
+        int room = packedBytes(inbuf, position, outcount, type);
+        int[] used = {0};
+        Native.call("Unpack", Memory.bytes(MPI.slice(inbuf, position), room, false), room, used,
+                Memory.of(outbuf, outcount, type, true), outcount, type, this);
+        return position + used[0];
+    }
+
+    /** How much of the array a call may touch. Only that is copied, so that many small calls stay cheap. */
+    private int packedBytes(byte[] packed, int position, int count, Datatype type) throws MPIException {
+        if (position < 0 || position > packed.length) {
+            throw new MPIException(MPI.ERR_ARG, "the position is " + position + ", but the array has " + packed.length + " bytes");
+        }
+        return (int) Math.min(packed.length - position, Native.wide("Pack_size_c", count, type, this));
     }
 
     /** Makes a key whose attributes are shared by duplicates. */

@@ -7,7 +7,16 @@ public final class Datatype extends Handle implements Freeable, Cloneable {
     /** The class of those elements. */
     final Class<?> element;
     final int elementBytes;
-    private volatile long[] bounds;
+    private volatile Measures measures;
+
+    /** In bytes. They are kept, since every call needs them, and a reduction does even once the type is freed. */
+    private static final class Measures {
+        long lowerBound;
+        long extent;
+        long trueLowerBound;
+        long trueExtent;
+        long size;
+    }
 
     Datatype(long handle, Class<?> element, int elementBytes) {
         super(handle);
@@ -19,44 +28,54 @@ public final class Datatype extends Handle implements Freeable, Cloneable {
         return new Datatype(Native.wide(name, arguments), element, elementBytes);
     }
 
-    /** In bytes: the lower bound, the extent, and their true forms. */
-    long[] bounds() throws MPIException {
-        if (bounds == null) {
-            long[] lower = {0}, trueLower = {0};
-            long extent = Native.wide("Type_get_extent", this, lower);
-            long trueExtent = Native.wide("Type_get_true_extent", this, trueLower);
-            bounds = new long[] {lower[0], extent, trueLower[0], trueExtent};
+    private Measures measures() throws MPIException {
+        if (measures == null) {
+            Measures found = new Measures();
+            long[] bound = {0};
+            found.extent = Native.wide("Type_get_extent", this, bound);
+            found.lowerBound = bound[0];
+            found.trueExtent = Native.wide("Type_get_true_extent", this, bound);
+            found.trueLowerBound = bound[0];
+            found.size = Native.wide("Type_size_x", this);
+            measures = found;
         }
-        return bounds;
+        return measures;
     }
 
-    /** The byte after some items whose origin is at an offset. */
-    long end(long offset, long count) throws MPIException {
+    long extentBytes() throws MPIException {
+        return measures().extent;
+    }
+
+    /** The bytes of some items whose origin is at an offset. */
+    Footprint footprint(long offset, long count) throws MPIException {
         if (count < 0) throw new MPIException(MPI.ERR_COUNT, "a count is " + count);
-        if (count == 0 || bounds()[3] == 0) return 0;
-        long first = offset + bounds[2], last = Math.addExact(first, Math.multiplyExact(count - 1, bounds[1]));
-        if (Math.min(first, last) < 0) throw new MPIException(MPI.ERR_BUFFER, "the data starts before the buffer");
-        return Math.addExact(Math.max(first, last), bounds[3]);
+        if (count == 0) return Footprint.NONE;
+        Measures item = measures();
+        if (item.size == 0) return Footprint.NONE;
+        long first = Math.addExact(offset, item.trueLowerBound);
+        long last = Math.addExact(first, Math.multiplyExact(count - 1, item.extent));
+        boolean isDense = item.size == item.trueExtent && (count == 1 || Math.abs(item.extent) == item.size);
+        return new Footprint(Math.min(first, last), Math.addExact(Math.max(first, last), item.trueExtent), !isDense);
     }
 
     /** The lower bound. */
     public int getLb() throws MPIException {
-        return (int) bounds()[0];
+        return (int) measures().lowerBound;
     }
 
     /** The extent. */
     public int getExtent() throws MPIException {
-        return (int) bounds()[1];
+        return (int) measures().extent;
     }
 
     /** The true lower bound. */
     public int getTrueLb() throws MPIException {
-        return (int) bounds()[2];
+        return (int) measures().trueLowerBound;
     }
 
     /** The true extent. */
     public int getTrueExtent() throws MPIException {
-        return (int) bounds()[3];
+        return (int) measures().trueExtent;
     }
 
     /** The size of the data. */

@@ -105,47 +105,48 @@ public class Intracomm extends Comm {
     /** See {@code MPI_Scan}. */
     public final void scan(Object sendbuf, Object recvbuf, int count, Datatype type, Op op) throws MPIException {
         Native.call("Scan", Memory.of(sendbuf, count, type, false), Memory.of(recvbuf, count, type, true), count,
-                op.bind(type), op, this);
+                Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Iscan}. */
     public final Request iScan(Buffer sendbuf, Buffer recvbuf, int count, Datatype type, Op op) throws MPIException {
         return Native.start("Iscan", Memory.of(Memory.direct(sendbuf), count, type, false),
-                Memory.of(Memory.direct(recvbuf), count, type, true), count, op.bind(type), op, this);
+                Memory.of(Memory.direct(recvbuf), count, type, true), count, Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Scan}, in place. */
     public final void scan(Object buf, int count, Datatype type, Op op) throws MPIException {
-        Native.call("Scan", Memory.IN_PLACE, Memory.of(buf, count, type, true), count, op.bind(type), op, this);
+        Native.call("Scan", Memory.IN_PLACE, Memory.of(buf, count, type, true), count, Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Iscan}, in place. */
     public final Request iScan(Buffer buf, int count, Datatype type, Op op) throws MPIException {
         return Native.start("Iscan", Memory.IN_PLACE, Memory.of(Memory.direct(buf), count, type, true), count,
-                op.bind(type), op, this);
+                Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Exscan}. */
     public final void exScan(Object sendbuf, Object recvbuf, int count, Datatype type, Op op) throws MPIException {
-        Native.call("Exscan", Memory.of(sendbuf, count, type, false), Memory.of(recvbuf, count, type, true), count,
-                op.bind(type), op, this);
+        Memory result = getRank() == 0 ? null : Memory.of(recvbuf, count, type, true);
+        Native.call("Exscan", Memory.of(sendbuf, count, type, false), result, count, Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Iexscan}. */
     public final Request iExScan(Buffer sendbuf, Buffer recvbuf, int count, Datatype type, Op op) throws MPIException {
-        return Native.start("Iexscan", Memory.of(Memory.direct(sendbuf), count, type, false),
-                Memory.of(Memory.direct(recvbuf), count, type, true), count, op.bind(type), op, this);
+        Memory result = getRank() == 0 ? null : Memory.of(Memory.direct(recvbuf), count, type, true);
+        return Native.start("Iexscan", Memory.of(Memory.direct(sendbuf), count, type, false), result, count,
+                Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Exscan}, in place. */
     public final void exScan(Object buf, int count, Datatype type, Op op) throws MPIException {
-        Native.call("Exscan", Memory.IN_PLACE, Memory.of(buf, count, type, true), count, op.bind(type), op, this);
+        Native.call("Exscan", Memory.IN_PLACE, Memory.of(buf, count, type, true), count, Op.bind(op, type), op, this);
     }
 
     /** {@code MPI_Iexscan}, in place. */
     public final Request iExScan(Buffer buf, int count, Datatype type, Op op) throws MPIException {
         return Native.start("Iexscan", Memory.IN_PLACE, Memory.of(Memory.direct(buf), count, type, true), count,
-                op.bind(type), op, this);
+                Op.bind(op, type), op, this);
     }
 
     /** See {@code MPI_Open_port}. */

@@ -24,7 +24,7 @@ public final class MPI extends Constants {
     public static final Datatype BYTE = new Datatype(MPI_INT8_T, byte.class, 1);
     public static final Datatype CHAR = new Datatype(MPI_UINT16_T, char.class, 2);
     public static final Datatype SHORT = new Datatype(MPI_INT16_T, short.class, 2);
-    public static final Datatype BOOLEAN = new Datatype(MPI_C_BOOL, boolean.class, 1);
+    public static final Datatype BOOLEAN = new Datatype(MPI_UINT8_T, boolean.class, 1);
     public static final Datatype INT = new Datatype(MPI_INT32_T, int.class, 4);
     public static final Datatype LONG = new Datatype(MPI_INT64_T, long.class, 8);
     public static final Datatype FLOAT = new Datatype(MPI_FLOAT, float.class, 4);
@@ -42,7 +42,7 @@ public final class MPI extends Constants {
     public static final LongInt longInt = new LongInt();
     public static final FloatInt floatInt = new FloatInt();
     public static final DoubleInt doubleInt = new DoubleInt();
-    public static final Request REQUEST_NULL = new Request(MPI_REQUEST_NULL, null);
+    public static final Request REQUEST_NULL = new Request(MPI_REQUEST_NULL, new Object[0]);
     public static final Group GROUP_EMPTY = new Group(MPI_GROUP_EMPTY);
     public static final Info INFO_ENV = new Info(MPI_INFO_ENV);
     public static final Info INFO_NULL = new Info(MPI_INFO_NULL);
@@ -123,7 +123,7 @@ public final class MPI extends Constants {
     /** Allows buffered sends of as many bytes as the array has. */
     public static void attachBuffer(byte[] buffer) throws MPIException {
         // Tutti keeps such messages in memory of its own, and never looks at the address.
-        Native.call("Buffer_attach", buffer, buffer.length);
+        Native.call("Buffer_attach", new byte[1], buffer.length);
         attached = buffer;
     }
 
@@ -137,7 +137,10 @@ public final class MPI extends Constants {
 
     /** See {@code MPI_Pcontrol}. */
     public static void pControl(int level, Object obj) {
-        Handle.unchecked(() -> Native.attempt("Pcontrol", level));
+        Handle.unchecked(() -> {
+            Native.callAlways("Pcontrol", level);
+            return null;
+        });
     }
 
     /** See {@code MPI_Query_thread}. */

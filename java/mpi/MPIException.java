@@ -22,7 +22,7 @@ public final class MPIException extends Exception {
     }
 
     static void check(int code) throws MPIException {
-        if (code != 0) throw new MPIException(code, Native.text("Error_string", code));
+        if (code != 0) throw new MPIException(code, Native.latestError(code));
     }
 
     /** The error code. */

@@ -38,17 +38,21 @@ public final class Message extends Handle {
 
     /** See {@code MPI_Mrecv}. */
     public Status mRecv(Object buf, int count, Datatype type) throws MPIException {
-        return Native.status("Mrecv", Memory.of(buf, count, type, true), count, type, take());
+        long[] message = {handle};
+        try {
+            return Native.status("Mrecv", Memory.of(buf, count, type, true), count, type, message);
+        } finally {
+            handle = message[0];
+        }
     }
 
     /** See {@code MPI_Imrecv}. */
     public Request imRecv(Buffer buf, int count, Datatype type) throws MPIException {
-        return Native.start("Imrecv", Memory.of(Memory.direct(buf), count, type, true), count, type, take());
-    }
-
-    private long[] take() {
         long[] message = {handle};
-        handle = Constants.MPI_MESSAGE_NULL;
-        return message;
+        try {
+            return Native.start("Imrecv", Memory.of(Memory.direct(buf), count, type, true), count, type, message);
+        } finally {
+            handle = message[0];
+        }
     }
 }

@@ -34,23 +34,44 @@ final class Native {
     private static native long find(String name);
     private static native int invoke(long function, long[] arguments);
     private static native double measure(long function);
+
     static native long allocate(long bytes);
     static native void release(long address);
-    static native void copy(Object array, long offset, long address, long bytes, boolean toArray);
+    static native void copy(long from, long to, long bytes);
+    static native void copyFromArray(Object array, long offset, long address, long bytes);
+    static native void copyToArray(Object array, long offset, long address, long bytes);
+    static native void copyChangesToArray(Object array, long offset, long before, long after, long bytes);
     static native long address(Buffer buffer);
     static native ByteBuffer wrap(long address, long bytes);
-    static native long reducer();
+    static native Object parent(Buffer buffer);
 
+    static native long newReference(Object object);
+    static native void deleteReference(long reference);
+    static native Object dereference(long reference);
+
+    static native long reduceFunction();
+    static native long copyAttributeFunction();
+    static native long deleteAttributeFunction();
+
+    /** The native half calls this. After an exception the result is lost, so the function is not called again. */
     private static void reduce(long input, long inout, int count, long datatype) {
+        if (THROWN.get() != null) return;
         try {
-            Op.apply(input, inout, count, datatype);
+            Reduction.apply(input, inout, count, datatype);
         } catch (Throwable thrown) {
             THROWN.set(thrown);
         }
     }
 
     private static long function(String name) {
-        return FUNCTIONS.computeIfAbsent(name, it -> find("MPI_" + it));
+        return FUNCTIONS.computeIfAbsent(name, missing -> find("MPI_" + missing));
+    }
+
+    /** Describes the error that this thread has just been given a code for. */
+    static String latestError(int code) throws MPIException {
+        byte[] text = new byte[1024];
+        attempt(find("tutti_latest_error_string"), code, text);
+        return decode(text);
     }
 
     static double seconds(String name) {
@@ -58,18 +79,18 @@ final class Native {
     }
 
     /** Gives the error code. Arrays are copied in and out again. */
-    static int attempt(String name, Object... arguments) throws MPIException {
+    private static int attempt(long function, Object... arguments) throws MPIException {
         List<Memory> copies = new ArrayList<>();
         try {
             long[] words = new long[arguments.length];
             for (int i = 0; i < words.length; i++) {
                 words[i] = word(arguments[i], copies);
             }
-            int code = invoke(function(name), words);
+            int code = invoke(function, words);
             Throwable thrown = THROWN.get();
             if (thrown != null) {
                 THROWN.remove();
-                throw new MPIException(thrown);
+                throw thrown instanceof MPIException ? (MPIException) thrown : new MPIException(thrown);
             }
             return code;
         } finally {
@@ -83,6 +104,7 @@ final class Native {
         if (argument instanceof Number) return ((Number) argument).longValue();
         if (argument instanceof Boolean) return (Boolean) argument ? 1 : 0;
         if (argument instanceof Handle) return ((Handle) argument).handle;
+        if (argument instanceof Reduction) return ((Reduction) argument).open();
         if (argument instanceof String) return word((argument + "\0").getBytes(StandardCharsets.UTF_8), copies);
         if (argument instanceof boolean[]) {
             boolean[] flags = (boolean[]) argument;
@@ -106,12 +128,16 @@ final class Native {
 
     /** For the functions that work at any time. */
     static void callAlways(String name, Object... arguments) throws MPIException {
-        MPIException.check(attempt(name, arguments));
+        MPIException.check(attempt(function(name), arguments));
     }
 
     static void call(String name, Object... arguments) throws MPIException {
         MPI.check();
-        callAlways(name, arguments);
+        try {
+            callAlways(name, arguments);
+        } finally {
+            Reduction.closeAll(arguments);
+        }
     }
 
     static Object[] append(Object[] arguments, Object... more) {
@@ -147,7 +173,7 @@ final class Native {
 
     static String decode(byte[] bytes) {
         int end = 0;
-        while (bytes[end] != 0) end++;
+        while (end < bytes.length && bytes[end] != 0) end++;
         return new String(bytes, 0, end, StandardCharsets.UTF_8);
     }
 
@@ -158,7 +184,17 @@ final class Native {
     }
 
     static Request start(String name, Object... arguments) throws MPIException {
-        return new Request(wide(name, arguments), arguments);
+        MPI.check();
+        long[] request = {0};
+        try {
+            callAlways(name, append(arguments, request));
+        } catch (MPIException failure) {
+            // A user's function may have thrown in an operation that has started all the same.
+            if (request[0] == 0) Reduction.closeAll(arguments);
+            else new Request(request[0], arguments);
+            throw failure;
+        }
+        return new Request(request[0], arguments);
     }
 
     /** Fails unless each array has at least so many elements. */

@@ -1,17 +1,10 @@
 package mpi;
 
-import java.nio.ByteBuffer;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-
 /** A reduction. */
 public final class Op extends Handle implements Freeable {
-    /** C tells a function only its datatype, so each pair of operation and datatype gets a duplicate of that. */
-    private static final Map<Long, Map.Entry<UserFunction, Datatype>> USES = new ConcurrentHashMap<>();
-    private final Map<Datatype, Datatype> duplicates = new HashMap<>();
     private final UserFunction function;
     private final boolean commutes;
+    private boolean isFreed;
 
     Op(long handle) {
         super(handle);
@@ -19,30 +12,22 @@ public final class Op extends Handle implements Freeable {
         commutes = true;
     }
 
-    /** An operation of the program's own. */
+    /** An operation of the program's own. It may be made before MPI has started, so MPI learns of it at its first use. */
     public Op(UserFunction function, boolean commute) {
         super(Constants.MPI_OP_NULL);
         this.function = function;
         commutes = commute;
     }
 
-    /** The datatype to pass along with this operation. */
-    synchronized Datatype bind(Datatype type) throws MPIException {
-        if (function == null || type.isNull()) return type;
-        if (isNull()) handle = Native.wide("Op_create", Native.reducer(), commutes);
-        if (!duplicates.containsKey(type)) {
-            Datatype duplicate = type.dup();
-            duplicates.put(type, duplicate);
-            USES.put(duplicate.handle, Map.entry(function, duplicate));
-        }
-        return duplicates.get(type);
+    /** What to pass as the datatype of a reduction. Where the call ignores the two, they may be null. */
+    static Object bind(Op op, Datatype type) throws MPIException {
+        if (op == null || op.function == null || type == null || type.isNull()) return type;
+        op.create();
+        return new Reduction(op.function, type);
     }
 
-    static void apply(long input, long inout, int count, long datatype) throws MPIException {
-        Map.Entry<UserFunction, Datatype> use = USES.get(datatype);
-        long bytes = use.getValue().end(0, count);
-        ByteBuffer in = Native.wrap(input, bytes), inOut = Native.wrap(inout, bytes);
-        use.getKey().call(MPI.slice(in, 0), MPI.slice(inOut, 0), count, use.getValue());
+    private synchronized void create() throws MPIException {
+        if (isNull() && !isFreed) handle = Native.wide("Op_create", Native.reduceFunction(), commutes);
     }
 
     /** Whether the operands may change places. */
@@ -50,14 +35,10 @@ public final class Op extends Handle implements Freeable {
         return commutes;
     }
 
-    /** See {@code MPI_Op_free}. */
+    /** See {@code MPI_Op_free}. Reductions that are under way go on. */
     public synchronized void free() throws MPIException {
         if (!isNull()) update("Op_free");
-        for (Datatype duplicate : duplicates.values()) {
-            USES.remove(duplicate.handle);
-            duplicate.free();
-        }
-        duplicates.clear();
+        isFreed = true;
     }
 
     /** Whether MPI does not know it: before its first use, and once it is freed. */

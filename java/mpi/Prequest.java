@@ -15,11 +15,4 @@ public final class Prequest extends Request {
     public static void startAll(Prequest[] requests) throws MPIException {
         complete("Startall", requests);
     }
-
-    @Override
-    public void free() throws MPIException {
-        boolean isIdle = getStatus() != null;
-        super.free();
-        if (isIdle) forget();
-    }
 }

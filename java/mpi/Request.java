@@ -17,19 +17,22 @@ public class Request extends Handle implements Freeable {
         if (!isNull()) PENDING.add(this);
     }
 
-    void forget() {
-        PENDING.remove(this);
+    /** Lets go of what the operation needed. */
+    private void forget() throws MPIException {
+        if (PENDING.remove(this)) Reduction.closeAll(arguments);
     }
 
     /** Calls a function on an array of requests, which may complete some. */
     static void complete(String name, Request[] requests, Object... results) throws MPIException {
-        long[] handles = Arrays.stream(requests).mapToLong(it -> it.handle).toArray();
+        long[] handles = Arrays.stream(requests).mapToLong(request -> request.handle).toArray();
         try {
             Native.call(name, Native.append(new Object[] {handles.length, handles}, results));
         } finally {
             for (int i = 0; i < handles.length; i++) {
                 requests[i].handle = handles[i];
-                if (requests[i].isNull()) requests[i].forget();
+            }
+            for (Request request : requests) {
+                if (request.isNull()) request.forget();
             }
         }
     }
@@ -72,9 +75,16 @@ public class Request extends Handle implements Freeable {
         return statuses == null ? null : Arrays.stream(statuses).mapToInt(Status::getIndex).toArray();
     }
 
-    /** See {@code MPI_Request_free}. */
+    /** See {@code MPI_Request_free}. It does nothing to a request that is null, as after a wait. */
     public void free() throws MPIException {
-        update("Request_free");
+        if (isNull()) return;
+        boolean isOver = false;
+        try {
+            isOver = getStatus() != null;
+        } finally {
+            update("Request_free");
+        }
+        if (isOver) forget();
     }
 
     /** Whether it is the null handle, as it is once freed. */

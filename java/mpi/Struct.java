@@ -171,7 +171,7 @@ public abstract class Struct {
 
     /** Adds an array of such items. */
     public final int addData(Datatype type, int length) throws MPIException {
-        return add(type, (int) type.bounds()[1], length);
+        return add(type, (int) type.extentBytes(), length);
     }
 
     /** A view of one record. Its accessors take a field's offset, and for an array an index. */
@@ -246,7 +246,7 @@ public abstract class Struct {
         }
 
         protected final ByteBuffer getBuffer(Datatype type, int field, int index) throws MPIException {
-            return getBuffer(type, field + index * (int) type.bounds()[1]);
+            return getBuffer(type, field + index * (int) type.extentBytes());
         }
     }
 }

@@ -1,5 +1,6 @@
 package mpi;
 
+import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 
@@ -13,14 +14,17 @@ public abstract class UserFunction {
     /** The same on bytes in native order. Unless it is overridden, it copies them to arrays for the other form. */
     public void call(ByteBuffer in, ByteBuffer inOut, int count, Datatype datatype) throws MPIException {
         int length = in.capacity() / datatype.elementBytes;
-        Object left = Array.newInstance(datatype.element, length), right = Array.newInstance(datatype.element, length);
+        Object left = Array.newInstance(datatype.element, length);
+        Object right = Array.newInstance(datatype.element, length);
         long bytes = (long) length * datatype.elementBytes;
-        if (!in.isDirect() || !inOut.isDirect() || inOut.capacity() < bytes) {
-            throw new IllegalArgumentException("the buffers must be direct, and equally long");
+        if (!in.isDirect() || !inOut.isDirect() || inOut.isReadOnly() || inOut.capacity() < bytes) {
+            throw new IllegalArgumentException("the buffers must be direct and equally long, and the second writable");
         }
-        Native.copy(left, 0, Native.address(in), bytes, true);
-        Native.copy(right, 0, Native.address(inOut), bytes, true);
+        Native.copyToArray(left, 0, Native.address(in), bytes);
+        Native.copyToArray(right, 0, Native.address(inOut), bytes);
         call(left, right, count, datatype);
-        Native.copy(right, 0, Native.address(inOut), bytes, false);
+        Native.copyFromArray(right, 0, Native.address(inOut), bytes);
+        Reference.reachabilityFence(in);
+        Reference.reachabilityFence(inOut);
     }
 }

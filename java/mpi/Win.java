@@ -1,7 +1,9 @@
 package mpi;
 
+import java.lang.ref.Reference;
 import java.nio.Buffer;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -17,8 +19,8 @@ public final class Win extends Handle implements Freeable {
     /** Other ranks may use a window's memory for as long as it is open, whatever the program still refers to. */
     private static final Set<Win> OPEN = ConcurrentHashMap.newKeySet();
     private final Map<Buffer, Boolean> exposed = Collections.synchronizedMap(new IdentityHashMap<>());
-    /** The buffers of operations that may be under way. */
-    private final Map<Buffer, Boolean> lent = Collections.synchronizedMap(new IdentityHashMap<>());
+    /** For each target, the buffers of operations that may be under way. */
+    private final Map<Integer, Set<Buffer>> inUse = new HashMap<>();
 
     private Win(long handle) throws MPIException {
         super(handle);
@@ -48,17 +50,50 @@ public final class Win extends Handle implements Freeable {
     }
 
     private static Memory expose(Buffer base, int size) throws MPIException {
-        return Memory.bytes(Memory.direct(base), bytes(base, size));
+        return Memory.bytes(Memory.direct(base), bytes(base, size), true);
     }
 
-    private Memory lend(Buffer buffer, int count, Datatype type, boolean isWritten) throws MPIException {
-        lent.put(buffer, true);
-        return Memory.of(Memory.direct(buffer), count, type, isWritten);
+    private static Memory read(Buffer buffer, int count, Datatype type) throws MPIException {
+        return Memory.of(Memory.direct(buffer), count, type, false);
+    }
+
+    private static Memory written(Buffer buffer, int count, Datatype type) throws MPIException {
+        return Memory.of(Memory.direct(buffer), count, type, true);
+    }
+
+    /** {@code NO_OP} ignores the origin. */
+    private static Memory operand(Buffer buffer, int count, Datatype type, Op op) throws MPIException {
+        return op == MPI.NO_OP ? null : read(buffer, count, type);
+    }
+
+    /** Keeps the buffers of an operation that has started from being collected. A request keeps its own. */
+    private void keep(int targetRank, Buffer... buffers) {
+        synchronized (inUse) {
+            Set<Buffer> kept = inUse.computeIfAbsent(targetRank, rank -> Collections.newSetFromMap(new IdentityHashMap<>()));
+            Collections.addAll(kept, buffers);
+        }
+    }
+
+    /** Makes a call that completes the operations at one target, or at all if that is null, and lets their buffers go. */
+    private void completeAt(Integer targetRank, String name, Object... arguments) throws MPIException {
+        Map<Integer, Set<Buffer>> completing = new HashMap<>();
+        synchronized (inUse) {
+            if (targetRank == null) completing.putAll(inUse);
+            else if (inUse.containsKey(targetRank)) completing.put(targetRank, inUse.get(targetRank));
+            inUse.keySet().removeAll(completing.keySet());
+        }
+        try {
+            Native.call(name, arguments);
+        } catch (MPIException failure) {
+            completing.forEach((rank, buffers) -> keep(rank, buffers.toArray(new Buffer[0])));
+            throw failure;
+        }
+        Reference.reachabilityFence(completing);
     }
 
     /** Attaches so many bytes. */
     public void attach(Buffer base, int size) throws MPIException {
-        Native.call("Win_attach", this, Memory.bytes(Memory.direct(base), size), size);
+        Native.call("Win_attach", this, Memory.bytes(Memory.direct(base), size, true), size);
         exposed.put(base, true);
     }
 
@@ -76,49 +111,51 @@ public final class Win extends Handle implements Freeable {
 
     /** See {@code MPI_Win_fence}. */
     public void fence(int assertion) throws MPIException {
-        Native.call("Win_fence", assertion, this);
-        lent.clear();
+        completeAt(null, "Win_fence", assertion, this);
     }
 
     /** See {@code MPI_Put}. */
     public void put(Buffer origin, int originCount, Datatype originType, int targetRank, int targetDisp,
             int targetCount, Datatype targetType) throws MPIException {
-        Native.call("Put", lend(origin, originCount, originType, false), originCount, originType, targetRank,
+        Native.call("Put", read(origin, originCount, originType), originCount, originType, targetRank,
                 targetDisp, targetCount, targetType, this);
+        keep(targetRank, origin);
     }
 
     /** See {@code MPI_Rput}. */
     public Request rPut(Buffer origin, int originCount, Datatype originType, int targetRank, int targetDisp,
             int targetCount, Datatype targetType) throws MPIException {
-        return Native.start("Rput", lend(origin, originCount, originType, false), originCount, originType, targetRank,
+        return Native.start("Rput", read(origin, originCount, originType), originCount, originType, targetRank,
                 targetDisp, targetCount, targetType, this);
     }
 
     /** See {@code MPI_Get}. */
     public void get(Buffer origin, int originCount, Datatype originType, int targetRank, int targetDisp,
             int targetCount, Datatype targetType) throws MPIException {
-        Native.call("Get", lend(origin, originCount, originType, true), originCount, originType, targetRank,
+        Native.call("Get", written(origin, originCount, originType), originCount, originType, targetRank,
                 targetDisp, targetCount, targetType, this);
+        keep(targetRank, origin);
     }
 
     /** See {@code MPI_Rget}. */
     public Request rGet(Buffer origin, int originCount, Datatype originType, int targetRank, int targetDisp,
             int targetCount, Datatype targetType) throws MPIException {
-        return Native.start("Rget", lend(origin, originCount, originType, true), originCount, originType, targetRank,
+        return Native.start("Rget", written(origin, originCount, originType), originCount, originType, targetRank,
                 targetDisp, targetCount, targetType, this);
     }
 
     /** See {@code MPI_Accumulate}. */
     public void accumulate(Buffer origin, int originCount, Datatype originType, int targetRank, int targetDisp,
             int targetCount, Datatype targetType, Op op) throws MPIException {
-        Native.call("Accumulate", lend(origin, originCount, originType, false), originCount, originType, targetRank,
+        Native.call("Accumulate", read(origin, originCount, originType), originCount, originType, targetRank,
                 targetDisp, targetCount, targetType, op, this);
+        keep(targetRank, origin);
     }
 
     /** See {@code MPI_Raccumulate}. */
     public Request rAccumulate(Buffer origin, int originCount, Datatype originType, int targetRank, int targetDisp,
             int targetCount, Datatype targetType, Op op) throws MPIException {
-        return Native.start("Raccumulate", lend(origin, originCount, originType, false), originCount, originType,
+        return Native.start("Raccumulate", read(origin, originCount, originType), originCount, originType,
                 targetRank, targetDisp, targetCount, targetType, op, this);
     }
 
@@ -126,32 +163,35 @@ public final class Win extends Handle implements Freeable {
     public void getAccumulate(Buffer origin, int originCount, Datatype originType, Buffer result, int resultCount,
             Datatype resultType, int targetRank, int targetDisp, int targetCount, Datatype targetType,
             Op op) throws MPIException {
-        Native.call("Get_accumulate", lend(origin, originCount, originType, false), originCount, originType,
-                lend(result, resultCount, resultType, true), resultCount, resultType, targetRank, targetDisp,
+        Native.call("Get_accumulate", operand(origin, originCount, originType, op), originCount, originType,
+                written(result, resultCount, resultType), resultCount, resultType, targetRank, targetDisp,
                 targetCount, targetType, op, this);
+        keep(targetRank, origin, result);
     }
 
     /** See {@code MPI_Rget_accumulate}. */
     public Request rGetAccumulate(Buffer origin, int originCount, Datatype originType, Buffer result, int resultCount,
             Datatype resultType, int targetRank, int targetDisp, int targetCount, Datatype targetType,
             Op op) throws MPIException {
-        return Native.start("Rget_accumulate", lend(origin, originCount, originType, false), originCount, originType,
-                lend(result, resultCount, resultType, true), resultCount, resultType, targetRank, targetDisp,
+        return Native.start("Rget_accumulate", operand(origin, originCount, originType, op), originCount, originType,
+                written(result, resultCount, resultType), resultCount, resultType, targetRank, targetDisp,
                 targetCount, targetType, op, this);
     }
 
     /** See {@code MPI_Compare_and_swap}. */
     public void compareAndSwap(Buffer origin, Buffer compare, Buffer result, Datatype type, int targetRank,
             int targetDisp) throws MPIException {
-        Native.call("Compare_and_swap", lend(origin, 1, type, false), lend(compare, 1, type, false), lend(result, 1,
-                type, true), type, targetRank, targetDisp, this);
+        Native.call("Compare_and_swap", read(origin, 1, type), read(compare, 1, type), written(result, 1,
+                type), type, targetRank, targetDisp, this);
+        keep(targetRank, origin, compare, result);
     }
 
     /** See {@code MPI_Fetch_and_op}. */
     public void fetchAndOp(Buffer origin, Buffer result, Datatype type, int targetRank, int targetDisp,
             Op op) throws MPIException {
-        Native.call("Fetch_and_op", lend(origin, op == MPI.NO_OP ? 0 : 1, type, false), lend(result, 1, type, true),
+        Native.call("Fetch_and_op", operand(origin, 1, type, op), written(result, 1, type),
                 type, targetRank, targetDisp, op, this);
+        keep(targetRank, origin, result);
     }
 
     /** See {@code MPI_Win_get_group}. */
@@ -166,7 +206,7 @@ public final class Win extends Handle implements Freeable {
 
     /** See {@code MPI_Win_complete}. */
     public void complete() throws MPIException {
-        Native.call("Win_complete", this);
+        completeAt(null, "Win_complete", this);
     }
 
     /** See {@code MPI_Win_post}. */
@@ -191,7 +231,7 @@ public final class Win extends Handle implements Freeable {
 
     /** See {@code MPI_Win_unlock}. */
     public void unlock(int rank) throws MPIException {
-        Native.call("Win_unlock", rank, this);
+        completeAt(rank, "Win_unlock", rank, this);
     }
 
     /** See {@code MPI_Win_lock_all}. */
@@ -201,7 +241,7 @@ public final class Win extends Handle implements Freeable {
 
     /** See {@code MPI_Win_unlock_all}. */
     public void unlockAll() throws MPIException {
-        Native.call("Win_unlock_all", this);
+        completeAt(null, "Win_unlock_all", this);
     }
 
     /** See {@code MPI_Win_sync}. */
@@ -211,22 +251,22 @@ public final class Win extends Handle implements Freeable {
 
     /** See {@code MPI_Win_flush}. */
     public void flush(int targetRank) throws MPIException {
-        Native.call("Win_flush", targetRank, this);
+        completeAt(targetRank, "Win_flush", targetRank, this);
     }
 
     /** See {@code MPI_Win_flush_all}. */
     public void flushAll() throws MPIException {
-        Native.call("Win_flush_all", this);
+        completeAt(null, "Win_flush_all", this);
     }
 
     /** See {@code MPI_Win_flush_local}. */
     public void flushLocal(int targetRank) throws MPIException {
-        Native.call("Win_flush_local", targetRank, this);
+        completeAt(targetRank, "Win_flush_local", targetRank, this);
     }
 
     /** See {@code MPI_Win_flush_local_all}. */
     public void flushLocalAll() throws MPIException {
-        Native.call("Win_flush_local_all", this);
+        completeAt(null, "Win_flush_local_all", this);
     }
 
     /** See {@code MPI_Win_get_info}. */

@@ -23,12 +23,44 @@ fn fortran_that_was_built_with_a_vendors_modules_runs() {
     }
 }
 
+/// Builds a file of `fortran/`, and runs it on two ranks.
+fn check_fortran(file: &str, flags: &[&str]) {
+    let modules = tempfile::tempdir().unwrap();
+    let mut compiler = Command::new(installed("bin/mpifort"));
+    compiler.args(flags).arg("-J").arg(modules.path());
+    let program = Program::build_with(&mut compiler, &source("fortran").join(file));
+    assert_eq!(output_of(&mut program.mpiexec(2, &[])), "", "{flags:?}");
+}
+
+#[test]
+fn mpif_h_works_under_the_flags_of_old_programs() {
+    for flag in ["-std=f95", "-fno-underscoring", "-fsecond-underscore", "-fdefault-real-8", "-freal-4-real-8"] {
+        check_fortran("classic.f", &[flag]);
+    }
+    for abi in ["--abi=mpich", "--abi=openmpi"] {
+        check_fortran("classic.f", &["-fno-underscoring", abi]);
+    }
+}
+
+#[test]
+fn mpif_h_has_mpi_sizeof() {
+    for flag in ["-std=f2003", "-fno-underscoring", "-freal-4-real-8"] {
+        check_fortran("sizes.f90", &[flag]);
+    }
+}
+
+#[test]
+fn mpi_f08_takes_any_array_section() {
+    for abi in ["--abi=standard", "--abi=mpich", "--abi=openmpi"] {
+        check_fortran("modern.f90", &["-O2", abi]);
+    }
+    check_fortran("modern.f90", &["-fno-underscoring"]);
+}
+
 /// A job that runs the words in a folder of compiled classes.
 fn java(words: &[&str]) -> (Command, tempfile::TempDir) {
-    let (folder, files) = (
-        tempfile::tempdir().unwrap(),
-        ["../../examples/Sum", "java/Tour", "java/Rest", "java/Overloads", "java/Uncalled"],
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let files = ["../../examples/Sum", "java/Tour", "java/Rest", "java/Overloads", "java/Corners", "java/Uncalled"];
     output_of(
         Command::new(installed("bin/mpijavac"))
             .arg("-d")
@@ -57,6 +89,11 @@ fn the_java_bindings_work_and_end_cleanly_with_memkind() {
     let (mut rest, _folder) = java(&["-n", "1", "java", "Rest"]);
     assert_eq!(output_of(&mut rest), "");
     assert_eq!(rest.arg("abort").output().unwrap().status.code(), Some(7));
+}
+
+#[test]
+fn unusual_java_calls_work_and_pass_the_jni_checker() {
+    assert_eq!(output_of(&mut java(&["-n", "2", "java", "-Xcheck:jni", "Corners"]).0), "");
 }
 
 #[test]
