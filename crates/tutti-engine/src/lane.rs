@@ -250,6 +250,6 @@ impl Lane {
 
     /// Whether no peer waits for anything from this lane.
     pub(crate) fn is_quiet(&self) -> bool {
-        !self.links.is_backlogged() && !self.protocol.operations.iter().any(Operation::is_owed)
+        self.links.is_drained() && !self.protocol.operations.iter().any(Operation::is_owed)
     }
 }

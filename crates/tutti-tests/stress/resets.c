@@ -1,4 +1,5 @@
-/* Linked into a program, this resets the process's TCP connections at random, as a faulty network would. */
+/* Linked into a program, this resets the process's TCP connections at random, as a faulty network would.
+   RESET_MILLISECONDS is the mean time between resets. */
 #include <netinet/in.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -14,9 +15,9 @@ static int is_connection(int descriptor) {
 }
 
 static void *reset_forever(void *unused) {
-    unsigned state = getpid();
+    unsigned state = getpid(), period = 1000 * atoi(getenv("RESET_MILLISECONDS"));
     for (;;) {
-        usleep(rand_r(&state) % 20000);
+        usleep(rand_r(&state) % (2 * period));
         int first = rand_r(&state);
         for (int step = 0; step < DESCRIPTORS; step++) {
             /* The copy keeps the number from coming to mean another socket. */

@@ -13,7 +13,9 @@ fn run_seeds(extra_source: Option<&str>, flags: &[&str]) {
         // Over 39 seeds, each count from 2 to 40 has its turn.
         let ranks = 2 + seed * 4 % 39;
         let rounds = if ranks <= 8 { "60" } else { "20" };
-        output_of(program.mpiexec(ranks, flags).args([&seed.to_string(), rounds]));
+        let mut job = program.mpiexec(ranks, flags);
+        // Whatever its size, a job has some 300 resets a second.
+        output_of(job.args([&seed.to_string(), rounds]).env("RESET_MILLISECONDS", (3 * ranks).to_string()));
     }
 }
 

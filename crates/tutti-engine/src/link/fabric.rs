@@ -173,6 +173,10 @@ impl Transport for Fabric {
         !self.state.backlogged.is_empty() || self.state.endpoint.is_sending()
     }
 
+    fn is_drained(&self) -> bool {
+        !self.is_backlogged()
+    }
+
     fn fail_peer(&mut self, process: ProcessId, error: &Error, protocol: &mut Protocol) {
         if let Some(peer) = self.state.peers.remove(&process) {
             peer.decoder.abandon(error, protocol);

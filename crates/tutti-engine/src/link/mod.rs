@@ -72,6 +72,8 @@ pub(crate) trait Transport: Send {
     fn set_congested(&mut self, is_congested: bool, protocol: &mut Protocol);
     /// Whether it has work that needs polling.
     fn is_backlogged(&self) -> bool;
+    /// Whether [`Transport::close`] would deliver all frames that have been sent.
+    fn is_drained(&self) -> bool;
     /// Drops all that concerns a process that has died.
     fn fail_peer(&mut self, peer: ProcessId, error: &Error, protocol: &mut Protocol);
     /// The bytes of the frames that have been sent and received.
@@ -261,6 +263,10 @@ impl Links {
 
     pub(crate) fn is_backlogged(&self) -> bool {
         !self.backlogged.is_empty() || self.networks.iter().any(|(_, network)| network.is_backlogged())
+    }
+
+    pub(crate) fn is_drained(&self) -> bool {
+        self.backlogged.is_empty() && self.networks.iter().all(|(_, network)| network.is_drained())
     }
 
     pub(crate) fn close(&mut self) -> Vec<(Medium, Box<dyn Transport>)> {

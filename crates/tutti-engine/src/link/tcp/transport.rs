@@ -235,6 +235,11 @@ impl<N: Network> Transport for Tcp<N> {
         !self.active.is_empty()
     }
 
+    fn is_drained(&self) -> bool {
+        let mut active = self.active.iter().filter_map(|process| self.peers.get(process));
+        active.all(|peer| peer.partner.is_some() || peer.queue.is_written())
+    }
+
     fn fail_peer(&mut self, process: ProcessId, error: &Error, protocol: &mut Protocol) {
         self.failed.insert(process);
         if let Some(peer) = self.remove(process) {
