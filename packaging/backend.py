@@ -34,7 +34,8 @@ def content(file: Path) -> bytes:
 
 
 def write_wheel(prefix: Path, folder: Path) -> str:
-    files = sorted(file for file in prefix.rglob("*") if file.is_file())
+    # Copies of the links in lib/tutti would be other libraries. Without them, mpiexec uses its audit module.
+    files = sorted(file for file in prefix.rglob("*") if file.is_file() and file.parent != prefix / "lib/tutti")
     tag, info = f"py3-none-{platform_tag(files)}", f"{NAME}.dist-info"
     entries = {f"{NAME}.data/data/{file.relative_to(prefix)}": (content(file), file.stat().st_mode) for file in files}
     texts = {

@@ -74,7 +74,7 @@ impl Foreign {
         sys::at_exit(finalize);
         let launcher =
             Launcher::Foreign(Foreign { store, segment, usable_cpus, cards: 0.into(), inside: false.into() });
-        Ok(Some(Launch { job, rank, map, appnum, universe_size, launcher }))
+        Ok(Some(Launch { job, rank, map, appnum, universe_size, program: Default::default(), launcher }))
     }
 
     pub fn set_inside(&self, inside: bool) {

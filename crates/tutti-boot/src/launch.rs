@@ -3,7 +3,9 @@
 use std::env;
 use std::io::Write;
 use std::os::fd::OwnedFd;
-use std::sync::OnceLock;
+use std::sync::{OnceLock, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use tutti_error::{Result, error};
@@ -11,7 +13,7 @@ use tutti_os::JobId;
 
 use crate::foreign::Foreign;
 use crate::native::Native;
-use crate::{RankMap, Ticket, sys};
+use crate::{ProgramInfo, RankMap, Ticket, sys};
 
 /// What the launcher has told this process, and the way to reach it. It outlives every start and end of MPI.
 pub struct Launch {
@@ -20,6 +22,7 @@ pub struct Launch {
     pub(crate) map: RankMap,
     pub(crate) appnum: Option<u32>,
     pub(crate) universe_size: Option<u32>,
+    pub(crate) program: ProgramInfo,
     pub(crate) launcher: Launcher,
 }
 
@@ -43,13 +46,15 @@ impl Launch {
             Some(text) => Native::join(Ticket::parse(text.as_encoded_bytes())?)?,
             None => Foreign::join()?,
         };
-        Ok(found.unwrap_or_else(|| Launch::unattended(JobId::random(), 0, 1, None)))
+        let mut launch = found.unwrap_or_else(|| Launch::unattended(JobId::random(), 0, 1, None));
+        launch.program.folder = launch.program.folder.or_else(|| env::current_dir().ok());
+        Ok(launch)
     }
 
     /// A rank that no launcher watches: a program that was started by itself, or one of a simulation.
     pub fn unattended(job: JobId, rank: u32, size: u32, segment: Option<OwnedFd>) -> Launch {
         let (map, launcher) = (RankMap::one_node(size), Launcher::None(segment));
-        Launch { job, rank, map, appnum: None, universe_size: None, launcher }
+        Launch { job, rank, map, appnum: None, universe_size: None, program: ProgramInfo::default(), launcher }
     }
 
     pub fn job(&self) -> JobId {
@@ -69,6 +74,11 @@ impl Launch {
     /// Which of the launcher's programs this process runs.
     pub fn appnum(&self) -> Option<u32> {
         self.appnum
+    }
+
+    /// How that program was started.
+    pub fn program(&self) -> &ProgramInfo {
+        &self.program
     }
 
     /// How many processes the job's hosts have room for.
@@ -108,7 +118,7 @@ impl Launch {
     /// Tells the launcher that MPI has started: from now on, an exit is a failure.
     pub fn enter(&self) {
         match &self.launcher {
-            Launcher::Native(native) => native.notify("cmd=enter"),
+            Launcher::Native(native) => native.notify(&format!("cmd=enter pid={}", std::process::id())),
             Launcher::Foreign(foreign) => foreign.set_inside(true),
             Launcher::None(_) => {}
         }
@@ -125,7 +135,7 @@ impl Launch {
 
     /// Ends the whole job. The message is printed after the rank's name, and the code becomes the exit status.
     pub fn abort(&self, code: i32, message: &str) -> ! {
-        sys::flush_stdout();
+        flush_files();
         if self.native().is_none_or(|native| native.abort(code, message).is_err()) {
             let report = format!("tutti: rank {} aborted the job with code {code}: {message}\n", self.rank);
             let _ = std::io::stderr().write_all(report.as_bytes());
@@ -153,6 +163,20 @@ impl Launch {
             Launcher::None(_) => Err(error!(Rank, "this job has no rank {rank}")),
         }
     }
+}
+
+/// Writes out what the program has buffered for its files. Another thread does it, and is not waited for for ever, since
+/// a stream may be locked by a thread that reads from it, or by the very statement that aborts.
+fn flush_files() {
+    const LONGEST_WAIT: Duration = Duration::from_secs(2);
+    sys::flush_stdout();
+    let (done, waiter) = mpsc::channel();
+    let _ = thread::Builder::new().spawn(move || {
+        sys::flush_c_streams();
+        sys::flush_fortran_units();
+        let _ = done.send(());
+    });
+    let _ = waiter.recv_timeout(LONGEST_WAIT);
 }
 
 /// The exit status for an abort's code. A code that is not zero never looks like success.

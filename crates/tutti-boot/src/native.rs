@@ -1,13 +1,16 @@
 //! A rank's side of Tutti's own launcher.
 
-use std::fs;
+use std::ffi::{OsStr, OsString};
 use std::os::fd::BorrowedFd;
+use std::os::unix::ffi::OsStrExt;
 
 use tutti_error::{Result, ensure, error};
+use tutti_os::JobId;
 
+use crate::attach::{Attachment, attach};
 use crate::launch::Launcher;
 use crate::pmi::{Connection, Line, MAX_VALUE, hex};
-use crate::{Descriptor, Launch, Ticket, sys};
+use crate::{Launch, Ticket, sys};
 
 /// What a rank inherits from its agent.
 #[derive(Debug)]
@@ -37,19 +40,12 @@ pub struct Blocked<'a> {
 impl Native {
     /// Nothing, if this process is a rank's child and no rank itself.
     pub(crate) fn join(ticket: Ticket) -> Result<Option<Launch>> {
-        let adopt = |descriptor: Descriptor| sys::adopt(descriptor.number, |file| file.st_ino == descriptor.inode);
-        let (Some(socket), Some(segment)) = (adopt(ticket.socket), adopt(ticket.segment)) else {
-            let advice =
-                "let it pass them on (in Python, close_fds=False), or set TUTTI_ALONE=1 to run as a job of one";
-            let is_alone = ticket.map.size() == 1 || has_rank_above(&ticket);
-            ensure!(is_alone, Other, "a wrapper has closed the descriptors that mpiexec gave this rank; {advice}");
-            return Ok(None);
-        };
+        let Some(Attachment { socket, segment }) = attach(&ticket)? else { return Ok(None) };
         sys::flush_each_line();
-        let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, parent, .. } = ticket;
+        let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, parent, program, .. } = ticket;
         let native = Native { connection: Connection::new(socket), segment, usable_cpus, agent_pid, parent };
         let (appnum, universe_size) = (Some(appnum), Some(universe_size).filter(|size| *size > 0));
-        Ok(Some(Launch { job, rank, map, appnum, universe_size, launcher: Launcher::Native(native) }))
+        Ok(Some(Launch { job, rank, map, appnum, universe_size, program, launcher: Launcher::Native(native) }))
     }
 
     /// A launcher that is gone takes its ranks with it, so nobody is left to tell of a failure.
@@ -103,14 +99,23 @@ impl Native {
     }
 
     /// Starts another job, given as the arguments of `mpiexec`.
-    pub fn spawn(&self, words: &[String]) -> Result {
-        let reply = self.connection.ask(&format!("cmd=spawn message={}", text(&words.join("\0"))))?;
+    pub fn spawn(&self, words: &[OsString]) -> Result {
+        let request = words.join(OsStr::new("\0"));
+        ensure!(request.len() <= MAX_VALUE, Spawn, "the commands and their arguments are over {MAX_VALUE} bytes");
+        let reply = self.connection.ask(&format!("cmd=spawn message={}", hex(request.as_bytes())))?;
         ensure!(reply.succeeded(), Spawn, "{}", reply.string("message").unwrap_or_default());
         Ok(())
     }
 
+    /// Names the other jobs that this process is connected to, which its failure would end.
+    pub fn report_connections(&self, jobs: impl Iterator<Item = JobId>) {
+        let jobs: String = jobs.map(|job| format!("{},", job.to_bits())).collect();
+        self.notify(&format!("cmd=connected jobs={jobs}"));
+    }
+
     /// `command` is `publish`, `unpublish` or `lookup`.
     pub(crate) fn name_service(&self, command: &str, name: &str, port: &str) -> Result<Line> {
+        ensure!(name.len() + port.len() <= MAX_VALUE, Service, "the name and its port are over {MAX_VALUE} bytes");
         let line = format!("cmd={command} name={} port={}", text(name), text(port));
         self.connection.ask(&line).map_err(|cause| error!(Service, "{}", cause.message()))
     }
@@ -122,21 +127,4 @@ fn text(text: &str) -> String {
 
 fn frames(addresses: &[usize]) -> String {
     addresses.iter().fold(format!("{}:", std::process::id()), |list, address| list + &format!("{address:x},"))
-}
-
-/// Whether an ancestor has taken the ticket, which shows in that its socket closes on exec.
-fn has_rank_above(ticket: &Ticket) -> bool {
-    let field = |path: String, name: &str| {
-        fs::read_to_string(path).ok()?.lines().find_map(|line| Some(line.strip_prefix(name)?.trim().to_owned()))
-    };
-    let parent = |pid: &u32| field(format!("/proc/{pid}/status"), "PPid:")?.parse().ok();
-    let has_taken = |pid| {
-        let flags = field(format!("/proc/{pid}/fdinfo/{}", ticket.socket.number), "flags:");
-        flags.and_then(|flags| i32::from_str_radix(&flags, 8).ok()).is_some_and(|flags| flags & libc::O_CLOEXEC != 0)
-    };
-    let mut ancestors = std::iter::successors(parent(&std::process::id()), parent).peekable();
-    // A rank's orphan belongs to the agent, and one that has left the job's tree to somebody else.
-    let is_orphan =
-        ancestors.peek() == Some(&ticket.agent_pid) || !ancestors.clone().any(|pid| pid == ticket.agent_pid);
-    is_orphan || ancestors.take_while(|pid| *pid != ticket.agent_pid).any(has_taken)
 }

@@ -34,10 +34,28 @@ pub fn flush_each_line() {
     }
 }
 
-/// Writes out what C's `stdout` holds. Other streams are left, as a thread may be blocked inside one.
+/// Writes out what C's `stdout` holds.
 pub fn flush_stdout() {
     // SAFETY: `stdout` is libc's own stream, which stays allocated even when it is closed.
     unsafe { libc::fflush(stdout) };
+}
+
+/// Writes out all of C's streams. It waits for any that another thread has locked.
+pub fn flush_c_streams() {
+    // SAFETY: a null pointer means all streams.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
+/// Writes out all of gfortran's units, if the program has that runtime. It waits for any that is in use.
+pub fn flush_fortran_units() {
+    // SAFETY: the function takes the address of a unit's number, or a null pointer for all units.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, c"_gfortran_flush_i4".as_ptr());
+        let flush: Option<unsafe extern "C" fn(*const i32)> = std::mem::transmute(address);
+        if let Some(flush) = flush {
+            flush(std::ptr::null());
+        }
+    }
 }
 
 /// Ends the process without running exit handlers, which might call MPI.

@@ -1,13 +1,16 @@
 //! What Tutti's launcher tells a rank in its environment, so that starting takes no round trip.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
 
 use tutti_error::{Result, ensure, error};
 use tutti_os::JobId;
 
 use crate::RankMap;
-use crate::pmi::Line;
+use crate::pmi::{Line, hex};
 
 /// The facts of one rank.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +27,19 @@ pub struct Ticket {
     pub parent: Option<String>,
     pub socket: Descriptor,
     pub segment: Descriptor,
+    /// The abstract name at which the agent hands out those two again.
+    pub agent_socket: Option<String>,
+    pub program: ProgramInfo,
+}
+
+/// How the program that a rank runs was started. A launcher need not tell.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ProgramInfo {
+    /// How many ranks run it.
+    pub ranks: Option<u32>,
+    pub folder: Option<PathBuf>,
+    /// The name of the initial error handler, in lower case.
+    pub errhandler: Option<String>,
 }
 
 /// An inherited descriptor. The inode tells it from another file that has since got the same number.
@@ -72,6 +88,12 @@ impl Ticket {
                 parent: line.text("parent").map(String::from),
                 socket: descriptor("socket")?,
                 segment: descriptor("segment")?,
+                agent_socket: line.text("attach").map(String::from),
+                program: ProgramInfo {
+                    ranks: line.number("maxprocs"),
+                    folder: line.bytes("wdir").map(|bytes| OsString::from_vec(bytes).into()),
+                    errhandler: line.text("errhandler").map(String::from),
+                },
             })
         };
         fields().ok_or_else(|| error!(Other, "the variable {} is not as mpiexec set it", Ticket::VARIABLE))
@@ -80,11 +102,22 @@ impl Ticket {
 
 impl fmt::Display for Ticket {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, parent, socket, segment } = self;
+        let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, socket, segment, .. } = self;
         write!(out, "format={} version={} ", Ticket::FORMAT, env!("CARGO_PKG_VERSION"))?;
         write!(out, "job={} rank={rank} size={} map={map} appnum={appnum} ", job.to_bits(), map.size())?;
         write!(out, "universe={universe_size} cpus={usable_cpus} agent={agent_pid} ")?;
-        parent.iter().try_for_each(|port| write!(out, "parent={port} "))?;
+        let optional = [
+            ("parent", self.parent.clone()),
+            ("attach", self.agent_socket.clone()),
+            ("maxprocs", self.program.ranks.map(|ranks| ranks.to_string())),
+            ("wdir", self.program.folder.as_ref().map(|folder| hex(folder.as_os_str().as_bytes()))),
+            ("errhandler", self.program.errhandler.clone()),
+        ];
+        for (key, value) in optional {
+            if let Some(value) = value {
+                write!(out, "{key}={value} ")?;
+            }
+        }
         write!(out, "socket={}:{} segment={}:{}", socket.number, socket.inode, segment.number, segment.inode)
     }
 }

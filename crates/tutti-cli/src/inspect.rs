@@ -6,9 +6,19 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
 
-use crate::Result;
+use crate::error::Result;
 
 const NAME: &str = "tutti-job-";
+const ANSWER_TIME: Duration = Duration::from_secs(10);
+const MAX_ANSWER: u64 = 1 << 20;
+
+/// What a launcher says of its job.
+pub(crate) struct Answer {
+    /// One line.
+    pub summary: String,
+    /// What each rank is doing.
+    pub table: String,
+}
 
 fn address(pid: &str) -> Option<SocketAddr> {
     SocketAddr::from_abstract_name(format!("{NAME}{pid}")).ok()
@@ -19,48 +29,58 @@ fn is_own(stream: &UnixStream) -> bool {
 }
 
 /// The job goes by the process id that its user has seen, which is that of this process's guard.
-pub fn listen() -> Option<UnixListener> {
-    let listener = UnixListener::bind_addr(&address(&std::os::unix::process::parent_id().to_string())?).ok()?;
-    listener.set_nonblocking(true).ok().map(|()| listener)
+pub(crate) fn listen() -> Option<UnixListener> {
+    let guard = std::os::unix::process::parent_id();
+    let listener = UnixListener::bind_addr(&address(&guard.to_string())?).ok()?;
+    listener.set_nonblocking(true).ok()?;
+    Some(listener)
 }
 
-pub fn accept(listener: &UnixListener) -> Option<UnixStream> {
-    listener.accept().ok().map(|it| it.0).filter(is_own)
+pub(crate) fn accept(listener: &UnixListener) -> Option<UnixStream> {
+    let (asker, _) = listener.accept().ok()?;
+    is_own(&asker).then_some(asker)
 }
 
-pub fn answer(mut asker: UnixStream, summary: &str, table: &str) {
+pub(crate) fn answer(mut asker: UnixStream, Answer { summary, table }: &Answer) {
     // An asker that has gone or does not read is no concern of the job's.
     let _ = asker.set_nonblocking(true).and_then(|()| write!(asker, "{summary}\n{table}"));
 }
 
-fn ask(pid: &str) -> Option<(String, String)> {
-    let (stream, mut text) = (UnixStream::connect_addr(&address(pid)?).ok().filter(is_own)?, String::new());
-    stream.set_read_timeout(Some(Duration::from_secs(10))).ok()?;
-    stream.take(1 << 20).read_to_string(&mut text).ok()?;
-    text.split_once('\n').map(|(summary, table)| (summary.into(), table.into()))
+fn ask(pid: &str) -> Option<Answer> {
+    let stream = UnixStream::connect_addr(&address(pid)?).ok().filter(is_own)?;
+    stream.set_read_timeout(Some(ANSWER_TIME)).ok()?;
+    let mut text = String::new();
+    stream.take(MAX_ANSWER).read_to_string(&mut text).ok()?;
+    let (summary, table) = text.split_once('\n')?;
+    Some(Answer { summary: summary.into(), table: table.into() })
 }
 
-/// Each job's process id, summary and table.
-fn jobs() -> Vec<(String, (String, String))> {
-    let sockets = String::from_utf8_lossy(&std::fs::read("/proc/net/unix").unwrap_or_default()).into_owned();
-    let pids: BTreeSet<&str> =
-        sockets.lines().filter_map(|line| line.split_once(&format!("@{NAME}")).map(|it| it.1)).collect();
+/// The answers of the user's jobs on this host, each with its process id.
+fn ask_all() -> Vec<(String, Answer)> {
+    let sockets = std::fs::read("/proc/net/unix").unwrap_or_default();
+    let sockets = String::from_utf8_lossy(&sockets);
+    let mark = format!("@{NAME}");
+    let pids: BTreeSet<&str> = sockets.lines().filter_map(|line| line.split(&mark).nth(1)).collect();
     pids.into_iter().filter_map(|pid| Some((pid.into(), ask(pid)?))).collect()
 }
 
+/// A table of the user's jobs on this host.
 pub fn list() -> String {
-    let rows = jobs().into_iter().map(|(pid, (summary, _))| format!("{pid:>8} {summary}\n"));
-    ["     PID  RANKS  HOSTS     TIME  COMMAND\n".into()].into_iter().chain(rows).collect()
+    let mut table = String::from("     PID  RANKS  HOSTS     TIME  COMMAND\n");
+    for (pid, answer) in ask_all() {
+        table += &format!("{pid:>8} {}\n", answer.summary);
+    }
+    table
 }
 
+/// What each rank of a job is doing. Without a process id, the user must have only one job.
 pub fn stack(pid: Option<&str>) -> Result<String> {
-    match pid {
-        Some(pid) => {
-            ask(pid).map(|it| it.1).ok_or_else(|| format!("you have no job {pid} on this host; `tutti ps` lists them"))
-        }
-        None => match &jobs()[..] {
-            [(_, (_, table))] => Ok(table.clone()),
-            jobs => Err(format!("you have {} jobs on this host; give the PID from `tutti ps`", jobs.len())),
-        },
+    if let Some(pid) = pid {
+        let answer = ask(pid).ok_or_else(|| format!("you have no job {pid} on this host; `tutti ps` lists them"))?;
+        return Ok(answer.table);
+    }
+    match &ask_all()[..] {
+        [(_, answer)] => Ok(answer.table.clone()),
+        jobs => Err(format!("you have {} jobs on this host; give the PID from `tutti ps`", jobs.len())),
     }
 }

@@ -1,28 +1,33 @@
 //! Tutti's commands. They are one program, which looks at the name that it was called by.
 #![deny(unsafe_code)]
 
+mod agent;
 mod compilers;
+mod environment;
+mod error;
 mod head;
 mod hosts;
 mod info;
 mod inspect;
+mod installation;
+mod limits;
 mod node;
 mod options;
 mod plan;
 mod protocol;
-#[allow(unsafe_code)]
+mod redirect;
 mod sys;
 
 use std::env;
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-/// An error is a sentence for the user.
-type Result<T = ()> = std::result::Result<T, String>;
+use error::Result;
+use installation::{VERSION, prefix};
+use options::Options;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 const USAGE: &str = "\
 usage: tutti COMMAND
 
@@ -40,7 +45,7 @@ pub fn main() -> ExitCode {
     let name = Path::new(&called).file_name().unwrap_or_default().to_string_lossy();
     let words: Vec<OsString> = words.collect();
     let result = match name.split('.').next().unwrap_or_default() {
-        "mpiexec" | "mpirun" => head::run(words),
+        "mpiexec" | "mpirun" => mpiexec(words),
         "tutti" => subcommand(&words),
         wrapper => compilers::run(wrapper, words),
     };
@@ -50,8 +55,15 @@ pub fn main() -> ExitCode {
 /// Makes a program that has other threads into `mpiexec` with these arguments.
 #[doc(hidden)]
 pub fn become_launcher(words: Vec<OsString>) -> ! {
-    let result = sys::leave_threads().map_err(|cause| format!("cannot fork: {cause}")).and_then(|()| head::run(words));
-    std::process::exit(status_of("tutti", result).into())
+    std::process::exit(status_of("tutti", mpiexec(words)).into())
+}
+
+fn mpiexec(words: Vec<OsString>) -> Result<u8> {
+    let options = Options::parse(words)?;
+    match &options.text {
+        Some(text) => print(text),
+        None => head::run(options),
+    }
 }
 
 fn status_of(name: &str, result: Result<u8>) -> u8 {
@@ -64,8 +76,8 @@ fn status_of(name: &str, result: Result<u8>) -> u8 {
 fn subcommand(words: &[OsString]) -> Result<u8> {
     let argument = words.get(1).and_then(|word| word.to_str());
     match words.first().and_then(|word| word.to_str()) {
-        Some("run") => head::run(words[1..].into()),
-        Some("agent") => node::serve_parent(),
+        Some("run") => mpiexec(words[1..].into()),
+        Some("agent") => agent::run(),
         Some("ps") => print(&inspect::list()),
         Some("stack") => print(&inspect::stack(argument)?),
         Some("info") => print(&info::parameters(argument)?),
@@ -81,13 +93,4 @@ fn subcommand(words: &[OsString]) -> Result<u8> {
 fn print(text: &str) -> Result<u8> {
     let _ = std::io::stdout().write_all(text.as_bytes());
     Ok(0)
-}
-
-/// The installation that this program is part of.
-fn prefix() -> PathBuf {
-    env::current_exe().ok().and_then(|program| Some(program.parent()?.parent()?.into())).unwrap_or_default()
-}
-
-fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into()
 }

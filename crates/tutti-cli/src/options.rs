@@ -2,13 +2,15 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::str::FromStr;
+use std::time::Duration;
 
 use tutti_boot::Resource;
 use tutti_settings::{Assignment, read_file};
 
 use crate::Result;
-use crate::hosts::{self, Slots};
+use crate::environment::Environment;
+use crate::hosts::{self, Slots, hostfile};
+use crate::limits::MAX_HOSTS;
 use crate::protocol::Program;
 
 /// The names of each flag, its arguments, and its help. One with no help is not shown.
@@ -34,6 +36,7 @@ pub const FLAGS: &[(&str, &str, &str)] = &[
     ("profile", "", "end with a table of the time in MPI"),
     ("timeline", "FILE", "also write a timeline that Perfetto opens"),
     ("with-ft", "ulfm", "let the job go on when a rank fails"),
+    ("initial-errhandler", "NAME", "start this program with mpi_errors_return or mpi_errors_abort"),
     ("launcher-exec", "COMMAND", "reach other hosts with this in place of ssh"),
     ("version V", "", "print the version"),
     ("help h", "", "print this"),
@@ -53,20 +56,28 @@ pub const FLAGS: &[(&str, &str, &str)] = &[
 #[derive(Default)]
 pub struct Options {
     pub programs: Vec<Request>,
-    pub variables: Vec<(OsString, OsString)>,
+    pub variables: Environment,
     pub assignments: Vec<Assignment>,
-    pub per_host: Option<u32>,
-    pub deals_ranks: bool,
+    pub mapping: Mapping,
     pub binding: Option<String>,
     pub label: Option<String>,
     pub reader: Option<u32>,
-    pub timeout: Option<f64>,
+    pub timeout: Option<Duration>,
     pub parent: Option<String>,
     pub universe_size: Option<u32>,
     pub keeps_environment_local: bool,
     pub avoids_slurm: bool,
     /// What to print in place of running a job.
     pub text: Option<String>,
+}
+
+/// How ranks are spread over hosts.
+#[derive(Clone, Copy, Default)]
+pub struct Mapping {
+    /// So many go to each host, whatever its slots.
+    pub per_host: Option<u32>,
+    /// Each host gets one in turn. Otherwise each is filled in turn.
+    pub is_round_robin: bool,
 }
 
 #[derive(Default)]
@@ -93,11 +104,20 @@ pub fn help() -> String {
     format!("usage: mpiexec [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...\n\n{flags}")
 }
 
-fn number<T: FromStr + PartialOrd + Default>(flag: &str, text: &str) -> Result<T> {
-    text.parse()
-        .ok()
-        .filter(|value| *value > T::default())
-        .ok_or_else(|| format!("{flag} takes a positive number, not {text:?}"))
+/// MPI counts ranks in an `int`.
+fn number(flag: &str, text: &str) -> Result<u32> {
+    match text.parse::<i32>() {
+        Ok(count @ 1..) => Ok(count as u32),
+        Err(cause) if *cause.kind() == std::num::IntErrorKind::PosOverflow => {
+            Err(format!("{flag} takes at most {}, not {text}", i32::MAX))
+        }
+        _ => Err(format!("{flag} takes a positive number, not {text:?}")),
+    }
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0)?;
+    Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
 impl Options {
@@ -124,7 +144,7 @@ impl Options {
                     "literal" => request
                         .program
                         .words
-                        .extend(words.by_ref().take(number(&flag, &arguments[0].to_string_lossy())?)),
+                        .extend(words.by_ref().take(number(&flag, &arguments[0].to_string_lossy())? as usize)),
                     name => options.apply(name, &flag, arguments, &mut request)?,
                 }
                 if options.text.is_some() {
@@ -137,6 +157,7 @@ impl Options {
             }
             options.programs.push(request);
         }
+        options.timeout = options.timeout.or_else(|| seconds(&std::env::var("MPIEXEC_TIMEOUT").ok()?));
         Ok(options)
     }
 
@@ -148,10 +169,12 @@ impl Options {
             "n" => request.ranks = Some(number(flag, text)?),
             "x" => {
                 let (name, value) = split_at_equals(first);
-                self.variables.extend(value.or_else(|| std::env::var_os(&name)).map(|value| (name, value)));
+                if let Some(value) = value.or_else(|| std::env::var_os(&name)) {
+                    self.variables.set(name, value);
+                }
             }
-            "genv" => self.variables.push((first, second)),
-            "env" => request.program.variables.push((first, second)),
+            "genv" => self.variables.set(first, second),
+            "env" => request.program.variables.set(first, second),
             "wdir" => request.program.folder = Some(first),
             "path" => request.program.paths.extend(std::env::split_paths(&first).map(Into::into)),
             "mca" => set(text, &second.to_string_lossy()),
@@ -160,11 +183,11 @@ impl Options {
                 .try_for_each(|path| read_file(path.as_ref()).map(|it| self.assignments.extend(it)))
                 .map_err(|it| it.message().to_owned())?,
             "host" => request.hosts.extend(hosts::parse_list(text)?),
-            "hostfile" => request.hosts.extend(hosts::read_file(first.as_ref())?),
-            "N" => self.per_host = Some(number(flag, text)?),
+            "hostfile" => request.hosts.extend(hostfile::read(first.as_ref())?),
+            "N" => self.mapping.per_host = Some(number(flag, text)?),
             "map-by" => match text.to_ascii_lowercase().split(':').collect::<Vec<_>>()[..] {
-                ["ppr", count, "node", ..] => self.per_host = Some(number(flag, count)?),
-                ["node", ..] => self.deals_ranks = true,
+                ["ppr", count, "node", ..] => self.mapping.per_host = Some(number(flag, count)?),
+                ["node", ..] => self.mapping.is_round_robin = true,
                 [way, ..] if ["", "slot"].contains(&way) || Resource::parse(way).is_some() => {}
                 _ => return Err(format!("{flag} takes slot, node or ppr:N:node, not {text:?}")),
             },
@@ -179,7 +202,22 @@ impl Options {
             "stdin" => {
                 self.reader = Some(text.parse().map_err(|_| format!("{flag} takes a rank or none, not {text:?}"))?)
             }
-            "timeout" => self.timeout = Some(number(flag, text)?),
+            "timeout" => {
+                self.timeout =
+                    Some(seconds(text).ok_or_else(|| format!("{flag} takes a positive number, not {text:?}"))?)
+            }
+            "initial-errhandler" => {
+                let name = text.to_ascii_lowercase();
+                request.program.errhandler = Some(match name.trim_start_matches("mpi_errors_") {
+                    "are_fatal" | "fatal" => "mpi_errors_are_fatal".into(),
+                    action @ ("abort" | "return") => format!("mpi_errors_{action}"),
+                    _ => {
+                        return Err(format!(
+                            "{flag} takes mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return, not {text:?}"
+                        ));
+                    }
+                })
+            }
             "check" => set("mpi_check", "true"),
             "profile" => set("mpi_profile", "true"),
             "timeline" => [("mpi_profile", "true"), ("mpi_profile_timeline", text)]
@@ -190,12 +228,16 @@ impl Options {
             "launcher-exec" => set("plm_ssh_agent", text),
             "launcher" => self.avoids_slurm = text != "slurm",
             "iface" => set("btl_tcp_if_include", text),
-            "usize" => self.universe_size = text.parse().ok(),
+            "usize" if ["system", "infinite", "0"].contains(&&*text.to_ascii_lowercase()) => self.universe_size = None,
+            "usize" => self.universe_size = Some(number(flag, text)?),
             "parent" => (self.parent, self.reader) = (Some(text.into()), None),
             "genvnone" => self.keeps_environment_local = true,
             "version" => self.text = Some(format!("mpiexec (Tutti) {}\n", crate::VERSION)),
             "help" => self.text = Some(help()),
             _ => {}
+        }
+        if request.hosts.len() > MAX_HOSTS {
+            return Err(format!("a list can have at most {MAX_HOSTS} hosts"));
         }
         Ok(())
     }

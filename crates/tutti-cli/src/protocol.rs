@@ -3,49 +3,140 @@
 //! A message is one line, since `srun` passes on only whole lines.
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// The head's own host is number 0.
+use crate::environment::Environment;
+use crate::redirect::Method;
+use crate::sys::signals::SignalState;
+
 pub type HostId = u32;
+/// The host that `mpiexec` runs on.
+pub const HEAD_HOST: HostId = 0;
+
+/// The bits of a `JobId`.
+pub type JobKey = u64;
+
+/// A rank of any job of the launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RankId {
+    pub job: JobKey,
+    pub rank: u32,
+}
+
+impl RankId {
+    /// All that a job can have.
+    pub fn all_of(job: JobKey) -> std::ops::RangeInclusive<RankId> {
+        RankId { job, rank: 0 }..=RankId { job, rank: u32::MAX }
+    }
+}
 
 /// From the head towards the agents.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Order {
-    /// Start agents on these hosts, below the one that this is for.
-    Connect(HostId, Remote, Vec<(HostId, String)>),
+    /// Start agents on the hosts `below`.
+    Connect {
+        host: HostId,
+        remote: Remote,
+        below: Vec<Host>,
+    },
     Start(Job),
-    /// A line for a rank.
-    Reply(HostId, u64, String),
-    /// For a rank 0 on another host. An empty one is the end.
-    Input(HostId, Vec<u8>),
-    /// To the ranks of one job, or of all.
-    Signal(Option<u64>, i32),
-    /// A process has died, and its job goes on.
-    Death(u64),
-    /// Asks what the processes are doing.
+    Reply {
+        host: HostId,
+        rank: RankId,
+        line: String,
+    },
+    /// For the rank that reads standard input. No bytes mean its end.
+    Input {
+        host: HostId,
+        bytes: Vec<u8>,
+    },
+    /// Send this to the process group of each rank.
+    Signal(i32),
+    /// The same for a signal that asks the job to end. A rank then lasts as long as any process that handles it.
+    Interrupt(i32),
+    /// The ranks of one job, or of all.
+    Kill(Option<JobKey>),
+    /// Tell the ranks that this one has failed, and that its job goes on.
+    AnnounceFailure(RankId),
+    /// Say what the ranks' processes are doing.
     Survey,
-    Finish,
+    /// All ranks have ended. See to what they have left running, and exit.
+    Finish(LeftoverTimes),
     Heartbeat,
+}
+
+impl Order {
+    /// The host that it is for, unless it is for all.
+    pub fn addressee(&self) -> Option<HostId> {
+        match self {
+            Order::Connect { host, .. } | Order::Reply { host, .. } | Order::Input { host, .. } => Some(*host),
+            _ => None,
+        }
+    }
 }
 
 /// Towards the head.
 #[derive(Serialize, Deserialize)]
 pub enum Report {
-    /// With why the job's ranks could not all be started, if they could not.
-    Started(HostId, u64, Option<String>),
-    /// Whole lines, and whether they are for standard error.
-    Output(bool, Vec<u8>),
-    Line(u64, String, Vec<Frame>),
+    Started {
+        host: HostId,
+        job: JobKey,
+        problem: Option<String>,
+    },
+    /// Whole lines, unless the rank has been slow to end one.
+    Output {
+        rank: RankId,
+        stream: Stream,
+        bytes: Vec<u8>,
+    },
+    /// A line on the rank's socket, with the addresses in it located.
+    Request {
+        rank: RankId,
+        line: String,
+        frames: Vec<Frame>,
+    },
     /// With the status that `wait` gave.
-    Exited(u64, i32),
-    /// Each process with its number and state.
-    Surveyed(Vec<(u64, u32, String)>),
+    Exited {
+        rank: RankId,
+        status: i32,
+    },
+    Surveyed(Vec<(RankId, ProcessState)>),
     InputTaken,
-    /// A host cannot be reached.
-    Lost(String),
+    /// An agent has got a signal that asks the job to end.
+    Interrupted(i32),
+    Warning(String),
+    Lost {
+        hosts: Vec<HostId>,
+        problem: String,
+    },
+    /// An agent's last word to its parent.
+    Finished,
     Heartbeat,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct ProcessState {
+    pub pid: u32,
+    /// As `ps` shows it.
+    pub letter: char,
+}
+
+/// For how long the processes that ranks have left running may go on. Time in which output is held up does not count.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct LeftoverTimes {
+    /// Those that read from a pipe, and so end by themselves when that is empty.
+    pub filters: Duration,
+    /// Others that hold a rank's output.
+    pub writers: Duration,
 }
 
 /// An address in a rank's code.
@@ -57,32 +148,57 @@ pub struct Frame {
     pub address: u64,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Host {
+    pub id: HostId,
+    pub name: String,
+}
+
 /// How to start an agent on another host.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Remote {
-    /// A command such as `ssh`, or nothing for `srun`.
-    pub shell: Vec<String>,
+    pub starter: Starter,
+    /// The path of `tutti`.
     pub program: String,
     pub fanout: usize,
-    /// After so many seconds of silence, the other end counts as lost.
-    pub timeout: u64,
+    /// After so long a silence, the other end counts as lost.
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Starter {
+    /// A command such as `ssh`.
+    Shell {
+        command: String,
+        flags: Vec<String>,
+    },
+    Slurm,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
-    pub id: u64,
+    pub id: JobKey,
     pub size: u32,
-    /// As text, with the host of each of its nodes.
+    /// A `RankMap`, as text.
     pub map: String,
+    /// The host of each of its nodes.
     pub hosts: Vec<HostId>,
     pub programs: Vec<Program>,
-    /// For the hosts that do not inherit it.
-    pub environment: Vec<(OsString, OsString)>,
+    /// The head's, for the hosts that do not inherit it.
+    pub environment: Environment,
+    /// What the head was started with.
+    pub signals: SignalState,
+    /// `None` lets each host choose.
+    pub redirect: Option<Method>,
+    /// Zero if it is unknown.
     pub universe_size: u32,
+    /// The port of the job that spawned it.
     pub parent: Option<String>,
     /// The rank that gets standard input.
     pub reader: Option<u32>,
-    /// What goes before each line of output, with `%r` for the rank and `%s` for the stream.
+    /// Whether the head reads that and passes it on. Otherwise the rank inherits it.
+    pub forwards_input: bool,
+    /// What goes before each line of output, with `%j` for the job, `%r` for the rank and `%s` for the stream.
     pub label: Option<String>,
     /// The name of a kind of resource.
     pub binding: Option<String>,
@@ -91,11 +207,14 @@ pub struct Job {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Program {
     pub ranks: u32,
+    /// The program and its arguments.
     pub words: Vec<OsString>,
-    pub variables: Vec<(OsString, OsString)>,
+    pub variables: Environment,
     pub folder: Option<OsString>,
     /// Where to look for the program before `PATH`.
     pub paths: Vec<OsString>,
+    /// The name of the initial error handler.
+    pub errhandler: Option<String>,
 }
 
 const ESCAPE: u8 = 0x7f;
@@ -129,9 +248,9 @@ mod tests {
         for seed in 0..5000 {
             let mut random = fastrand::Rng::with_seed(seed);
             let bytes: Vec<u8> = (0..random.usize(..60)).map(|_| random.u8(..) >> random.u8(..6)).collect();
-            let line = encode(&Report::Output(true, bytes.clone()));
+            let line = encode(&Order::Input { host: 1, bytes: bytes.clone() });
             assert_eq!(line.iter().position(|byte| *byte == b'\n'), Some(line.len() - 1));
-            assert!(matches!(decode(&line[..line.len() - 1]), Some(Report::Output(true, same)) if same == bytes));
+            assert!(matches!(decode(&line[..line.len() - 1]), Some(Order::Input { bytes: same, .. }) if same == bytes));
             let _: (Option<Order>, Option<Report>) = (decode(&bytes), decode(&bytes));
         }
     }

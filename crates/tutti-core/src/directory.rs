@@ -1,5 +1,6 @@
 //! Where the other processes are, and which transport leads there.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::{Arc, Weak};
 
@@ -29,6 +30,20 @@ impl Addresses {
         known.retain(|contacts| contacts.strong_count() > 0);
         known.push(Arc::downgrade(&cards));
         cards
+    }
+
+    /// Tells the launcher which other jobs this process is connected to, once one holder has let go of `leaving`.
+    pub fn report_connections(&self, leaving: Option<&Contacts>) {
+        let Some(launcher) = self.launch.native() else { return };
+        let leaving = leaving.filter(|cards| Arc::strong_count(cards) == 1);
+        let mut jobs = BTreeSet::new();
+        for cards in self.contacts.lock().iter().filter_map(Weak::upgrade) {
+            if !leaving.is_some_and(|leaving| Arc::ptr_eq(leaving, &cards)) {
+                jobs.extend(cards.iter().map(|card| card.process.job()));
+            }
+        }
+        jobs.remove(&self.launch.job());
+        launcher.report_connections(jobs.into_iter());
     }
 }
 

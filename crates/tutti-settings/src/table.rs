@@ -71,6 +71,10 @@ parameters! {
     plm_fanout: usize = Integer(1..=4096), "32", "routed_radix";
     /// After how many seconds of silence a host counts as lost.
     plm_host_timeout: u64 = Integer(3..=86400), "15";
+    /// For how many seconds ranks may handle SIGTERM, SIGINT, SIGHUP or SIGQUIT, and filters may outlive the last rank.
+    plm_grace_time: u64 = Integer(0..=86400), "30", "odls_base_sigkill_timeout";
+    /// How a prebuilt program is made to load Tutti: by `LD_LIBRARY_PATH`, by `LD_AUDIT`, or not at all.
+    plm_redirect: &'static str = ["auto", "path", "audit", "none"], "auto";
 }
 
 const PRIORITY: Integer<i32> = Integer(-1000..=1000);

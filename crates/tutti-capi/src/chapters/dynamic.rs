@@ -1,5 +1,7 @@
 //! Spawning, ports and names.
 
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use tutti_core::Command;
@@ -8,30 +10,33 @@ use super::lifecycle::PARENT;
 use crate::prelude::*;
 
 type NewComm = Out<Option<CommObject>>;
-type Words<'a> = Array<Option<&'a str>>;
+type Words<'a> = Array<Option<&'a CStr>>;
 
 pub fn comm_get_parent(parent: Out<Handle<kind::Comm>>) -> Result {
     let handle = *PARENT.lock();
     parent.set(if handle.object::<CommObject>().is_ok() { handle } else { Handle::NULL })
 }
 
-fn command(program: &str, arguments: Vec<&str>, count: usize, info: Info) -> Command {
-    Command { words: [program].into_iter().chain(arguments).map(String::from).collect(), count: count as u32, info }
+fn command(program: &CStr, arguments: Vec<&CStr>, count: usize, info: Info) -> Command {
+    let words = [program].into_iter().chain(arguments).map(|word| OsStr::from_bytes(word.to_bytes()).into());
+    Command { words: words.collect(), count: count as u32, info }
 }
 
 /// `wanted` is how many error codes there are, which only the root may know.
 fn launch(commands: Result<Vec<Command>>, root: i32, comm: &CommObject, new: NewComm, codes: OutArray<i32>) -> Result {
     let root = comm.leader(root)?;
-    let wanted = commands.iter().flatten().map(|command| command.count).sum::<u32>() * u32::from(comm.rank() == root);
+    let wanted = commands.iter().flatten().map(|command| command.count).fold(0, u32::saturating_add);
     let made = new.set(None).and_then(|()| comm.spawn(commands, root));
     let (count, code) =
         made.as_ref().map_or((wanted, crate::codes::of(Class::Spawn)), |made| (made.team().peers().size(), 0));
-    codes.write((0..count).filter(|_| codes.address() != 0).map(|_| code))?;
+    if codes.address() != 0 {
+        codes.write((0..count).map(|_| code))?;
+    }
     new.set(Some(comm.child(made?)))
 }
 
 pub fn comm_spawn(
-    program: Lazy<&str>,
+    program: Lazy<&CStr>,
     arguments: Words,
     count: Lazy<usize>,
     info: Lazy<Info>,
@@ -46,7 +51,7 @@ pub fn comm_spawn(
 
 pub fn comm_spawn_multiple(
     len: Lazy<usize>,
-    programs: Array<&str>,
+    programs: Array<&CStr>,
     arguments: Array<Words>,
     counts: Array<usize>,
     infos: Array<Info>,

@@ -19,13 +19,16 @@ pub fn info_create_env(count: usize, words: Array<&CStr>, info: Out<Info>) -> Re
 /// The content of `MPI_INFO_ENV`, for the given command line or else the real one.
 pub(crate) fn environment(words: Option<Vec<String>>) -> Info {
     let words = words.unwrap_or_else(|| env::args_os().map(|word| word.to_string_lossy().into()).collect());
+    let launch = Launch::get().ok();
+    let program = launch.map(|launch| launch.program().clone()).unwrap_or_default();
     let entries = [
         ("command", words.first().cloned()),
         ("argv", words.get(1..).map(|arguments| arguments.join(" "))),
-        ("maxprocs", Launch::get().ok().map(|launch| launch.size().to_string())),
+        ("maxprocs", program.ranks.or(launch.map(Launch::size)).map(|ranks| ranks.to_string())),
         ("host", Some(host_name())),
         ("arch", Some(env::consts::ARCH.into())),
-        ("wdir", env::current_dir().ok().map(|directory| directory.display().to_string())),
+        ("wdir", program.folder.map(|folder| folder.display().to_string())),
+        ("mpi_initial_errhandler", program.errhandler),
     ];
     let fits = |value: &String| (1..constant::MAX_INFO_VAL.unsigned()).contains(&value.len());
     entries.into_iter().filter_map(|(key, value)| Some((key, value.filter(fits)?))).collect()

@@ -43,7 +43,7 @@ pub fn init_thread(_: Unused, _: Unused, required: ThreadLevel, provided: Out<Th
 fn start(level: ThreadLevel) -> Result {
     ensure!(STARTED.get().is_none(), Other, "MPI_Init can be called only once; sessions can start MPI again");
     let mut world = World::start(&acquire_runtime(level == ThreadLevel::Multiple)?)?;
-    let object = |comm| CommObject::new(comm, HandlerSlot::default(), Handle::NULL);
+    let object = |comm| CommObject::new(comm, HandlerSlot::initial(), Handle::NULL);
     CommObject::table().define(constant::COMM_WORLD, object(world.all.clone()));
     CommObject::table().define(constant::COMM_SELF, object(world.myself.clone()));
     if let Some(parent) = world.parent.take() {

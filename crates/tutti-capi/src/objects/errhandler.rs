@@ -59,6 +59,11 @@ impl Errhandler {
 pub struct HandlerSlot(Lock<Option<Hold<Errhandler>>>);
 
 impl HandlerSlot {
+    /// The slot of a predefined communicator, with the handler that the launcher was asked for.
+    pub fn initial() -> HandlerSlot {
+        HandlerSlot(Lock::new(initial_handler().map(Hold::adopt)))
+    }
+
     /// The handler of `MPI_FILE_NULL`, which new files inherit.
     pub fn for_new_files() -> &'static HandlerSlot {
         static SLOT: HandlerSlot = HandlerSlot(Lock::new(Some(Hold::adopt(constant::ERRORS_RETURN))));
@@ -128,7 +133,8 @@ impl Owner {
     /// Runs the handler that applies. If that returns, it gives the code for the call to return.
     pub fn handle_error(self, mut code: i32, message: &str) -> i32 {
         let action = |(handler, object): (Handle<_>, _)| Some((handler.object::<Errhandler>().ok()?.action, object));
-        match self.handler().and_then(action).unwrap_or((Action::Abort, None)) {
+        let handler = self.handler().or_else(|| Some((initial_handler()?, None)));
+        match handler.and_then(action).unwrap_or((Action::Abort, None)) {
             (Action::Return, _) => {}
             (Action::Call { function, null, .. }, object) => {
                 let message = CString::new(message).unwrap_or_default();
@@ -150,6 +156,15 @@ impl Owner {
         codes::remember(code, message);
         self.handle_error(code, message);
         Ok(())
+    }
+}
+
+/// The handler that also serves before `MPI_Init` and after `MPI_Finalize`, unless it is `MPI_ERRORS_ARE_FATAL`.
+fn initial_handler() -> Option<Handle<kind::Errhandler>> {
+    match Launch::get().ok()?.program().errhandler.as_deref()? {
+        "mpi_errors_return" => Some(constant::ERRORS_RETURN),
+        "mpi_errors_abort" => Some(constant::ERRORS_ABORT),
+        _ => None,
     }
 }
 

@@ -4,15 +4,15 @@
 //! and reports again. If no stamp has changed, there was a moment at which all waited with nothing in shared memory. If
 //! the networks have also read all that they wrote, nothing can ever happen again.
 
-use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Head;
-use crate::protocol::Frame;
+use crate::protocol::{Frame, RankId};
 
-pub(super) const TICK: Duration = Duration::from_millis(100);
+/// The waits are compared no more often.
+const INTERVAL: Duration = Duration::from_millis(100);
 
-pub(super) struct Wait {
+/// A rank's report on a wait in which nothing moves.
+pub struct Wait {
     pub stamp: u64,
     /// `None` if something else than another rank might end it.
     pub round: Option<u64>,
@@ -22,51 +22,62 @@ pub(super) struct Wait {
 }
 
 #[derive(Default)]
-pub(super) struct Search {
-    pub has_waits: bool,
+pub struct Search {
+    /// Whether a wait has been reported since the last look.
+    pub has_news: bool,
     pub round: u64,
     /// How often standard sends have been let go, under `--check`.
     pub releases: u64,
     /// The balance of the networks that have closed.
     pub settled_balance: i64,
-    stamps: Vec<(u64, u64)>,
-    /// The stamps at the last verdict.
-    judged: Vec<(u64, u64)>,
-    looked: Option<Instant>,
+    stamps: Vec<(RankId, u64)>,
+    /// The stamps at the last proof.
+    proven: Vec<(RankId, u64)>,
+    next_look: Duration,
 }
 
-impl Head {
-    pub(super) fn look_for_deadlock(&mut self) {
-        let search = &mut self.search;
-        if !search.has_waits || search.looked.is_some_and(|time| time.elapsed() < TICK) || self.ending.is_pending() {
-            return;
+pub struct Deadlock {
+    /// Whether anything has moved since the last one.
+    pub is_new: bool,
+}
+
+impl Search {
+    /// `waits` has an entry for each rank that runs.
+    pub fn look<'a>(
+        &mut self,
+        now: Duration,
+        waits: impl Iterator<Item = (RankId, Option<&'a Wait>)>,
+    ) -> Option<Deadlock> {
+        if !self.has_news || now < self.next_look {
+            return None;
         }
-        (search.looked, search.has_waits) = (Some(Instant::now()), false);
-        let waits = self
-            .ranks
-            .iter()
-            .map(|(process, rank)| Some((*process, rank.wait.as_ref().filter(|it| it.round.is_some())?)));
-        // A job that was spawned from outside may be waiting for its parent.
-        let Some(waits) = waits.collect::<Option<Vec<_>>>().filter(|_| self.options.parent.is_none()) else { return };
-        let stamps: Vec<_> = waits.iter().map(|(process, wait)| (*process, wait.stamp)).collect();
-        if stamps != search.stamps {
-            (search.stamps, search.round) = (stamps, search.round + 1);
-            return;
+        self.has_news = false;
+        self.next_look = now + INTERVAL;
+        let mut stamps = Vec::new();
+        let mut balance = self.settled_balance;
+        let mut all_know_round = true;
+        for (rank, wait) in waits {
+            let wait = wait?;
+            all_know_round &= wait.round? == self.round;
+            stamps.push((rank, wait.stamp));
+            balance = balance.wrapping_add(wait.balance);
         }
-        let balance = waits.iter().fold(search.settled_balance, |sum, (_, wait)| sum.wrapping_add(wait.balance));
-        if waits.is_empty() || balance != 0 || waits.iter().any(|(_, wait)| wait.round != Some(search.round)) {
-            return;
+        if stamps != self.stamps {
+            self.stamps = stamps;
+            self.round += 1;
+            return None;
         }
-        let is_new = std::mem::replace(&mut search.judged, stamps.clone()) != stamps;
-        if self.settings.mpi_check && is_new {
-            (search.releases, search.round) = (search.releases + 1, search.round + 1);
-            return;
+        if stamps.is_empty() || balance != 0 || !all_know_round {
+            return None;
         }
-        let report = format!("deadlock: no rank can ever go on\n{}", self.describe_ranks(&BTreeMap::new()));
-        match self.settings.mpi_verdicts {
-            "warn" if is_new => self.terminal.say(&format!("warning: {report}")),
-            "warn" => {}
-            _ => self.end(1, report),
-        }
+        let is_new = self.proven != stamps;
+        self.proven = stamps;
+        Some(Deadlock { is_new })
+    }
+
+    /// Lets the standard sends go that `--check` holds back, which may be all that the ranks wait for.
+    pub fn release_sends(&mut self) {
+        self.releases += 1;
+        self.round += 1;
     }
 }

@@ -1,124 +1,149 @@
-//! What ranks tell and ask the launcher.
+//! What ranks tell and ask the launcher. `Agent` in `tutti-boot` is the other side.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 
 use tutti_boot::pmi::{Line, hex};
-use tutti_os::ProcessId;
 
-use super::Head;
 use super::deadlock::Wait;
-use crate::node::job_of;
+use super::folding::Finding;
+use super::jobs::Phase;
+use super::state::Head;
+use crate::error::Result;
 use crate::options::Options;
-use crate::protocol::{Frame, HostId, Order};
-use crate::{Result, plan};
+use crate::protocol::{Frame, HostId, JobKey, Order, RankId};
+
+const SUCCESS: &str = "rc=0";
+const FAILURE: &str = "rc=1";
+
+/// The status if a program cannot be started, as in a shell.
+const NOT_STARTED: u8 = 127;
 
 impl Head {
-    pub(super) fn answer(&mut self, process: u64, line: &str, frames: Vec<Frame>) {
-        let (line, Some(rank)) = (Line::new(line.as_bytes()), self.ranks.get_mut(&process)) else { return };
-        let (message, name) = (line.string("message").unwrap_or_default(), line.text("name").unwrap_or_default());
+    pub(super) fn handle_request(&mut self, id: RankId, line: &str, frames: Vec<Frame>) {
+        if let Some(reply) = self.answer(id, &Line::new(line.as_bytes()), frames) {
+            self.reply(id, reply);
+        }
+    }
+
+    /// The reply, if the rank waits for one and it is known by now.
+    fn answer(&mut self, id: RankId, line: &Line, frames: Vec<Frame>) -> Option<String> {
+        let rank = self.jobs.ranks.get_mut(&id)?;
+        let message = || line.string("message").unwrap_or_default();
         match line.command() {
-            "enter" => (rank.is_inside, rank.has_left) = (true, false),
+            "enter" => rank.phase = Phase::Initialized,
             "leave" => {
-                (rank.is_inside, rank.has_left) = (false, true);
+                rank.phase = Phase::Finalized;
                 self.search.settled_balance += line.number::<i64>("balance").unwrap_or(0);
             }
             "world" => {
                 rank.has_called_init = true;
-                self.jobs.entry(job_of(process)).or_default().has_called_init = true;
-                self.check_attendance(job_of(process));
+                self.jobs.state(id.job).has_called_init = true;
+                self.check_attendance(id.job);
             }
-            "store" => rank.card = line.text("value").filter(|card| !card.is_empty()).map(String::from),
+            "store" => rank.address = line.text("value").filter(|address| !address.is_empty()).map(String::from),
+            "connected" => {
+                let jobs = line.text("jobs").unwrap_or_default().split(',');
+                rank.connections = jobs.filter_map(|job| job.parse().ok()).collect();
+            }
             "unblocked" => rank.wait = None,
-            "profile" => self.profile.add(ProcessId::from_bits(process).rank(), &message),
+            "profile" => self.profile.add(id.rank, &message()),
             "blocked" => {
-                let [stamp, round] = ["stamp", "round"].map(|key| line.number(key));
                 rank.wait = Some(Wait {
-                    stamp: stamp.unwrap_or(0),
-                    round,
+                    stamp: line.number("stamp").unwrap_or(0),
+                    round: line.number("round"),
                     balance: line.number("balance").unwrap_or(0),
-                    text: message,
+                    text: message(),
                     frames,
                 });
-                self.search.has_waits = true;
-                self.reply(process, format!("round={} releases={}", self.search.round, self.search.releases));
+                self.search.has_news = true;
+                return Some(format!("round={} releases={}", self.search.round, self.search.releases));
             }
-            "fetch" => {
-                let other = line.number("rank").filter(|rank| *rank < tutti_os::JobId::MAX_RANKS);
-                let other =
-                    other.and_then(|rank| self.ranks.get(&ProcessId::from_bits(process).job().process(rank).to_bits()));
-                // While the job is ending, the news of a dead peer would only draw a second error.
-                let missing = if self.ending.is_pending() { "rc=0" } else { "rc=1" };
-                self.reply(
-                    process,
-                    other.map_or(missing.into(), |it| {
-                        it.card.as_ref().map_or("rc=0".into(), |card| format!("value={card}"))
-                    }),
-                );
-            }
+            "fetch" => return Some(self.address_of(line.number("rank").map(|rank| RankId { rank, ..id }))),
             "crash" => {
                 rank.crash = frames;
-                self.reply(process, "rc=0".into());
+                return Some(SUCCESS.into());
             }
             "abort" => {
-                self.aborted(process, line.number("exitcode").unwrap_or(1), &message, &frames);
-                self.reply(process, "rc=0".into());
+                self.aborted(id, line.number("exitcode").unwrap_or(1), &message(), &frames);
+                return Some(SUCCESS.into());
             }
             "finding" => {
-                self.findings.push((process, message, frames));
-                self.reply(process, "rc=0".into());
+                self.findings.push(Finding { rank: id, text: message(), frames });
+                return Some(SUCCESS.into());
             }
-            "spawn" => self.spawn(process, &message).unwrap_or_else(|problem| self.refuse(process, &problem)),
-            "publish" if !self.names.contains_key(name) => {
-                self.names.insert(name.into(), line.text("port").unwrap_or_default().into());
-                self.reply(process, "rc=0".into());
-            }
-            "unpublish" => {
-                self.names.remove(name);
-                self.reply(process, "rc=0".into());
-            }
-            "lookup" => self.reply(process, self.names.get(name).map_or("rc=1".into(), |port| format!("port={port}"))),
-            _ => self.refuse(process, "the launcher cannot do that"),
+            "spawn" => return self.spawn(id, &line.bytes("message").unwrap_or_default()).err().as_deref().map(refusal),
+            "publish" | "unpublish" | "lookup" => return Some(self.serve_name(line)),
+            _ => return Some(refusal("the launcher cannot do that")),
+        }
+        None
+    }
+
+    fn reply(&mut self, id: RankId, line: String) {
+        if let Some(rank) = self.jobs.ranks.get(&id) {
+            self.node.obey(Order::Reply { host: rank.host, rank: id, line });
         }
     }
 
-    fn reply(&mut self, process: u64, line: String) {
-        if let Some(rank) = self.ranks.get(&process) {
-            self.node.obey(Order::Reply(rank.host, process, line));
+    /// Success with no value means that the rank has not published its address yet.
+    fn address_of(&self, id: Option<RankId>) -> String {
+        match id.and_then(|id| self.jobs.ranks.get(&id)) {
+            Some(rank) => rank.address.as_ref().map_or(SUCCESS.into(), |address| format!("value={address}")),
+            // The news of a dead peer would only draw a second error.
+            None if self.ending.has_begun() => SUCCESS.into(),
+            None => FAILURE.into(),
         }
     }
 
-    fn refuse(&mut self, process: u64, problem: &str) {
-        self.reply(process, format!("rc=1 message={}", hex(problem.as_bytes())));
+    fn serve_name(&mut self, line: &Line) -> String {
+        let name = line.text("name").unwrap_or_default();
+        match (line.command(), self.names.get(name)) {
+            ("lookup", Some(port)) => return format!("port={port}"),
+            ("publish", None) => self.names.insert(name.into(), line.text("port").unwrap_or_default().into()),
+            ("unpublish", _) => self.names.remove(name),
+            _ => return FAILURE.into(),
+        };
+        SUCCESS.into()
     }
 
     /// A spawned job inherits the first one's variables and the form of its output.
-    fn spawn(&mut self, spawner: u64, words: &str) -> Result {
-        if self.ending.is_pending() {
+    fn spawn(&mut self, spawner: RankId, words: &[u8]) -> Result {
+        if self.ending.has_begun() {
             return Ok(());
         }
-        let mut options = Options::parse(words.split('\0').map(Into::into).collect())?;
-        options.variables.splice(..0, self.options.variables.clone());
-        (options.label, options.universe_size) = (self.options.label.clone(), self.options.universe_size);
-        let known_hosts = self.hosts.names.len();
-        let job = plan::job(&options, &mut self.hosts, &self.assignments)
-            .inspect_err(|_| self.hosts.names.truncate(known_hosts))?;
-        self.launch(job, known_hosts, Some(spawner));
+        let words = words.split(|byte| *byte == 0).map(|word| OsStr::from_bytes(word).into());
+        let mut options = Options::parse(words.collect())?;
+        options.variables = self.options.variables.then(&options.variables);
+        options.label = self.options.label.clone();
+        options.universe_size = self.options.universe_size;
+        let job = self.planner.plan(&options)?;
+        self.launch(job, Some(spawner));
         Ok(())
     }
 
-    pub(super) fn started(&mut self, host: HostId, id: u64, problem: Option<String>) {
-        let Some(job) = self.jobs.get_mut(&id) else { return };
-        job.starting.remove(&host);
-        let spawner = job.spawner.take_if(|_| problem.is_some() || job.starting.is_empty());
-        let Some(problem) = problem.map(|problem| format!("{problem} (on host {})", self.hosts.names[host as usize]))
-        else {
-            return spawner.into_iter().for_each(|spawner| self.reply(spawner, "rc=0".into()));
+    /// A host has started its ranks of a job, or has a `problem`.
+    pub(super) fn started(&mut self, host: HostId, job: JobKey, problem: Option<String>) {
+        let Some(state) = self.jobs.states.get_mut(&job) else { return };
+        state.starting.remove(&host);
+        let Some(problem) = problem else {
+            if let Some(spawner) = state.spawner.take_if(|_| state.starting.is_empty()) {
+                self.reply(spawner, SUCCESS.into());
+            }
+            return;
         };
-        job.is_cancelled = true;
-        self.node.obey(Order::Signal(Some(id), libc::SIGKILL));
-        self.ranks.retain(|process, _| job_of(*process) != id);
+        let problem = format!("{problem} (on host {})", self.planner.hosts.name(host));
+        let spawner = state.spawner.take();
+        state.is_cancelled = true;
+        self.node.obey(Order::Kill(Some(job)));
+        self.jobs.ranks.retain(|rank, _| rank.job != job);
         match spawner {
-            Some(spawner) => self.refuse(spawner, &problem),
-            None if id == self.first_job => self.end(127, problem),
+            Some(spawner) => self.reply(spawner, refusal(&problem)),
+            None if job == self.jobs.first => self.end(NOT_STARTED, problem),
             None => {}
         }
     }
+}
+
+fn refusal(problem: &str) -> String {
+    format!("{FAILURE} message={}", hex(problem.as_bytes()))
 }

@@ -14,6 +14,13 @@ pub(super) struct Symbols {
     files: HashMap<String, Option<(Loader, bool)>>,
 }
 
+pub(super) struct CallSite {
+    /// The call of Tutti's that a stack is in.
+    pub call: String,
+    /// The place in the program that has made it.
+    pub place: Option<String>,
+}
+
 struct Place {
     function: String,
     /// A file and a line, or else the binary.
@@ -73,8 +80,7 @@ impl Symbols {
             .collect()
     }
 
-    /// The call of Tutti's that a stack is in, and the place in the program that has made it.
-    pub fn call_site(&mut self, frames: &[Frame]) -> (String, Option<String>) {
+    pub fn call_site(&mut self, frames: &[Frame]) -> CallSite {
         let mut call = "MPI".to_string();
         for frame in frames {
             let is_library =
@@ -86,10 +92,10 @@ impl Symbols {
                         call = place.function.split("::{").next().unwrap_or_default().into()
                     }
                     _ if is_library || place.is_runtime() => {}
-                    _ => return (call, Some(format!("{} ({})", place.function, place.source))),
+                    _ => return CallSite { call, place: Some(format!("{} ({})", place.function, place.source)) },
                 }
             }
         }
-        (call, None)
+        CallSite { call, place: None }
     }
 }

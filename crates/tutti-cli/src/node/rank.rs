@@ -1,118 +1,142 @@
-//! A running rank: its output, and its talk with the launcher.
+//! A running rank: its processes, and its talk with the launcher.
 
 use std::collections::VecDeque;
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use rustix::event::PollFlags;
+use rustix::event::PollFd;
 use tutti_boot::pmi::Line;
 
-use super::channel::{Inlet, Ready};
-use crate::protocol::{Frame, Report};
-
-/// A longer line is passed on in pieces.
-const LONGEST_LINE: usize = 1 << 20;
+use super::frames;
+use super::output::Output;
+use super::pipe::{Reader, Ready};
+use crate::protocol::{RankId, Report};
+use crate::sys::processes::{Pipes, Stat};
+use crate::sys::signals::{self, SignalSet};
 
 pub struct Rank {
+    id: RankId,
+    /// The process that was started, which may be a wrapper. It is also the number of the rank's process group.
     pub pid: u32,
-    pub socket: Option<Inlet>,
-    /// Standard output and standard error.
-    pub streams: [Stream; 2],
-}
-
-pub struct Stream {
-    pub inlet: Option<Inlet>,
-    pub label: Vec<u8>,
-    pub is_in_line: bool,
-    /// Since when the start of a line has waited for its end.
-    pub held: Option<std::time::Instant>,
+    /// How that process has ended.
+    pub status: Option<ExitStatus>,
+    /// The process that has last started MPI.
+    mpi_pid: Option<u32>,
+    /// The processes that have got an interrupt, and may be writing a checkpoint.
+    interrupted: Vec<u32>,
+    /// The one that the rank has inherited, and any that it has asked for. Replies go to the last.
+    sockets: Vec<Reader>,
+    pub output: Output,
 }
 
 impl Rank {
-    /// A prompt has no line end, so after this long the start of a line is shown. Only rank 0 can be prompting.
-    pub const PROMPT_TIME: std::time::Duration = std::time::Duration::from_millis(100);
-
-    pub fn interests(&self, is_full: bool) -> impl Iterator<Item = (BorrowedFd<'_>, PollFlags)> {
-        let streams = self.streams.iter().filter(move |_| !is_full).flat_map(|stream| &stream.inlet);
-        self.socket.iter().chain(streams).map(|inlet| (inlet.as_fd(), PollFlags::IN))
+    pub fn new(id: RankId, pid: u32, socket: Reader, output: Output) -> Rank {
+        Rank { id, pid, status: None, mpi_pid: None, interrupted: Vec::new(), sockets: vec![socket], output }
     }
 
-    pub fn reply(&mut self, line: &str) {
-        // The rank is waiting for this, so there is room. If it is gone, its exit tells the rest.
-        let _ = self.socket.as_ref().map(|socket| rustix::io::write(socket, format!("{line}\n").as_bytes()));
+    pub fn interests(&self) -> impl Iterator<Item = PollFd<'_>> {
+        self.sockets.iter().map(Reader::interest)
     }
 
-    pub fn serve(&mut self, process: u64, ready: &Ready, reports: &mut VecDeque<Report>) {
-        let shows_prompts = tutti_os::ProcessId::from_bits(process).rank() == 0;
-        for (is_error, stream) in [false, true].into_iter().zip(&mut self.streams) {
-            let is_due = stream.held.is_some_and(|since| since.elapsed() >= Rank::PROMPT_TIME);
-            if is_due || stream.inlet.as_ref().is_some_and(|inlet| ready.has(inlet)) {
-                reports.extend(stream.pass_on(is_due, shows_prompts).map(|bytes| Report::Output(is_error, bytes)));
+    pub fn reply(&self, line: &str) {
+        if let Some(socket) = self.sockets.last() {
+            // The rank is waiting for this, so there is room. If it is gone, its exit tells the rest.
+            let _ = rustix::io::write(socket, format!("{line}\n").as_bytes());
+        }
+    }
+
+    pub fn serve(&mut self, ready: &Ready, reports: &mut VecDeque<Report>) {
+        if self.sockets.iter().any(|socket| ready.has(socket)) {
+            self.read_requests(reports);
+        }
+    }
+
+    pub fn read_requests(&mut self, reports: &mut VecDeque<Report>) {
+        self.sockets.retain_mut(|socket| {
+            let is_open = socket.fill();
+            for bytes in std::iter::from_fn(|| socket.line()).filter(|bytes| !bytes.is_empty()) {
+                let line = Line::new(&bytes);
+                if line.command() == "enter" {
+                    self.mpi_pid = line.number("pid").or(Some(self.pid));
+                }
+                let frames = line.text("frames").map(|list| frames::locate(list, self.pid)).unwrap_or_default();
+                reports.push_back(Report::Request {
+                    rank: self.id,
+                    line: String::from_utf8_lossy(&bytes).into(),
+                    frames,
+                });
+            }
+            is_open
+        });
+    }
+
+    /// Whether a live process acts as this rank. Any other that has its ticket is then only a child of it.
+    pub fn is_taken(&self) -> bool {
+        self.mpi_pid.and_then(Stat::of).is_some_and(|process| process.state != 'Z')
+    }
+
+    pub fn attach(&mut self, socket: Reader, pid: u32) {
+        self.sockets.push(socket);
+        self.mpi_pid = Some(pid);
+    }
+
+    pub fn signal_group(&self, signal: i32) {
+        if !signals::send_to_group(self.pid, signal) && self.status.is_none() {
+            signals::send(self.pid, signal); // it has left its group
+        }
+    }
+
+    /// Signals the `members` of its group, except the filters that its output goes through. They would die of it, and
+    /// take the output and the rank with them. Gives those that have got the signal.
+    pub fn signal<'a>(&self, signal: i32, members: &'a [Stat]) -> Vec<&'a Stat> {
+        let pipes: Vec<Pipes> = members.iter().map(|member| Pipes::of(member.pid)).collect();
+        let mut targets = Vec::new();
+        for (member, own_pipes) in members.iter().zip(&pipes) {
+            let is_filter =
+                own_pipes.input.is_some_and(|input| pipes.iter().any(|other| other.outputs.contains(&input)));
+            if !is_filter || member.pid == self.pid || Some(member.pid) == self.mpi_pid {
+                targets.push(member);
             }
         }
-        if self.socket.as_ref().is_some_and(|socket| ready.has(socket)) {
-            self.listen(process, reports);
-        }
-    }
-
-    fn listen(&mut self, process: u64, reports: &mut VecDeque<Report>) {
-        let Some(socket) = &mut self.socket else { return };
-        let is_open = socket.fill();
-        for bytes in std::iter::from_fn(|| socket.line()).filter(|line| !line.is_empty()) {
-            let frames = Line::new(&bytes).text("frames").map(|list| locate(list, self.pid)).unwrap_or_default();
-            reports.push_back(Report::Line(process, String::from_utf8_lossy(&bytes).into(), frames));
-        }
-        self.socket.take_if(|_| !is_open);
-    }
-
-    /// Reports all that the rank has left, and then its end.
-    pub fn finish(mut self, process: u64, status: ExitStatus, reports: &mut VecDeque<Report>) {
-        for (is_error, stream) in [false, true].into_iter().zip(&mut self.streams) {
-            // No pipe holds more than this, and a child of the rank may go on writing for ever.
-            let pieces = std::iter::from_fn(|| stream.pass_on(true, false)).take(8);
-            reports.extend(pieces.map(|bytes| Report::Output(is_error, bytes)));
-        }
-        self.listen(process, reports);
-        reports.push_back(Report::Exited(process, status.into_raw()));
-    }
-}
-
-impl Stream {
-    /// The whole lines that have come, or with `all`, everything.
-    fn pass_on(&mut self, all: bool, shows_prompts: bool) -> Option<Vec<u8>> {
-        let inlet = self.inlet.as_mut()?;
-        let (is_open, ends_line) = (inlet.fill(), |byte: &u8| matches!(byte, b'\n' | b'\r'));
-        let whole = inlet.bytes.iter().rposition(ends_line).map_or(0, |last| last + 1);
-        let len = if all || !is_open || inlet.bytes.len() > LONGEST_LINE { inlet.bytes.len() } else { whole };
-        let mut bytes: Vec<u8> = inlet.bytes.drain(..len).collect();
-        self.held = (shows_prompts && !inlet.bytes.is_empty()).then(std::time::Instant::now);
-        self.inlet.take_if(|_| !is_open);
-        if !self.label.is_empty() {
-            for line in std::mem::take(&mut bytes).split_inclusive(|byte| *byte == b'\n') {
-                bytes.extend(self.label.iter().filter(|_| !self.is_in_line).chain(line));
-                self.is_in_line = !line.ends_with(b"\n");
+        if targets.len() == members.len() {
+            self.signal_group(signal);
+        } else {
+            for target in &targets {
+                signals::send(target.pid, signal);
             }
         }
-        Some(bytes).filter(|bytes| !bytes.is_empty())
+        targets
     }
-}
 
-/// Says which file each of a list of addresses is in.
-fn locate(list: &str, rank_pid: u32) -> Vec<Frame> {
-    // Under a wrapper, the process that speaks is not the one that was started.
-    let (pid, list) =
-        list.split_once(':').and_then(|(pid, list)| Some((pid.parse().ok()?, list))).unwrap_or((rank_pid, list));
-    let maps = std::fs::read_to_string(format!("/proc/{pid}/maps")).unwrap_or_default();
-    let hex = |text: &str| u64::from_str_radix(text, 16).ok();
-    let mapping = |line: &'_ str| {
-        let (start, end) = line.split(' ').next()?.split_once('-')?;
-        Some((hex(start)?..hex(end)?, line[line.find('/')?..].to_owned()))
-    };
-    let mappings: Vec<_> = maps.lines().filter_map(mapping).collect();
-    let frame = |address: u64| {
-        let file = mappings.iter().find(|it| it.0.contains(&address)).map(|it| it.1.clone()).unwrap_or_default();
-        Frame { base: mappings.iter().find(|it| it.1 == file).map_or(0, |it| it.0.start), file, address }
-    };
-    list.split(',').filter_map(hex).filter(|address| *address != 0).take(64).map(frame).collect()
+    /// `inherited` has the signals that the rank was started to ignore.
+    pub fn interrupt(&mut self, signal: i32, members: &[Stat], inherited: SignalSet) {
+        // A shell starts a background job with SIGINT ignored. A rank that has left it so would only sit out its time.
+        let is_unheard = inherited.contains(signal) && members.iter().all(|member| member.ignored.contains(signal));
+        let signal = if is_unheard { libc::SIGTERM } else { signal };
+        for target in self.signal(signal, members) {
+            if !target.ignored.contains(signal) || Some(target.pid) == self.mpi_pid {
+                self.interrupted.push(target.pid);
+            }
+        }
+    }
+
+    /// Spares the rest of its group, so that a filter can still pass on its last words.
+    pub fn kill(&mut self) {
+        if self.status.is_none() {
+            signals::send(self.pid, libc::SIGKILL);
+        }
+        for pid in self.interrupted.iter().chain(&self.mpi_pid) {
+            if *pid != self.pid && self.has_member(*pid) {
+                signals::send(*pid, libc::SIGKILL);
+            }
+        }
+    }
+
+    /// A wrapper may die of an interrupt that the program behind it handles.
+    pub fn has_ended(&self) -> bool {
+        self.status.is_some() && !self.interrupted.iter().any(|pid| self.has_member(*pid))
+    }
+
+    fn has_member(&self, pid: u32) -> bool {
+        Stat::of(pid).is_some_and(|process| process.group == self.pid && process.state != 'Z')
+    }
 }

@@ -1,172 +1,174 @@
 //! Starting a job's ranks on this host.
 
-use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rustix::fs::{Access, MemfdFlags, access, memfd_create};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::Rlimit;
 use rustix::thread::CpuSet;
-use tutti_boot::{Descriptor, RankMap, Resource, Ticket};
+use tutti_boot::{Descriptor, ProgramInfo, RankMap, Resource, Ticket};
 use tutti_os::JobId;
 
-use super::rank::{Rank, Stream};
-use super::{Inlet, Node, Outlet};
-use crate::protocol::{Job, Program};
-use crate::{Result, sys};
+use super::binding;
+use super::command::LocalProgram;
+use super::output::Output;
+use super::pipe::{Reader, Writer};
+use super::rank::Rank;
+use crate::environment::Environment;
+use crate::error::Result;
+use crate::hosts;
+use crate::protocol::{HEAD_HOST, HostId, Job, RankId};
+use crate::sys::child::{self, Setup};
+use crate::sys::signals::SignalSet;
 
-impl Node {
-    pub(super) fn start(&mut self, job: &Job) -> Result {
-        let map = RankMap::parse(&job.map, job.size).ok_or("the map of ranks is malformed")?;
-        let node = job.hosts.iter().position(|host| *host == self.host).unwrap_or_default() as u32;
-        let segment =
-            memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(|cause| refusal("make shared memory", cause.into()))?;
-        let (local_size, places, usable_cpus) =
-            (map.local_size(node), places(job.binding.as_deref()), tutti_boot::usable_cpus());
-        let (mut appnum, mut end, mut command) = (0, job.programs[0].ranks, None);
-        for (index, rank) in map.ranks_on(node).enumerate() {
-            while rank >= end {
-                (appnum, end, command) = (appnum + 1, end + job.programs[appnum + 1].ranks, None);
-            }
-            let program = &job.programs[appnum];
-            let (file, variables) = match &command {
-                Some(known) => known,
-                None => command.insert(self.resolve(job, program)?),
-            };
-            let mut start = || {
-                let (ours, theirs) = UnixStream::pair()?;
-                let ticket = Ticket {
-                    job: JobId::from_bits(job.id),
-                    rank,
-                    map: map.clone(),
-                    appnum: appnum as u32,
-                    universe_size: job.universe_size,
-                    usable_cpus,
-                    agent_pid: std::process::id(),
-                    parent: job.parent.clone(),
-                    socket: Descriptor::of(theirs.as_fd())?,
-                    segment: Descriptor::of(segment.as_fd())?,
-                };
-                let mut command = Command::new(file);
-                command
-                    .arg0(&program.words[0])
-                    .args(&program.words[1..])
-                    .envs(variables.iter().cloned())
-                    .env(Ticket::VARIABLE, ticket.to_string());
-                // Scripts find their place by the variables of the launchers that they were written for.
-                for (names, value) in [
-                    ("OMPI_COMM_WORLD_RANK PMI_RANK", rank),
-                    ("OMPI_COMM_WORLD_SIZE PMI_SIZE", job.size),
-                    ("OMPI_COMM_WORLD_LOCAL_RANK OMPI_COMM_WORLD_NODE_RANK MPI_LOCALRANKID", index as u32),
-                    ("OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS", local_size),
-                ] {
-                    command.envs(names.split(' ').map(|name| (name, value.to_string())));
-                }
-                let input = match (job.reader == Some(rank), self.host) {
-                    (true, 0) => Stdio::inherit(),
-                    (true, _) => Stdio::piped(),
-                    (false, _) => Stdio::null(),
-                };
-                command.current_dir(folder(program)).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
-                let cpus = (!places.is_empty()).then(|| places[index % places.len()]);
-                sys::prepare_child(
-                    &mut command,
-                    vec![theirs.as_raw_fd(), segment.as_raw_fd()],
-                    cpus,
-                    Some(self.descriptor_limit),
-                );
-                let mut child = command.spawn()?;
-                self.input = child.stdin.take().map(Outlet::new).or(self.input.take());
-                let stream = |inlet, name| {
-                    let label = job.label.as_deref().unwrap_or_default().replace("%j", &self.jobs.to_string());
-                    Stream {
-                        inlet,
-                        label: label.replace("%r", &rank.to_string()).replace("%s", name).into(),
-                        is_in_line: false,
-                        held: None,
-                    }
-                };
-                let streams = [
-                    stream(child.stdout.take().map(Inlet::new), "stdout"),
-                    stream(child.stderr.take().map(Inlet::new), "stderr"),
-                ];
-                Ok(Rank { pid: child.id(), socket: Some(Inlet::new(ours)), streams })
-            };
-            let started =
-                start().map_err(|cause| refusal(&format!("start {} as rank {rank}", file.display()), cause))?;
-            self.ranks.insert(JobId::from_bits(job.id).process(rank).to_bits(), started);
-        }
-        self.segments.insert(job.id, (segment, local_size));
-        Ok(())
+/// The launcher keeps a socket and two pipes.
+const DESCRIPTORS_PER_RANK: u64 = 3;
+
+/// What the ranks of all jobs on a host have in common.
+pub struct HostContext {
+    pub id: HostId,
+    /// The one that the launcher was started with.
+    pub descriptor_limit: Rlimit,
+    /// The signals that the launcher ignores.
+    pub ignored: SignalSet,
+    /// The name of the socket at which a rank can ask for new descriptors.
+    pub attach_name: Option<String>,
+}
+
+/// What the ranks of one job on this host share.
+pub struct LocalJob {
+    /// Their shared memory.
+    pub segment: OwnedFd,
+    pub ranks: u32,
+    /// The signals that they were started to ignore.
+    pub ignored: SignalSet,
+}
+
+pub struct StartedRank {
+    pub id: RankId,
+    pub rank: Rank,
+    /// Its standard input, if the head forwards that.
+    pub input: Option<Writer>,
+}
+
+struct RankStarter<'a> {
+    host: &'a HostContext,
+    job: &'a Job,
+    map: &'a RankMap,
+    local: &'a LocalJob,
+    label: String,
+    places: Vec<CpuSet>,
+    usable_cpus: u32,
+}
+
+/// Hands each rank to `started`, also if a later one fails. `job_number` counts the jobs of the launch.
+pub fn start(host: &HostContext, job: &Job, job_number: u32, mut started: impl FnMut(StartedRank)) -> Result<LocalJob> {
+    let map = RankMap::parse(&job.map, job.size).ok_or("the map of ranks is malformed")?;
+    let node = job.hosts.iter().position(|id| *id == host.id).unwrap_or_default() as u32;
+    let ranks = map.local_size(node);
+    if host.descriptor_limit.maximum.is_some_and(|limit| limit < DESCRIPTORS_PER_RANK * u64::from(ranks)) {
+        return Err(refusal(&format!("start {ranks} ranks"), rustix::io::Errno::MFILE.into()));
     }
+    let segment =
+        memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(|cause| refusal("make shared memory", cause.into()))?;
+    let local = LocalJob { segment, ranks, ignored: job.signals.ignored };
+    let starter = RankStarter {
+        host,
+        job,
+        map: &map,
+        local: &local,
+        label: job.label.as_deref().unwrap_or_default().replace("%j", &job_number.to_string()),
+        places: job.binding.as_deref().and_then(Resource::parse).map(binding::places).unwrap_or_default(),
+        usable_cpus: hosts::usable_cpus(),
+    };
+    let base = if host.id == HEAD_HOST { &Environment::default() } else { &job.environment };
+    let mut local_ranks = map.ranks_on(node).peekable();
+    let mut end = 0;
+    for (appnum, program) in (0..).zip(&job.programs) {
+        end += program.ranks;
+        if local_ranks.peek().is_none_or(|rank| *rank >= end) {
+            continue;
+        }
+        let program = LocalProgram::find(program, base, job.redirect)?;
+        while let Some(rank) = local_ranks.next_if(|rank| *rank < end) {
+            let failure = |cause| refusal(&format!("start {} as rank {rank}", program.file.display()), cause);
+            started(starter.start_rank(&program, appnum, rank).map_err(failure)?);
+        }
+    }
+    Ok(local)
+}
 
-    /// The program's file, and the variables to set for it.
-    fn resolve(&self, job: &Job, program: &Program) -> Result<(PathBuf, Vec<(OsString, OsString)>)> {
-        let inherited = job.environment.iter().filter(|_| self.host != 0);
-        let mut variables: Vec<_> = inherited.chain(&program.variables).cloned().collect();
-        let value = |name: &str| {
-            variables.iter().rfind(|it| it.0 == name).map(|it| it.1.clone()).or_else(|| std::env::var_os(name))
+impl RankStarter<'_> {
+    fn start_rank(&self, program: &LocalProgram, appnum: u32, rank: u32) -> io::Result<StartedRank> {
+        let (our_socket, their_socket) = UnixStream::pair()?;
+        let mut command = program.command();
+        command.env(Ticket::VARIABLE, self.ticket(program, appnum, rank, &their_socket)?.to_string());
+        self.set_vendor_variables(&mut command, rank);
+        let input = match self.job.reader == Some(rank) {
+            true if self.job.forwards_input => Stdio::piped(),
+            true => Stdio::inherit(),
+            false => Stdio::null(),
         };
-        let (name, folder) = (Path::new(&program.words[0]), folder(program));
-        if !folder.is_dir() {
-            return Err(format!("there is no folder {} to start in", folder.display()));
-        }
-        let path = value("PATH").filter(|_| name.parent() == Some("".as_ref())).unwrap_or_default();
-        let given = program.paths.iter().map(PathBuf::from);
-        let mut candidates =
-            given.chain(std::env::split_paths(&path)).chain([folder.into()]).map(|it| folder.join(it).join(name));
-        let file = candidates.find(|file| file.is_file() && access(file, Access::EXEC_OK).is_ok()).ok_or_else(
-            || match folder.join(name).exists() {
-                true => format!("{} is not an executable file", name.display()),
-                false => format!("cannot find the program {}", name.display()),
+        command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let setup = Setup {
+            kept: &[their_socket.as_fd(), self.local.segment.as_fd()],
+            cpus: self.places.iter().cycle().nth(self.map.local_index(rank) as usize).copied(),
+            descriptor_limit: self.host.descriptor_limit,
+            signals: self.job.signals,
+            ignored_now: self.host.ignored,
+        };
+        let mut child = child::spawn(command, setup)?;
+        let id = RankId { job: self.job.id, rank };
+        let stdout = child.stdout.take().expect("it is piped");
+        let stderr = child.stderr.take().expect("it is piped");
+        let output = Output::new(id, stdout.into(), stderr.into(), &self.label);
+        let rank = Rank::new(id, child.id(), Reader::new(our_socket), output);
+        Ok(StartedRank { id, rank, input: child.stdin.take().map(Writer::new) })
+    }
+
+    fn ticket(&self, program: &LocalProgram, appnum: u32, rank: u32, socket: &UnixStream) -> io::Result<Ticket> {
+        Ok(Ticket {
+            job: JobId::from_bits(self.job.id),
+            rank,
+            map: self.map.clone(),
+            appnum,
+            universe_size: self.job.universe_size,
+            usable_cpus: self.usable_cpus,
+            agent_pid: std::process::id(),
+            parent: self.job.parent.clone(),
+            socket: Descriptor::of(socket.as_fd())?,
+            segment: Descriptor::of(self.local.segment.as_fd())?,
+            agent_socket: self.host.attach_name.clone(),
+            program: ProgramInfo {
+                ranks: Some(program.program.ranks),
+                folder: Some(program.folder.into()),
+                errhandler: program.program.errhandler.clone(),
             },
-        )?;
-        // The loader asks this module about every library, even where a program has an RPATH.
-        let (libraries, audit) = (crate::prefix().join("lib"), value("LD_AUDIT").unwrap_or_default());
-        let checker_flags = value("VALGRIND_OPTS").unwrap_or_default();
-        let module = libraries.join("libtutti_redirect.so").into_os_string();
-        if Path::new(&module).exists() {
-            let others =
-                std::env::split_paths(&audit).filter(|it| !it.ends_with("libtutti_redirect.so") && it != Path::new(""));
-            let modules: Vec<OsString> = [module].into_iter().chain(others.map(Into::into)).collect();
-            variables.push(("LD_AUDIT".into(), modules.join(OsStr::new(":"))));
+        })
+    }
+
+    /// Scripts find their place by the variables of the launchers that they were written for.
+    fn set_vendor_variables(&self, command: &mut Command, rank: u32) {
+        for (names, value) in [
+            ("OMPI_COMM_WORLD_RANK PMI_RANK", rank),
+            ("OMPI_COMM_WORLD_SIZE PMI_SIZE", self.job.size),
+            ("OMPI_COMM_WORLD_LOCAL_RANK OMPI_COMM_WORLD_NODE_RANK MPI_LOCALRANKID", self.map.local_index(rank)),
+            ("OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS", self.local.ranks),
+        ] {
+            for name in names.split(' ') {
+                command.env(name, value.to_string());
+            }
         }
-        // With an audit module, glibc's clean-up for valgrind frees what it never allocated.
-        variables.push(("VALGRIND_OPTS".into(), ["--run-libc-freeres=no".into(), checker_flags].join(OsStr::new(" "))));
-        variables.push(("PWD".into(), folder.into()));
-        Ok((file, variables))
     }
-}
-
-fn folder(program: &Program) -> &Path {
-    program.folder.as_ref().map_or(".".as_ref(), Path::new)
-}
-
-/// The instances of a resource, as far as this process may use them.
-fn places(binding: Option<&str>) -> Vec<CpuSet> {
-    let (Some(resource), mut places) = (binding.and_then(Resource::parse), Vec::new()) else { return Vec::new() };
-    let own = tutti_boot::own_cpus();
-    for cpu in &own {
-        let mut place = CpuSet::new();
-        resource
-            .around(*cpu)
-            .unwrap_or(vec![*cpu])
-            .into_iter()
-            .filter(|it| own.contains(it))
-            .for_each(|it| place.set(it));
-        places.extend(Some(place).filter(|place| !places.contains(place)));
-    }
-    places
 }
 
 fn refusal(action: &str, cause: io::Error) -> String {
-    let advice = if cause.raw_os_error() == Some(libc::EMFILE) {
-        "; each rank takes three, so raise the limit with `ulimit -n`"
-    } else {
-        ""
+    let advice = match cause.raw_os_error() {
+        Some(libc::EMFILE) => "; each rank takes three, so raise the limit with `ulimit -n`",
+        Some(libc::EAGAIN) => "; raise the limit on processes with `ulimit -u`",
+        _ => "",
     };
     format!("cannot {action}: {cause}{advice}")
 }

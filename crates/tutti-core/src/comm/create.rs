@@ -212,6 +212,9 @@ impl Comm {
     /// The intercommunicator to a group whose cards, if it needs any, are in `cards`.
     pub(crate) fn connected(&self, context: ContextId, remote: Group, cards: &str) -> Arc<Comm> {
         let contacts = Some(self.runtime.addresses.learn(cards.lines().filter_map(Card::parse).collect()));
+        if !cards.is_empty() {
+            self.runtime.addresses.report_connections(None);
+        }
         Arc::new(Comm { contacts, ..self.child(context, self.team.group().clone(), Some(remote)) })
     }
 

@@ -26,7 +26,7 @@ pub struct Comm {
     runtime: Arc<Runtime>,
     topology: Option<Arc<Topology>>,
     pub(crate) neighbors: OnceLock<Box<Neighbors>>,
-    contacts: Option<Contacts>,
+    pub(crate) contacts: Option<Contacts>,
     /// How many communicators have been made from this one.
     children: AtomicU64,
     recovery: Recovery,

@@ -9,10 +9,10 @@ use std::collections::{HashMap, VecDeque};
 use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use spawn::Command;
-use tutti_boot::Publication;
+use tutti_boot::{Publication, Stopwatch};
 use tutti_coll::{Site, poll_once, until};
 use tutti_engine::{Card, Channel, ContextId, Envelope, Pattern};
 use tutti_error::{Result, ensure, error};
@@ -158,7 +158,9 @@ impl Runtime {
 
     /// The other side of [`Runtime::answer`].
     async fn call(&self, port: &str, cards: &str, limit: Duration) -> Result<String> {
-        let ((owner, number), seed, began) = (parse_port(port)?, u64::from_ne_bytes(random_bytes()), Instant::now());
+        let (owner, number) = parse_port(port)?;
+        let seed = u64::from_ne_bytes(random_bytes());
+        let mut waited = Stopwatch::start();
         let (context, _contact) = (ContextId::from_seed(seed), self.addresses.learn(vec![owner.clone()]));
         let call = format!("{number} {seed} {}\n{cards}", self.engine().listen()?);
         let mut talk = Box::pin(async {
@@ -166,7 +168,7 @@ impl Runtime {
             hear(&self.site, context, ANSWER).await
         });
         let answer =
-            until(|| poll_once(talk.as_mut()).map(Some).or_else(|| (began.elapsed() > limit).then_some(None))).await;
+            until(|| poll_once(talk.as_mut()).map(Some).or_else(|| (waited.read() > limit).then_some(None))).await;
         let Some(answer) = answer else {
             let _ = poll_once(std::pin::pin!(say(&self.site, owner.process, context, CONFIRMATION, "")));
             return Err(error!(Port, "nobody accepted within {limit:?}; the info key `timeout` sets the seconds"));
@@ -231,6 +233,7 @@ impl Comm {
             || "until its last messages have left".into(),
             || (!self.runtime().engine().is_backlogged()).then_some(()),
         );
+        self.runtime().addresses.report_connections(self.contacts.as_ref());
         Ok(())
     }
 }

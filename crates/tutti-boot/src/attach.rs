@@ -1,0 +1,86 @@
+//! How a rank gets hold of its socket to the agent and of the host's shared memory.
+//!
+//! It inherits both. If a wrapper has closed them, it asks the agent for new ones. So does a program that a rank starts,
+//! which has the rank's ticket too; the agent refuses that one, since the rank is taken.
+
+use std::fs;
+use std::io::{self, ErrorKind, IoSliceMut, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixStream};
+
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+use tutti_error::{Result, ensure};
+
+use crate::sys;
+use crate::ticket::{Descriptor, Ticket};
+
+/// They stay open for as long as the process lives.
+pub(crate) struct Attachment {
+    pub socket: BorrowedFd<'static>,
+    pub segment: BorrowedFd<'static>,
+}
+
+/// `None` if this process has a ticket but is no rank, and so is a job of its own.
+pub(crate) fn attach(ticket: &Ticket) -> Result<Option<Attachment>> {
+    let adopt = |descriptor: Descriptor| sys::adopt(descriptor.number, |file| file.st_ino == descriptor.inode);
+    if let Some(socket) = adopt(ticket.socket)
+        && let Some(segment) = adopt(ticket.segment)
+    {
+        return Ok(Some(Attachment { socket, segment }));
+    }
+    // It has nobody to talk to, and a test runner may start many such programs.
+    if ticket.map.size() == 1 && ticket.parent.is_none() {
+        return Ok(None);
+    }
+    ask_agent(ticket).or_else(|cause| {
+        ensure!(
+            !is_below(ticket.agent_pid),
+            Other,
+            "a wrapper has closed the descriptors that mpiexec gave this rank, and mpiexec cannot be asked for new \
+             ones: {cause}; let the wrapper pass them on, or set TUTTI_ALONE=1 to run as a job of one"
+        );
+        Ok(None)
+    })
+}
+
+fn ask_agent(ticket: &Ticket) -> io::Result<Option<Attachment>> {
+    let name = ticket.agent_socket.as_ref().ok_or(ErrorKind::Unsupported)?;
+    let mut socket = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
+    socket.write_all(format!("cmd=attach job={} rank={}\n", ticket.job.to_bits(), ticket.rank).as_bytes())?;
+    let Some(segment) = receive_descriptor(&socket)? else { return Ok(None) };
+    // Anybody can listen on the name of an agent that has ended.
+    if Descriptor::of(segment.as_fd())?.inode != ticket.segment.inode {
+        return Err(ErrorKind::InvalidData.into());
+    }
+    Ok(Some(Attachment { socket: keep_open(socket.into()), segment: keep_open(segment) }))
+}
+
+/// The agent sends one byte with the descriptor, or hangs up.
+fn receive_descriptor(socket: &UnixStream) -> io::Result<Option<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let received = rustix::io::retry_on_intr(|| {
+        recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)
+    })?;
+    match control.drain().next() {
+        Some(RecvAncillaryMessage::ScmRights(mut descriptors)) => Ok(descriptors.next()),
+        _ if received.bytes == 0 => Ok(None),
+        _ => Err(rustix::io::Errno::MFILE.into()),
+    }
+}
+
+fn keep_open(file: OwnedFd) -> BorrowedFd<'static> {
+    let file: &'static OwnedFd = Box::leak(Box::new(file));
+    file.as_fd()
+}
+
+/// Whether this process descends from that one.
+fn is_below(ancestor: u32) -> bool {
+    let parent_of = |pid: &u32| {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    };
+    std::iter::successors(Some(std::process::id()), parent_of).any(|pid| pid == ancestor)
+}

@@ -1,0 +1,225 @@
+//! The life of a launch: set it up, supervise it, and say how it has ended.
+
+use std::collections::HashMap;
+use std::os::unix::net::UnixListener;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags};
+use tutti_boot::Stopwatch;
+use tutti_settings::{Assignment, Settings};
+
+use super::folding::describe_findings;
+use super::input::Input;
+use super::jobs::Jobs;
+use super::state::Head;
+use super::terminal::Terminal;
+use crate::error::Result;
+use crate::hosts::{self, Slots, slurm};
+use crate::inspect;
+use crate::node::Node;
+use crate::options::Options;
+use crate::plan::{HostTable, Planner};
+use crate::protocol::{LeftoverTimes, Order, Report, Starter};
+use crate::redirect::Method;
+
+/// How often the head looks at its timers while any is running.
+const TICK: Duration = Duration::from_millis(100);
+/// For so long after the last rank, a process that a rank has left in the background may still write output.
+const WRITER_TIME: Duration = Duration::from_secs(5);
+/// For so long after a launch has ended early, filters may pass on the ranks' last words.
+const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
+
+/// Runs a launch to its end, and gives the exit status. The caller's process becomes its guard, so this returns in
+/// another, unless the options are refused.
+pub fn run(options: Options) -> Result<u8> {
+    let mut head = Head::start(options)?;
+    let inspectors = inspect::listen();
+    while !head.jobs.ranks.is_empty() && !head.ending.has_given_up(head.now()) {
+        head.step(inspectors.as_ref());
+    }
+    head.start_finishing();
+    while !head.node.has_finished() {
+        head.step(None);
+    }
+    Ok(head.conclude())
+}
+
+/// All the parameters that have been set, weakest first.
+fn assignments(options: &Options) -> Result<Vec<Assignment>> {
+    let mut assignments = tutti_settings::assignments().map_err(|error| error.message().to_owned())?;
+    let passed = options.variables.changes().filter_map(|(name, value)| Assignment::of_variable(name, value));
+    assignments.extend(passed.map(|(_, assignment)| assignment));
+    assignments.extend(options.assignments.clone());
+    Ok(assignments)
+}
+
+fn starter(settings: &Settings, is_in_allocation: bool) -> Starter {
+    let mut words = settings.plm_ssh_agent.split_whitespace().map(String::from);
+    match words.next() {
+        Some(command) if !is_in_allocation => Starter::Shell { command, flags: words.collect() },
+        _ => Starter::Slurm,
+    }
+}
+
+impl Head {
+    fn start(options: Options) -> Result<Head> {
+        let assignments = assignments(&options)?;
+        let settings = Settings::with(&assignments).map_err(|error| error.message().to_owned())?;
+        let mut terminal = Terminal::default();
+        for warning in assignments.iter().filter_map(Assignment::warning) {
+            terminal.say(&format!("warning: {warning}"));
+        }
+        let allocation = if options.avoids_slurm { None } else { slurm::allocation()? };
+        let starter = starter(&settings, allocation.is_some());
+        let default_slots = match (&options.programs[0].hosts[..], allocation) {
+            ([], Some(allocation)) => allocation,
+            ([], None) => vec![Slots { name: hosts::own_name(), count: hosts::usable_cpus() }],
+            (listed, _) => listed.into(),
+        };
+        let input = Input::new();
+        let node = Node::new()?;
+        let mut planner = Planner {
+            hosts: HostTable::new(hosts::own_name()),
+            default_slots,
+            assignments,
+            signals: node.inherited_signals(),
+            redirect: Method::from_setting(settings.plm_redirect),
+        };
+        let mut job = planner.plan(&options)?;
+        job.forwards_input |= input.is_in_background();
+        let mut head = Head {
+            options,
+            settings,
+            planner,
+            starter,
+            connected_hosts: 1,
+            node,
+            terminal,
+            input,
+            jobs: Jobs::new(&job),
+            clock: Stopwatch::start(),
+            began: Instant::now(),
+            names: HashMap::new(),
+            search: Default::default(),
+            survey: None,
+            findings: Vec::new(),
+            profile: Default::default(),
+            failures: Default::default(),
+            signals: Default::default(),
+            ending: Default::default(),
+            is_finishing: false,
+        };
+        head.launch(job, None);
+        head.react();
+        Ok(head)
+    }
+
+    /// Waits for something to happen, and sees to it.
+    fn step(&mut self, inspectors: Option<&UnixListener>) {
+        let input = self.input.readable().filter(|_| !self.is_finishing);
+        let mut own = Vec::from_iter(self.terminal.interest());
+        own.extend(inspectors.map(|listener| PollFd::new(listener, PollFlags::IN)));
+        own.extend(input.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)));
+        let limit = self.longest_wait(input.is_some());
+        let events = self.node.wait(own, limit, !self.terminal.is_full());
+        if self.signals.is_suspended {
+            self.clock.skip();
+        } else {
+            self.clock.read();
+        }
+        if let Some(asker) = inspectors.filter(|listener| events.ready.has(listener)).and_then(inspect::accept) {
+            self.start_survey().askers.push(asker);
+        }
+        if let Some(host) = self.input.host
+            && input.is_some_and(|file| events.ready.has(file))
+        {
+            self.node.obey(Order::Input { host, bytes: self.input.read() });
+        }
+        for arrival in events.signals {
+            self.handle_signal(arrival);
+        }
+        self.react();
+    }
+
+    fn longest_wait(&self, watches_input: bool) -> Option<Duration> {
+        let has_timer = self.search.has_news
+            || self.survey.is_some()
+            || self.ending.has_begun()
+            || self.signals.stop_at.is_some()
+            || self.jobs.states.values().any(|job| job.kill_at.is_some())
+            || self.terminal.holds_output()
+            || self.input.is_pending() && !watches_input; // nothing tells of a return to the foreground
+        let timeout = self.options.timeout.filter(|_| !self.signals.is_suspended);
+        let until_timeout = timeout.map(|timeout| timeout.saturating_sub(self.now()).min(Stopwatch::LONGEST_GAP / 2));
+        until_timeout.into_iter().chain(has_timer.then_some(TICK)).min()
+    }
+
+    /// Acts on the node's reports and on the timers.
+    fn react(&mut self) {
+        if !self.is_finishing {
+            self.check_timeout();
+        }
+        while let Some(report) = self.node.reports.pop_front() {
+            self.handle_report(report);
+        }
+        self.conclude_survey();
+        self.look_for_deadlock();
+        self.keep_signal_time();
+        if !self.terminal.flush() && !self.is_interrupted() {
+            self.end(128 + libc::SIGPIPE as u8, String::new());
+        }
+        self.kill_overdue();
+    }
+
+    fn handle_report(&mut self, report: Report) {
+        match report {
+            Report::Started { host, job, problem } => self.started(host, job, problem),
+            Report::Output { rank, stream, bytes } => self.terminal.push(rank, stream, bytes),
+            Report::Request { rank, line, frames } => self.handle_request(rank, &line, frames),
+            Report::Exited { rank, status } => self.exited(rank, ExitStatus::from_raw(status)),
+            Report::Surveyed(answers) => {
+                if let Some(survey) = &mut self.survey {
+                    survey.answers.extend(answers);
+                }
+            }
+            Report::InputTaken => self.input.is_wanted = true,
+            Report::Interrupted(signal) => self.interrupt(signal),
+            Report::Warning(text) => self.terminal.say(&format!("warning: {text}")),
+            Report::Lost { hosts, problem } => self.lost(&hosts, problem),
+            Report::Finished | Report::Heartbeat => {}
+        }
+    }
+
+    fn start_finishing(&mut self) {
+        self.is_finishing = true;
+        let times = if self.signals.is_forced {
+            LeftoverTimes::default()
+        } else if self.ending.has_begun() {
+            LeftoverTimes { filters: LAST_WORDS_TIME, writers: Duration::ZERO }
+        } else {
+            let grace = Duration::from_secs(self.settings.plm_grace_time);
+            LeftoverTimes { filters: grace.max(WRITER_TIME), writers: WRITER_TIME }
+        };
+        self.node.obey(Order::Finish(times));
+    }
+
+    /// Says all that is left to say, and gives the exit status.
+    fn conclude(mut self) -> u8 {
+        let mut status = self.explain_ending();
+        if !self.findings.is_empty() {
+            self.terminal.say(&describe_findings(&self.jobs, &self.findings));
+            status = status.max(1);
+        }
+        if self.settings.mpi_profile {
+            self.terminal.say(&self.profile.table());
+            if let Err(problem) = self.profile.write_timeline(&self.settings.mpi_profile_timeline) {
+                self.terminal.say(&problem);
+                status = status.max(1);
+            }
+        }
+        drop(self.node);
+        self.terminal.drain(status)
+    }
+}

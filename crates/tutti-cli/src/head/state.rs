@@ -1,0 +1,125 @@
+//! All that the head keeps. The other modules of the head each give it one part of its behaviour.
+
+use std::collections::{BTreeMap, HashMap};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use tutti_boot::Stopwatch;
+use tutti_settings::Settings;
+
+use super::deadlock::Search;
+use super::ending::{Cause, Ending};
+use super::folding::Finding;
+use super::input::Input;
+use super::jobs::Jobs;
+use super::profile::Profile;
+use super::terminal::Terminal;
+use crate::installation;
+use crate::node::Node;
+use crate::options::Options;
+use crate::plan::Planner;
+use crate::protocol::{HEAD_HOST, Job, Order, ProcessState, RankId, Remote, Starter};
+use crate::sys::signals::SignalSet;
+
+pub struct Head {
+    pub options: Options,
+    pub settings: Settings,
+    pub planner: Planner,
+    pub starter: Starter,
+    /// The hosts up to this number have an agent.
+    pub connected_hosts: usize,
+    pub node: Node,
+    pub terminal: Terminal,
+    pub input: Input,
+    pub jobs: Jobs,
+    /// The job's clock, which stands still while the job is suspended.
+    pub clock: Stopwatch,
+    pub began: Instant,
+    /// The ports that have been published, by name.
+    pub names: HashMap<String, String>,
+    pub search: Search,
+    pub survey: Option<Survey>,
+    pub findings: Vec<Finding>,
+    pub profile: Profile,
+    pub failures: Failures,
+    pub signals: SignalHistory,
+    pub ending: Ending,
+    /// Whether all ranks have ended, and only their leftovers are waited for.
+    pub is_finishing: bool,
+}
+
+/// A round of questions on what the ranks are doing.
+pub struct Survey {
+    /// By the node's clock.
+    pub deadline: Duration,
+    pub answers: BTreeMap<RankId, ProcessState>,
+    pub askers: Vec<UnixStream>,
+    /// The `--timeout` that has run out, if that is why.
+    pub expired_timeout: Option<Duration>,
+}
+
+/// The failures that the launch has outlived.
+#[derive(Default)]
+pub struct Failures {
+    /// How many ranks have failed under `--with-ft`.
+    pub announced: usize,
+    /// Whether any rank has ended well.
+    pub has_survivor: bool,
+    /// The status of the first spawned job that has failed on its own.
+    pub spawned_status: Option<u8>,
+}
+
+#[derive(Default)]
+pub struct SignalHistory {
+    /// The interrupts that have been passed on.
+    pub interrupts: SignalSet,
+    pub first_sigint: Option<Instant>,
+    /// When to say that the ranks are being waited for, by the job's clock.
+    pub remind_at: Option<Duration>,
+    /// When the ranks' time for an interrupt ends, by the job's clock.
+    pub grace_end: Option<Duration>,
+    /// Whether the user will wait for nothing more.
+    pub is_forced: bool,
+    pub is_suspended: bool,
+    /// When to stop the ranks that have handled SIGTSTP, by the node's clock.
+    pub stop_at: Option<Duration>,
+}
+
+impl Head {
+    pub fn now(&self) -> Duration {
+        self.clock.elapsed()
+    }
+
+    /// Starts a job that the planner has made, and the agents that it needs.
+    pub fn launch(&mut self, job: Job, spawner: Option<RankId>) {
+        let below = self.planner.hosts.since(self.connected_hosts);
+        self.connected_hosts += below.len();
+        if !below.is_empty() {
+            let remote = Remote {
+                starter: self.starter.clone(),
+                program: installation::prefix().join("bin/tutti").display().to_string(),
+                fanout: match self.starter {
+                    Starter::Shell { .. } => self.settings.plm_fanout,
+                    Starter::Slurm => usize::MAX,
+                },
+                timeout: Duration::from_secs(self.settings.plm_host_timeout),
+            };
+            self.node.obey(Order::Connect { host: HEAD_HOST, remote, below });
+        }
+        self.jobs.add(&job, spawner);
+        if let Some(rank) = job.reader.filter(|_| job.forwards_input) {
+            self.input.host = Some(self.jobs.ranks[&RankId { job: job.id, rank }].host);
+        }
+        self.node.obey(Order::Start(job));
+    }
+
+    /// Ends the launch at once.
+    pub fn end(&mut self, status: u8, cause: String) {
+        self.ending.schedule(self.now(), Cause::new(status, cause));
+    }
+
+    /// Whether ranks may be handling an interrupt, which no mishap is to cut short.
+    pub fn is_interrupted(&self) -> bool {
+        self.signals.grace_end.is_some()
+    }
+}

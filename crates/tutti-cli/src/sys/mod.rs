@@ -1,0 +1,9 @@
+//! Processes and signals, as Linux has them.
+
+#[allow(unsafe_code)]
+pub mod child;
+#[allow(unsafe_code)]
+pub mod guard;
+pub mod processes;
+#[allow(unsafe_code)]
+pub mod signals;
