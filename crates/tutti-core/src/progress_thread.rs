@@ -1,4 +1,4 @@
-//! The only thread that the library may have.
+//! The thread that a setting asks for, to overlap transfers with computation.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

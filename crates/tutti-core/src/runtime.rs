@@ -17,6 +17,7 @@ use crate::Waiter;
 use crate::directory::Addresses;
 use crate::dynamic::Dynamic;
 use crate::faults::Faults;
+use crate::polling_thread::{PollingThread, PollingThreadSlot};
 use crate::porters::Porters;
 use crate::progress_thread::ProgressThread;
 use crate::tasks::Tasks;
@@ -40,6 +41,7 @@ pub struct Runtime {
     pub(crate) watch: Watch,
     pub(crate) world_has_ended: AtomicBool,
     process: &'static Process,
+    polling_thread: PollingThreadSlot,
     pub porters: Arc<Porters>,
     pub site: Arc<Site>,
     pub launch: &'static Launch,
@@ -130,6 +132,7 @@ impl Runtime {
             watch,
             world_has_ended,
             process,
+            polling_thread: PollingThreadSlot::default(),
             porters: Arc::default(),
             site,
             launch,
@@ -147,6 +150,7 @@ impl Runtime {
         }
         before_end(&self);
         self.services.lock().iter_mut().for_each(|services| services._progress_thread = None);
+        self.polling_thread.stop();
         self.tasks.abandon_all();
         self.drain();
         if self.addresses.medium == Some(Medium::Tcp) {
@@ -164,6 +168,11 @@ impl Runtime {
         self.dynamic.close();
         *self.services.lock() = None;
         self.launch.leave(balance);
+    }
+
+    /// While the result lives, tasks advance even if the program makes no call.
+    pub fn poll_in_background(&self) -> Result<Arc<PollingThread>> {
+        self.polling_thread.get_or_start(&self.site, &self.tasks)
     }
 
     /// Waits until no peer needs this process to finish a transfer.
@@ -253,7 +262,8 @@ impl Runtime {
     fn report<'a>(&'a self, stalled: &mut Option<Box<Stalled<'a>>>, stall: tutti_engine::Stall, text: &str) {
         if let Some(launcher) = self.launch.native() {
             let stalled = stalled.get_or_insert_with(|| Box::new(Stalled::new(&self.watch, launcher)));
-            let own_threads = self.site.settings().btl_tcp_progress_thread.into();
+            let progress_threads = usize::from(self.site.settings().btl_tcp_progress_thread);
+            let own_threads = progress_threads + usize::from(self.polling_thread.is_running());
             stalled.report(stall, self.engine(), own_threads, self.tasks.is_any_running(), text);
         }
     }

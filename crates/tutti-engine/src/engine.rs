@@ -210,7 +210,8 @@ impl Engine {
         self.sweep(false);
     }
 
-    pub(crate) fn sweep(&self, insist: bool) {
+    /// With `insist`, it waits for lanes that are locked, and skips no transport.
+    pub fn sweep(&self, insist: bool) {
         for index in self.open_lanes() {
             let lock = &self.lanes[index].lane;
             let Some(mut slot) = lock.try_lock().or_else(|| insist.then(|| lock.lock())) else { continue };

@@ -1,30 +1,38 @@
 //! Open files, and all that is done with them besides moving data.
 
-use std::fs::{self, OpenOptions};
-use std::os::fd::AsFd;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, PoisonError};
 
-use tutti_core::{Comm, post};
-use tutti_datatype::{Basic, Buffer, Datatype, Op};
+use tutti_core::{Comm, Info, post, until};
+use tutti_datatype::{Datatype, Op};
 use tutti_error::{Result, ensure, error};
-use tutti_os::{Lock, Region};
-use tutti_rma::{Access, Action, LockKind, Memory, Target, Window};
+use tutti_os::Lock;
+use tutti_os::lustre::LOV_MAX_STRIPE_COUNT;
 
-use crate::disk::{Disk, failure};
-use crate::{Representation, View};
+use crate::hints::{self, Hints, Toggle};
+use crate::mode::{Direction, Mode};
+use crate::representation::Representation;
+use crate::shared::SharedState;
+use crate::storage::{self, Storage};
+use crate::two_phase::{Geometry, Layout, Plan};
+use crate::view::View;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Mode {
-    pub read: bool,
-    pub write: bool,
-    pub create: bool,
-    pub exclusive: bool,
-    pub delete_on_close: bool,
-    pub append: bool,
-    pub sequential: bool,
+pub struct File {
+    /// Collective writes that are under way share it.
+    pub(crate) storage: Arc<Storage>,
+    pub(crate) mode: Mode,
+    view: Lock<Arc<View>>,
+    /// The individual file pointer.
+    pub(crate) pointer: AtomicU64,
+    is_atomic: AtomicBool,
+    pub(crate) shared: SharedState,
+    layout: Layout,
+    all_can_sieve_writes: bool,
+    hints: Lock<Hints>,
+    pub(crate) plan: Lock<Arc<Plan>>,
+    pub(crate) comm: Arc<Comm>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,122 +42,136 @@ pub enum Whence {
     End,
 }
 
-pub struct File {
-    pub(crate) disk: Arc<Disk>,
-    pub(crate) mode: Mode,
-    view: Lock<Arc<View>>,
-    pub(crate) pointer: AtomicU64,
-    pub(crate) atomic: AtomicBool,
-    /// Rank 0 holds the shared pointer. Its lock also makes accesses atomic.
-    shared: Mutex<Window>,
-    pub(crate) comm: Arc<Comm>,
-}
-
-/// The name without a prefix such as `ufs:`, by which other libraries choose a driver.
-fn path_of(name: &Path) -> &Path {
-    let parts = name.to_str().and_then(|name| name.split_once(':'));
-    parts
-        .filter(|(prefix, _)| ["ufs", "nfs", "lustre", "gpfs", "xfs", "panfs"].contains(prefix))
-        .map_or(name, |(_, rest)| rest.as_ref())
-}
-
-pub fn delete(name: &Path) -> Result {
-    fs::remove_file(path_of(name)).map_err(|cause| failure("delete", path_of(name), cause))
-}
-
 impl File {
-    pub fn open(comm: &Comm, name: &Path, mode: Mode) -> Result<File> {
+    /// It is collective, and no rank returns before all have opened the file.
+    pub fn open(comm: &Comm, name: &Path, mode: Mode, info: &Info) -> Result<File> {
         ensure!(!comm.team().is_inter(), Comm, "a file needs an intracommunicator");
-        ensure!(mode.write || !mode.create && !mode.exclusive, Amode, "a file cannot be created to be only read");
-        ensure!(
-            !(mode.read && mode.write && mode.sequential),
-            Amode,
-            "a sequential file cannot be both read and written"
-        );
-        let (comm, path) = (comm.duplicate_locally()?, path_of(name));
+        let path = storage::without_driver_prefix(name);
+        let comm = comm.duplicate_locally()?;
         comm.set_name(&format!("the file {}", path.display()));
-        let flags =
-            [mode.read, mode.write, mode.create, mode.exclusive, mode.delete_on_close, mode.append, mode.sequential];
-        check_same(&comm, flags.iter().fold(0, |bits, flag| bits << 1 | u64::from(*flag)), "access mode")?;
-        let open = |first: bool| {
-            let mut options = OpenOptions::new();
-            options.write(mode.write).create(mode.create).create_new(first && mode.create && mode.exclusive);
-            // Even a mapping that is only written needs a descriptor that can be read.
-            let file = options.read(true).open(path).or_else(|_| options.read(mode.read).open(path));
-            let file = file.and_then(|file| match file.metadata()?.is_dir() {
-                true => Err(std::io::ErrorKind::IsADirectory.into()),
-                false => Ok(file),
-            });
-            file.map_err(|cause| failure("open", path, cause))
+        check_same(&comm, mode.to_bits(), "access mode")?;
+        mode.check_valid()?;
+        let storage = open_on_all_ranks(&comm, path, mode, info)?;
+        let (layout, all_can_sieve_writes) = gather_layout(&comm, &storage)?;
+        let file = File {
+            storage: Arc::new(storage),
+            mode,
+            view: Lock::new(Arc::new(View::of_all_bytes()?)),
+            pointer: 0.into(),
+            is_atomic: false.into(),
+            shared: SharedState::new(&comm)?,
+            plan: Lock::new(Arc::new(layout.plan(&Hints::default()))),
+            layout,
+            all_can_sieve_writes,
+            hints: Lock::default(),
+            comm,
         };
-        let first =
-            comm.block_on(post::all_succeed(comm.team(), (comm.rank() == 0).then(|| open(true)).transpose()))?;
-        let file = comm.block_on(post::all_succeed(comm.team(), first.map_or_else(|| open(false), Ok)))?;
-        let may_map = comm.team().site().settings().btl_sm_single_copy && tutti_os::is_on_local_disk(file.as_fd());
-        let disk = Arc::new(Disk { file, may_map, path: std::path::absolute(path).unwrap_or_else(|_| path.into()) });
-        let view = Lock::new(Arc::new(View::new(0, Basic::Byte.into(), Basic::Byte.into(), Representation::Native)?));
-        let shared =
-            Mutex::new(Window::new(&comm, Memory::Allocated { len: if comm.rank() == 0 { 8 } else { 0 } }, 8)?);
-        let file = File { disk, mode, view, pointer: 0.into(), atomic: false.into(), shared, comm };
-        file.reset_pointers(if mode.append { file.size()? } else { 0 })?;
+        file.set_hints(info)?;
+        let start = if mode.append { all_succeed(&file.comm, file.size())? } else { 0 };
+        file.reset_pointers(start)?;
         Ok(file)
     }
 
-    /// The file may be dropped after this.
-    pub fn close(&self) -> Result {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner).close()?;
-        // Some file systems report a failed write only when a descriptor is closed.
-        let closed = self.disk.attempt("close", |file| tutti_os::close(file.try_clone()?.into()));
-        let remove = || fs::remove_file(&self.disk.path).map_err(|cause| failure("delete", &self.disk.path, cause));
-        if self.mode.delete_on_close { self.on_first_rank(remove).and(closed) } else { closed }
+    /// It is collective, and fails on all ranks if any has lost a write.
+    pub fn close(self) -> Result {
+        let File { storage, shared, comm, mode, .. } = self;
+        // The program should have waited for its nonblocking writes. If it has not, they must not be cut off.
+        comm.block_on(until(|| (Arc::strong_count(&storage) == 1).then_some(Ok(()))))?;
+        let path = storage.path().to_owned();
+        let closed = Arc::into_inner(storage).expect("no write is under way").close();
+        shared.close()?;
+        let closed = all_succeed(&comm, closed);
+        // All descriptors are closed by now. Otherwise NFS would keep the file under another name.
+        let deleted = if mode.delete_on_close { on_first_rank(&comm, || storage::delete(&path)) } else { Ok(()) };
+        closed.and(deleted)
     }
 
     pub fn comm(&self) -> &Arc<Comm> {
         &self.comm
     }
 
-    /// Runs `work` once all ranks have come, and tells them all how it went.
-    fn on_first_rank(&self, work: impl FnOnce() -> Result) -> Result {
-        self.comm.barrier()?;
-        let result = if self.comm.rank() == 0 { work() } else { Ok(()) };
-        self.comm.block_on(post::share(self.comm.team(), 0, result.map(|()| Vec::new()))).map(drop)
+    /// It is collective. The hints of rank 0 count for all.
+    pub fn set_hints(&self, info: &Info) -> Result {
+        let mut words = [0; _];
+        if self.comm.rank() == 0 {
+            let mut hints = *self.hints.lock();
+            hints.update(info);
+            words = hints.to_words();
+        }
+        let hints = Hints::from_words(self.comm.block_on(post::allreduce(self.comm.team(), Op::Max, words))?);
+        let plan = Arc::new(self.layout.plan(&hints));
+        *self.hints.lock() = hints;
+        *self.plan.lock() = plan;
+        self.storage.set_sieves_writes(self.all_can_sieve_writes && hints.write_sieving != Toggle::Disable);
+        Ok(())
+    }
+
+    /// The hints that are in force, which may differ from those that were asked for.
+    pub fn hints(&self) -> Info {
+        let plan = self.plan.lock().clone();
+        let mut info = Info::default();
+        info.set("collective_buffering", plan.toggle != Toggle::Disable);
+        info.set("cb_nodes", plan.aggregators.len());
+        info.set("cb_buffer_size", plan.buffer_size);
+        info.set("romio_cb_write", plan.toggle.name());
+        info.set("romio_cb_read", Toggle::Disable.name());
+        let write_sieving = if self.storage.sieves_writes() { Toggle::Automatic } else { Toggle::Disable };
+        info.set("romio_ds_write", write_sieving.name());
+        if let Some(striping) = self.storage.striping {
+            info.set("striping_unit", striping.size);
+            // As in `lfs getstripe`, -1 stands for all storage targets.
+            info.set("striping_factor", striping.count as i16);
+        }
+        info
     }
 
     pub fn size(&self) -> Result<u64> {
-        self.disk.attempt("measure", |file| Ok(file.metadata()?.len()))
-    }
-
-    fn check_resize(&self, size: u64) -> Result {
-        self.check_direction(true)?;
-        self.check_random_access()?;
-        check_same(&self.comm, size, "size")
+        self.atomically(|| self.storage.size())
     }
 
     pub fn set_size(&self, size: u64) -> Result {
-        self.check_resize(size)?;
-        self.on_first_rank(|| self.disk.attempt("resize", |file| file.set_len(size)))
+        self.resize(size, Storage::set_size)
     }
 
     pub fn preallocate(&self, size: u64) -> Result {
-        self.check_resize(size)?;
-        let allocate = |file: &fs::File| match rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, size)
-        {
-            Err(rustix::io::Errno::OPNOTSUPP) => file.set_len(size.max(file.metadata()?.len())),
-            result => Ok(result?),
-        };
-        self.on_first_rank(|| if size == 0 { Ok(()) } else { self.disk.attempt("allocate", allocate) })
+        self.resize(size, Storage::preallocate)
     }
 
+    fn resize(&self, size: u64, resize: fn(&Storage, u64) -> Result) -> Result {
+        self.mode.check_allows(Direction::Write)?;
+        self.mode.check_random_access()?;
+        check_same(&self.comm, size, "size")?;
+        // A write that still lay in some host's cache would arrive afterwards.
+        all_succeed(&self.comm, self.storage.make_coherent())?;
+        on_first_rank(&self.comm, || resize(&self.storage, size))
+    }
+
+    /// It waits for no other rank.
     pub fn sync(&self) -> Result {
-        if self.mode.write { self.disk.attempt("write to", fs::File::sync_data) } else { Ok(()) }
+        self.storage.sync()
     }
 
     pub fn is_atomic(&self) -> bool {
-        self.atomic.load(Relaxed)
+        self.is_atomic.load(Relaxed)
     }
 
-    pub fn set_atomic(&self, atomic: bool) -> Result {
-        check_same(&self.comm, atomic.into(), "flag").map(|()| self.atomic.store(atomic, Relaxed))
+    pub fn set_atomic(&self, is_atomic: bool) -> Result {
+        check_same(&self.comm, is_atomic.into(), "flag")?;
+        self.is_atomic.store(is_atomic, Relaxed);
+        Ok(())
+    }
+
+    /// In atomic mode, no other access of this open overlaps `access` in time, and later ones see all that it has done.
+    pub(crate) fn atomically<T>(&self, access: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.is_atomic() {
+            return access();
+        }
+        self.shared.exclusively(|| {
+            self.storage.make_coherent()?;
+            let value = access()?;
+            self.storage.make_coherent()?;
+            Ok(value)
+        })
     }
 
     pub fn view(&self) -> Arc<View> {
@@ -164,88 +186,121 @@ impl File {
         filetype: Datatype,
         representation: Representation,
     ) -> Result {
-        ensure!(
-            displacement.is_some() || self.mode.sequential,
-            Arg,
-            "MPI_DISPLACEMENT_CURRENT needs MPI_MODE_SEQUENTIAL"
-        );
-        let current = || self.comm.barrier().and_then(|()| self.view().byte_offset(self.shared_position()?));
-        let view = View::new(displacement.map_or_else(current, Ok)?, etype, filetype, representation);
-        let view = view.and_then(|view| match self.mode.write && view.overlaps() {
-            true => Err(error!(Io, "the filetype has overlapping parts, but the file is open for writing")),
-            false => Ok(view),
-        });
-        *self.view.lock() = Arc::new(self.comm.block_on(post::all_succeed(self.comm.team(), view))?);
+        if self.mode.sequential {
+            // The shared pointer must have stopped moving.
+            self.comm.barrier()?;
+        }
+        let make_view = || {
+            let displacement = displacement.map_or_else(|| self.current_displacement(), Ok)?;
+            let view = View::new(displacement, etype, filetype, representation)?;
+            if self.mode.write {
+                view.check_writable()?;
+            }
+            Ok(view)
+        };
+        let view = Arc::new(all_succeed(&self.comm, make_view())?);
+        *self.view.lock() = view;
         self.reset_pointers(0)
     }
 
+    fn current_displacement(&self) -> Result<u64> {
+        ensure!(self.mode.sequential, Arg, "MPI_DISPLACEMENT_CURRENT needs MPI_MODE_SEQUENTIAL");
+        self.view().byte_offset(self.shared.pointer()?)
+    }
+
+    /// No rank may be using the shared pointer.
     fn reset_pointers(&self, offset: u64) -> Result {
         self.pointer.store(offset, Relaxed);
-        self.on_first_rank(|| self.update_shared(Op::Replace, offset).map(drop))
-    }
-
-    pub(crate) fn check_direction(&self, writing: bool) -> Result {
-        ensure!(!writing || self.mode.write, ReadOnly, "the file was opened with MPI_MODE_RDONLY");
-        ensure!(writing || self.mode.read, Access, "the file was opened with MPI_MODE_WRONLY");
-        Ok(())
-    }
-
-    pub(crate) fn check_random_access(&self) -> Result {
-        ensure!(!self.mode.sequential, UnsupportedOperation, "a sequential file has only its shared pointer");
-        Ok(())
+        on_first_rank(&self.comm, || self.shared.set_pointer(offset))
     }
 
     pub fn position(&self) -> Result<u64> {
-        self.check_random_access().map(|()| self.pointer.load(Relaxed))
+        self.mode.check_random_access()?;
+        Ok(self.pointer.load(Relaxed))
     }
 
     pub fn shared_position(&self) -> Result<u64> {
-        self.update_shared(Op::Sum, 0)
+        self.shared.pointer()
     }
 
-    fn destination(&self, by: i64, whence: Whence, current: impl FnOnce() -> Result<u64>) -> Result<u64> {
+    pub fn seek(&self, by: i64, whence: Whence) -> Result {
+        let offset = self.seek_target(self.position()?, by, whence)?;
+        self.pointer.store(offset, Relaxed);
+        Ok(())
+    }
+
+    pub fn seek_shared(&self, by: i64, whence: Whence) -> Result {
+        self.mode.check_random_access()?;
+        self.comm.barrier()?;
+        on_first_rank(&self.comm, || self.shared.set_pointer(self.seek_target(self.shared.pointer()?, by, whence)?))
+    }
+
+    fn seek_target(&self, current: u64, by: i64, whence: Whence) -> Result<u64> {
         let base = match whence {
             Whence::Start => 0,
-            Whence::Current => current()?,
+            Whence::Current => current,
             Whence::End => self.view().offset_at(self.size()?),
         };
         base.checked_add_signed(by).ok_or_else(|| error!(Arg, "the new position would be before the start of the view"))
     }
+}
 
-    pub fn seek(&self, by: i64, whence: Whence) -> Result {
-        self.check_random_access()?;
-        self.destination(by, whence, || self.position()).map(|offset| self.pointer.store(offset, Relaxed))
-    }
+/// Rank 0 opens the file first, and so is the one that creates it.
+fn open_on_all_ranks(comm: &Comm, path: &Path, mode: Mode, info: &Info) -> Result<Storage> {
+    let may_map = comm.team().site().settings().btl_sm_single_copy;
+    let open_existing = || Storage::open(path, Mode { exclusive: false, ..mode }, may_map);
+    let open_first = || {
+        let striping = hints::requested_striping(info).filter(|_| mode.create);
+        let Some(striped) = striping.and_then(|striping| storage::create_striped(path, striping)) else {
+            return Storage::open(path, mode, may_map);
+        };
+        if let Err(cause) = striped {
+            hints::warn(format_args!(
+                "{} has the default striping, as Lustre refused the hints: {cause}",
+                path.display()
+            ));
+        }
+        open_existing()
+    };
+    let first = all_succeed(comm, if comm.rank() == 0 { open_first().map(Some) } else { Ok(None) })?;
+    all_succeed(comm, first.map_or_else(open_existing, Ok))
+}
 
-    pub fn seek_shared(&self, by: i64, whence: Whence) -> Result {
-        self.check_random_access()?;
-        self.on_first_rank(|| {
-            self.update_shared(Op::Replace, self.destination(by, whence, || self.shared_position())?).map(drop)
-        })
-    }
+/// Also gives whether all ranks can sieve writes. They may reach the file in different ways: one may be on its server.
+fn gather_layout(comm: &Comm, storage: &Storage) -> Result<(Layout, bool)> {
+    let striping = storage.striping.unwrap_or_default();
+    let block_size = if storage.is_remote() { storage.block_size.max(1) } else { 0 };
+    let mine = [striping.size.into(), striping.count.into(), block_size, u64::from(!storage.can_sieve_writes())];
+    let [stripe_size, stripe_count, block_size, any_cannot_sieve] =
+        comm.block_on(post::allreduce(comm.team(), Op::Max, mine))?;
+    let geometry = if stripe_size > 0 {
+        // A component that is not yet in use may have no true count.
+        let is_count_known = (1..=LOV_MAX_STRIPE_COUNT.into()).contains(&stripe_count);
+        Geometry::Striped { size: stripe_size, count: if is_count_known { stripe_count as usize } else { 1 } }
+    } else if block_size > 0 {
+        Geometry::Remote { block_size }
+    } else {
+        Geometry::Local
+    };
 
-    /// Runs `work` while no other rank can.
-    pub(crate) fn exclusively<T>(&self, work: impl FnOnce(&Window) -> Result<T>) -> Result<T> {
-        let window = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
-        window.lock(0, Some(LockKind::Exclusive))?;
-        let result = work(&window);
-        window.unlock(0).and(result)
-    }
+    let site = comm.team().site();
+    let host = [site.me().job().to_bits(), site.map.node_of(site.me().rank()).into()];
+    let host_of_rank = comm.block_on(post::allgather(comm.team(), host))?;
+    Ok((Layout::new(&host_of_rank, geometry), any_cannot_sieve == 0))
+}
 
-    /// Gives the shared pointer as it was.
-    pub(crate) fn update_shared(&self, op: Op, operand: u64) -> Result<u64> {
-        let (before, datatype) = (Region::scratch(8), Basic::Uint64.into());
-        let origin = Buffer::from(Region::copy_of(&post::to_bytes(&[operand])[..]));
-        let access = Access { action: Action::Accumulate(op), origin, result: before.clone().into() };
-        self.exclusively(|window| {
-            window.access(&access, Target { rank: 0, displacement: 0, count: 1, datatype: &datatype }, false)
-        })?;
-        Ok(post::to_words(&before.view().to_vec())[0])
-    }
+/// Waits for all ranks, and fails on all if it has on any.
+fn all_succeed<T>(comm: &Comm, result: Result<T>) -> Result<T> {
+    comm.block_on(post::all_succeed(comm.team(), result))
+}
+
+/// Runs `work` on rank 0, and tells all ranks how it went.
+fn on_first_rank(comm: &Comm, work: impl FnOnce() -> Result) -> Result {
+    all_succeed(comm, if comm.rank() == 0 { work() } else { Ok(()) })
 }
 
 fn check_same(comm: &Comm, value: u64, what: &str) -> Result {
-    let [most, least] = comm.block_on(post::allreduce(comm.team(), Op::Max, [value, !value]))?;
-    ensure!(most == !least, NotSame, "the ranks have not all passed the same {what}");
+    let [greatest, complement_of_least] = comm.block_on(post::allreduce(comm.team(), Op::Max, [value, !value]))?;
+    ensure!(greatest == !complement_of_least, NotSame, "the ranks have not all passed the same {what}");
     Ok(())
 }

@@ -11,14 +11,7 @@ use rustix::param::page_size;
 use crate::View;
 use crate::mapping::Mapping;
 
-/// Ext4, XFS, Btrfs, F2FS, tmpfs and overlays. Across a network, hosts would overwrite each other's parts of a page.
-const LOCAL_SYSTEMS: [u32; 6] = [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
 const MOST_VECTORS: usize = libc::UIO_MAXIOV as usize;
-
-/// Whether all who use the file share one cache of it.
-pub fn is_on_local_disk(file: BorrowedFd) -> bool {
-    rustix::fs::fstatfs(file).is_ok_and(|system| LOCAL_SYSTEMS.contains(&(system.f_type as u32)))
-}
 
 /// Spreads `data` over rising runs, each an offset and a length, which must be within the file. After a failure, any
 /// part may have been written.

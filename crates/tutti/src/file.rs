@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::path::Path;
 
+use tutti_core::Info;
 use tutti_datatype::{Basic, Buffer, Datatype};
 use tutti_error::Result;
 use tutti_io::{Data, Mode, Position, Representation};
@@ -33,7 +34,8 @@ pub struct File<T> {
 
 impl Comm {
     fn file<T: Plain>(&self, path: &Path, mode: Mode) -> Result<File<T>> {
-        let mut file = File { core: tutti_io::File::open(self.together()?.0, path, mode)?, items: PhantomData };
+        let mut file =
+            File { core: tutti_io::File::open(self.together()?.0, path, mode, &Info::default())?, items: PhantomData };
         file.set_view(0, 1, 1).map(|()| file)
     }
 
@@ -49,7 +51,7 @@ impl Comm {
 }
 
 fn data(buffer: Buffer) -> Data {
-    Data { buffer, datatype: Basic::Byte.into(), names: [0; 2] }
+    Data { buffer, datatype: Basic::Byte.into(), raw_buffer: 0, raw_datatype: 0 }
 }
 
 impl<T: Plain> File<T> {
@@ -75,14 +77,16 @@ impl<T: Plain> File<T> {
 
     /// As [`File::write`], but collective, which is much faster for finely interleaved views.
     pub fn write_together(&mut self, offset: usize, items: &[T]) -> Result {
-        show(items, |items| {
-            self.core.start_write_all(Position::At(offset as u64), &data(items))?.wait().error.map_or(Ok(()), Err)
-        })
+        self.write_all(Position::At(offset as u64), items)
     }
 
     /// Writes all ranks' items in rank order, after those of the last such call. It is collective.
     pub fn write_in_order(&mut self, items: &[T]) -> Result {
-        show(items, |items| self.core.write(Position::Ordered, &data(items))).map(drop)
+        self.write_all(Position::Ordered, items)
+    }
+
+    fn write_all(&mut self, position: Position, items: &[T]) -> Result {
+        show(items, |items| self.core.start_write_all(position, &data(items))?.wait().error.map_or(Ok(()), Err))
     }
 
     /// The length of the whole file.

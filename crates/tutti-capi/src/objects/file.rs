@@ -12,6 +12,7 @@ pub struct FileObject {
     pub handler: HandlerSlot,
     /// As the program gave it.
     pub mode: i32,
+    /// The hints that only this layer keeps. The file has those that change how it is accessed.
     pub hints: Lock<Info>,
     pub representation: Lock<String>,
     /// The result of a split collective call that has begun, which has done all its work.

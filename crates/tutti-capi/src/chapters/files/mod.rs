@@ -32,37 +32,39 @@ fn mode(bits: i32) -> Result<Mode> {
     ];
     let [reads, writes, both, create, exclusive, delete_on_close, append, sequential] =
         flags.map(|flag| bits & flag.get() != 0);
-    let is_clear = [reads, writes, both].iter().filter(|it| **it).count() == 1;
+    let is_clear = [reads, writes, both].iter().filter(|is_set| **is_set).count() == 1;
     ensure!(is_clear, Amode, "the access mode needs exactly one of MPI_MODE_RDONLY, _WRONLY and _RDWR");
     Ok(Mode { read: !writes, write: !reads, create, exclusive, delete_on_close, append, sequential })
 }
 
 pub fn file_open(comm: &CommObject, name: &CStr, bits: i32, info: Info, new: Out<Option<FileObject>>) -> Result {
     new.set(None)?;
-    let (file, handler) = (File::open(comm, path(name), mode(bits)?)?, HandlerSlot::for_new_files().clone());
-    let (filename, nodes) = (name.to_string_lossy(), comm.size().to_string());
-    let hints = [
-        ("filename", &*filename),
-        ("cb_nodes", &nodes),
-        ("cb_buffer_size", "1048576"),
-        ("collective_buffering", "true"),
-        MEMORY_KINDS,
-    ];
-    let hints = Lock::new(hints.into_iter().filter(|hint| hint.1.len() < constant::MAX_INFO_VAL.unsigned()).collect());
-    let file = FileObject {
+    let file = File::open(comm, path(name), mode(bits)?, &info)?;
+    let mut hints = Info::from_iter([MEMORY_KINDS]);
+    let filename = name.to_string_lossy();
+    if filename.len() < constant::MAX_INFO_VAL.unsigned() {
+        hints.set("filename", filename);
+    }
+    keep_assertions(&mut hints, &info);
+    new.set(Some(FileObject {
         file,
-        handler,
+        handler: HandlerSlot::for_new_files().clone(),
         mode: bits,
-        hints,
+        hints: Lock::new(hints),
         representation: Lock::new("native".into()),
         split: Lock::default(),
-    };
-    file_set_info(&file, info).and_then(|()| new.set(Some(file)))
+    }))
 }
 
-pub fn file_close(variable: InOut<Handle<kind::File>>) -> Result {
-    variable.get()?.object::<FileObject>()?.close()?;
-    variable.take::<FileObject>().map(drop)
+/// The handle is freed even if data was lost, since closing it again could not help.
+pub fn file_close(variable: InOut<Handle<kind::File>>) -> Result<(), Failure> {
+    let FileObject { file, handler, .. } = variable.take::<FileObject>()?;
+    let Err(error) = file.close() else { return Ok(()) };
+    // The file's handler is called here, because it may go with the file.
+    let message = format!("MPI_File_close: {}", error.message());
+    let failure = Failure::from(error);
+    let code = handler.peek().map_or(Owner::Process, Owner::Errhandler).handle_error(failure.code(), &message);
+    Err(failure.with_code(code).with_owner(Owner::Caller))
 }
 
 pub fn file_delete(name: &CStr, _: Info) -> Result {
@@ -89,16 +91,24 @@ pub fn file_get_amode(file: &FileObject, mode: Out<i32>) -> Result {
     mode.set(file.mode)
 }
 
-/// No hint changes how a file is accessed, so only the program's own assertions are kept.
+/// What the program says about itself changes nothing, but is given back.
+fn keep_assertions(hints: &mut Info, info: &Info) {
+    accept_memory_assertion(info, hints);
+    if let Some(style) = info.get("access_style") {
+        hints.set("access_style", style);
+    }
+}
+
 pub fn file_set_info(file: &FileObject, info: Info) -> Result {
-    accept_memory_assertion(&info, &mut file.hints.lock());
-    let assertions = info.iter().filter(|(key, _)| *key == "access_style");
-    assertions.for_each(|(key, value)| file.hints.lock().set(key, value));
-    Ok(())
+    keep_assertions(&mut file.hints.lock(), &info);
+    file.set_hints(&info)
 }
 
 pub fn file_get_info(file: &FileObject, info: Out<Info>) -> Result {
-    let hints = file.hints.lock().clone();
+    let mut hints = file.file.hints();
+    for (key, value) in file.hints.lock().iter() {
+        hints.set(key, value);
+    }
     info.set(hints)
 }
 

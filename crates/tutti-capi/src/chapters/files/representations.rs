@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tutti_io::{Conversion, Data, Representation};
+use tutti_io::{Conversion, Data, Direction, Representation};
 use tutti_os::{Lock, Span};
 
 use crate::prelude::callback::{Convert, FileExtent};
@@ -31,15 +31,19 @@ impl Conversion for Registered {
         Ok(extent as usize)
     }
 
-    fn convert(&self, data: &Data, elements: usize, bytes: Span, writing: bool) -> Result<bool> {
-        let Some(convert) = (if writing { self.write } else { self.read }) else { return Ok(false) };
+    fn convert(&self, data: &Data, elements: usize, bytes: Span, direction: Direction) -> Result<bool> {
+        let convert = match direction {
+            Direction::Read => self.read,
+            Direction::Write => self.write,
+        };
+        let Some(convert) = convert else { return Ok(false) };
         let fits = self.width == Width::Large || elements <= i32::MAX as usize;
         ensure!(
             fits,
             Conversion,
             "{elements} elements are too many for the conversion function; use MPI_Register_datarep_c"
         );
-        let code = convert.call(Pointer(data.names[0]), data.names[1], elements, bytes.as_ptr(), 0, self.state);
+        let code = convert.call(Pointer(data.raw_buffer), data.raw_datatype, elements, bytes.as_ptr(), 0, self.state);
         ensure!(code == 0, Conversion, "the conversion function returned {code}");
         Ok(true)
     }

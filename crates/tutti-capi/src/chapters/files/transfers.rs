@@ -15,14 +15,14 @@ pub use self::{
 type Open<'a> = Live<'a, FileObject>;
 
 #[derive(Clone, Copy)]
-enum Way {
+enum Operation {
     Read,
     Write,
-    WriteTogether,
+    WriteAll,
 }
 
 /// How a call hands over its result.
-enum Ending {
+enum Completion {
     Status(Option<Status>),
     Request(Out<RequestObject>),
     Split,
@@ -30,31 +30,32 @@ enum Ending {
 
 fn transfer(
     file: Live<FileObject>,
-    way: Way,
+    operation: Operation,
     position: Position,
     (buf, count, datatype): (Buf, Count, Committed),
-    ending: Ending,
+    completion: Completion,
 ) -> Result {
     ensure!(
-        !matches!(ending, Ending::Split) || file.split.lock().is_none(),
+        !matches!(completion, Completion::Split) || file.split.lock().is_none(),
         Io,
         "a split collective call has begun and not ended"
     );
     let data = Data {
         buffer: buf.typed(count, &datatype)?,
         datatype: (*datatype).clone(),
-        names: [buf.address(), datatype.0.handle.raw().0],
+        raw_buffer: buf.address(),
+        raw_datatype: datatype.0.handle.raw().0,
     };
     let done = |len| Request::done(Outcome { len, ..Outcome::default() });
-    let mut started = match way {
-        Way::Read => done(file.read(position, &data)?),
-        Way::Write => done(file.write(position, &data)?),
-        Way::WriteTogether => file.start_write_all(position, &data)?,
+    let mut started = match operation {
+        Operation::Read => done(file.read(position, &data)?),
+        Operation::Write => done(file.write(position, &data)?),
+        Operation::WriteAll => file.start_write_all(position, &data)?,
     };
-    match ending {
-        Ending::Status(status) => report(started.wait(), status),
-        Ending::Request(request) => request.set(RequestObject::new(started, file.handle)),
-        Ending::Split => {
+    match completion {
+        Completion::Status(status) => report(started.wait(), status),
+        Completion::Request(request) => request.set(RequestObject::new(started, file.handle)),
+        Completion::Split => {
             let outcome = started.wait();
             *file.split.lock() = outcome.error.is_none().then_some(outcome.len);
             report(outcome, None)
@@ -72,7 +73,7 @@ pub fn file_read_all_end(file: &FileObject, _: Buf, status: Option<Status>) -> R
 }
 
 pub fn file_read(file: Open, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
-    transfer(file, Way::Read, Position::Own, (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::Read, Position::Individual, (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_read_at(
@@ -83,19 +84,19 @@ pub fn file_read_at(
     item: Committed,
     status: Option<Status>,
 ) -> Result {
-    transfer(file, Way::Read, at(offset), (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::Read, at(offset), (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_read_shared(file: Open, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
-    transfer(file, Way::Read, Position::Shared, (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::Read, Position::Shared, (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_read_ordered(file: Open, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
-    transfer(file, Way::Read, Position::Ordered, (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::Read, Position::Ordered, (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_iread(file: Open, buf: Buf, count: Count, item: Committed, request: Out<RequestObject>) -> Result {
-    transfer(file, Way::Read, Position::Own, (buf, count, item), Ending::Request(request))
+    transfer(file, Operation::Read, Position::Individual, (buf, count, item), Completion::Request(request))
 }
 
 pub fn file_iread_at(
@@ -106,27 +107,27 @@ pub fn file_iread_at(
     item: Committed,
     request: Out<RequestObject>,
 ) -> Result {
-    transfer(file, Way::Read, at(offset), (buf, count, item), Ending::Request(request))
+    transfer(file, Operation::Read, at(offset), (buf, count, item), Completion::Request(request))
 }
 
 pub fn file_iread_shared(file: Open, buf: Buf, count: Count, item: Committed, request: Out<RequestObject>) -> Result {
-    transfer(file, Way::Read, Position::Shared, (buf, count, item), Ending::Request(request))
+    transfer(file, Operation::Read, Position::Shared, (buf, count, item), Completion::Request(request))
 }
 
 pub fn file_read_all_begin(file: Open, buf: Buf, count: Count, item: Committed) -> Result {
-    transfer(file, Way::Read, Position::Own, (buf, count, item), Ending::Split)
+    transfer(file, Operation::Read, Position::Individual, (buf, count, item), Completion::Split)
 }
 
 pub fn file_read_at_all_begin(file: Open, offset: usize, buf: Buf, count: Count, item: Committed) -> Result {
-    transfer(file, Way::Read, at(offset), (buf, count, item), Ending::Split)
+    transfer(file, Operation::Read, at(offset), (buf, count, item), Completion::Split)
 }
 
 pub fn file_read_ordered_begin(file: Open, buf: Buf, count: Count, item: Committed) -> Result {
-    transfer(file, Way::Read, Position::Ordered, (buf, count, item), Ending::Split)
+    transfer(file, Operation::Read, Position::Ordered, (buf, count, item), Completion::Split)
 }
 
 pub fn file_write(file: Open, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
-    transfer(file, Way::Write, Position::Own, (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::Write, Position::Individual, (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_write_at(
@@ -137,19 +138,19 @@ pub fn file_write_at(
     item: Committed,
     status: Option<Status>,
 ) -> Result {
-    transfer(file, Way::Write, at(offset), (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::Write, at(offset), (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_write_shared(file: Open, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
-    transfer(file, Way::Write, Position::Shared, (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::Write, Position::Shared, (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_write_ordered(file: Open, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
-    transfer(file, Way::Write, Position::Ordered, (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::WriteAll, Position::Ordered, (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_iwrite(file: Open, buf: Buf, count: Count, item: Committed, request: Out<RequestObject>) -> Result {
-    transfer(file, Way::Write, Position::Own, (buf, count, item), Ending::Request(request))
+    transfer(file, Operation::Write, Position::Individual, (buf, count, item), Completion::Request(request))
 }
 
 pub fn file_iwrite_at(
@@ -160,27 +161,27 @@ pub fn file_iwrite_at(
     item: Committed,
     request: Out<RequestObject>,
 ) -> Result {
-    transfer(file, Way::Write, at(offset), (buf, count, item), Ending::Request(request))
+    transfer(file, Operation::Write, at(offset), (buf, count, item), Completion::Request(request))
 }
 
 pub fn file_iwrite_shared(file: Open, buf: Buf, count: Count, item: Committed, request: Out<RequestObject>) -> Result {
-    transfer(file, Way::Write, Position::Shared, (buf, count, item), Ending::Request(request))
+    transfer(file, Operation::Write, Position::Shared, (buf, count, item), Completion::Request(request))
 }
 
 pub fn file_write_all_begin(file: Open, buf: Buf, count: Count, item: Committed) -> Result {
-    transfer(file, Way::WriteTogether, Position::Own, (buf, count, item), Ending::Split)
+    transfer(file, Operation::WriteAll, Position::Individual, (buf, count, item), Completion::Split)
 }
 
 pub fn file_write_at_all_begin(file: Open, offset: usize, buf: Buf, count: Count, item: Committed) -> Result {
-    transfer(file, Way::WriteTogether, at(offset), (buf, count, item), Ending::Split)
+    transfer(file, Operation::WriteAll, at(offset), (buf, count, item), Completion::Split)
 }
 
 pub fn file_write_ordered_begin(file: Open, buf: Buf, count: Count, item: Committed) -> Result {
-    transfer(file, Way::Write, Position::Ordered, (buf, count, item), Ending::Split)
+    transfer(file, Operation::WriteAll, Position::Ordered, (buf, count, item), Completion::Split)
 }
 
 pub fn file_write_all(file: Open, buf: Buf, count: Count, item: Committed, status: Option<Status>) -> Result {
-    transfer(file, Way::WriteTogether, Position::Own, (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::WriteAll, Position::Individual, (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_write_at_all(
@@ -191,11 +192,11 @@ pub fn file_write_at_all(
     item: Committed,
     status: Option<Status>,
 ) -> Result {
-    transfer(file, Way::WriteTogether, at(offset), (buf, count, item), Ending::Status(status))
+    transfer(file, Operation::WriteAll, at(offset), (buf, count, item), Completion::Status(status))
 }
 
 pub fn file_iwrite_all(file: Open, buf: Buf, count: Count, item: Committed, request: Out<RequestObject>) -> Result {
-    transfer(file, Way::WriteTogether, Position::Own, (buf, count, item), Ending::Request(request))
+    transfer(file, Operation::WriteAll, Position::Individual, (buf, count, item), Completion::Request(request))
 }
 
 pub fn file_iwrite_at_all(
@@ -206,5 +207,5 @@ pub fn file_iwrite_at_all(
     item: Committed,
     request: Out<RequestObject>,
 ) -> Result {
-    transfer(file, Way::WriteTogether, at(offset), (buf, count, item), Ending::Request(request))
+    transfer(file, Operation::WriteAll, at(offset), (buf, count, item), Completion::Request(request))
 }
