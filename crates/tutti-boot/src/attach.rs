@@ -11,7 +11,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
-use tutti_error::{Result, ensure};
+use tutti_base::{Result, ensure};
 
 use crate::sys;
 use crate::ticket::{Descriptor, Ticket};

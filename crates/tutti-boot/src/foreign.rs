@@ -7,8 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use tutti_error::{Result, ensure, error};
-use tutti_os::JobId;
+use tutti_base::{JobId, Result, ensure, error};
 
 use crate::launch::Launcher;
 use crate::pmi::{Connection, Line, hex};

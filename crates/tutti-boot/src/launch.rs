@@ -8,8 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use tutti_error::{Result, error};
-use tutti_os::JobId;
+use tutti_base::{JobId, Result, error};
 
 use crate::foreign::Foreign;
 use crate::native::Native;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tutti_os::JobId;
+use tutti_base::JobId;
 
 /// The node of each rank of a job. Nodes are numbered from 0.
 ///

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use tutti_error::{Result, ensure, error};
+use tutti_base::{Result, ensure, error};
 
 use crate::Launch;
 

@@ -4,8 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 
-use tutti_error::{Result, ensure, error};
-use tutti_os::JobId;
+use tutti_base::{JobId, Result, ensure, error};
 
 use crate::attach::{Attachment, attach};
 use crate::launch::Launcher;

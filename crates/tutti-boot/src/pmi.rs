@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rustix::io::retry_on_intr;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
-use tutti_error::{Error, Result, ensure, error};
+use tutti_base::{Error, Result, ensure, error};
 
 /// The most bytes that a rank can put under one key.
 pub const MAX_VALUE: usize = 1 << 20;

@@ -3,8 +3,8 @@
 use std::ffi::{CString, c_char, c_int};
 use std::ptr;
 
-use tutti_error::{Result, ensure, error};
-use tutti_os::{Library, library_functions};
+use tutti_base::{Result, ensure, error};
+use tutti_sys::{Library, library_functions};
 
 use crate::RankMap;
 use crate::foreign::{Place, Store};

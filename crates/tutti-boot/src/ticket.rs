@@ -6,8 +6,7 @@ use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
-use tutti_error::{Result, ensure, error};
-use tutti_os::JobId;
+use tutti_base::{JobId, Result, ensure, error};
 
 use crate::RankMap;
 use crate::pmi::{Line, hex};

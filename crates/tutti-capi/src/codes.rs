@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::prelude::*;
 

@@ -89,8 +89,8 @@ mod exports {
 mod prelude {
     pub(crate) use std::ffi::CStr;
 
+    pub(crate) use tutti_base::{Class, Error, Result, ensure, error};
     pub(crate) use tutti_datatype::Datatype;
-    pub(crate) use tutti_error::{Class, Error, Result, ensure, error};
 
     pub(crate) use crate::argument::*;
     pub(crate) use crate::call::{Failure, Owner, apart};

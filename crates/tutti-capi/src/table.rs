@@ -8,7 +8,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::abi::{ID_BITS, PREDEFINED_IDS};
 use crate::prelude::*;

@@ -3,8 +3,9 @@
 //! First all ranks exchange their bits. Then each in turn imposes what it has on all others, so they agree from the turn
 //! of the first survivor on. This takes p rounds of p messages, and needs every death to become known in the end.
 
+use tutti_base::ProcessId;
 use tutti_engine::{Channel, Delivery, Envelope, Pattern, Pending};
-use tutti_os::{ProcessId, Region};
+use tutti_mem::Region;
 
 use crate::port::until;
 use crate::team::Team;

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use tutti_base::Result;
 use tutti_datatype::{Buffer, Reducer};
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::algorithm::{self, Algorithm};
 use crate::board::Play;
@@ -81,7 +81,7 @@ impl Team {
             let port = |team| Port::new(Option::as_deref(team).unwrap_or(self), call.label);
             match step {
                 Step::Copy { from, to } => to.copy_from(from),
-                Step::Run { team, algorithm: Algorithm::Board(turn), operands } => {
+                Step::Run { team, algorithm: Algorithm::CollectiveArea(turn), operands } => {
                     let mut play = Play::new(port(team), *turn, operands);
                     until(|| play.poll()).await?;
                 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::board::MAX_MEMBERS;
 use crate::call::{Operands, Parts};

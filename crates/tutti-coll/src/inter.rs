@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tutti_datatype::Buffer;
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::call::{Operands, Parts};
 use crate::collective::{Blocks, Collective, Kind, Reduction, Root};

@@ -1,8 +1,9 @@
 //! The component `ucc`, which hands blocking collectives to the UCC library.
 
+use tutti_base::{Result, error};
 use tutti_datatype::{Basic, Op, Reducer};
-use tutti_error::{Result, error};
-use tutti_os::{Region, UccCall, UccTeam};
+use tutti_mem::Region;
+use tutti_vendor::{UccCall, UccTeam};
 
 use crate::call::Operands;
 use crate::collective::{Blocks, Collective, Kind};
@@ -21,7 +22,7 @@ pub(crate) async fn negotiate(team: &Team) -> Result<Option<UccTeam>> {
     let site = team.site();
     let ucc = site.ucc.get_or_init(|| {
         let path = &site.settings().coll_ucc_library;
-        tutti_os::Ucc::open(path)
+        tutti_vendor::Ucc::open(path)
             .inspect_err(|cause| {
                 if site.me().rank() == 0 {
                     say(&format!("warning: going on without UCC: {cause}; coll_ucc_library gives its path"));

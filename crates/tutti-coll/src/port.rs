@@ -4,10 +4,10 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+use tutti_base::Result;
 use tutti_datatype::Buffer;
 use tutti_engine::{Delivery, Envelope, Pattern, Pending};
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::signature::Signature;
 use crate::team::Team;

@@ -57,7 +57,7 @@ pub(crate) fn select<'a>(team: &'a Team, operands: &Operands, form: Form) -> Cho
                 .boards
                 .get()
                 .and_then(|boards| boards.get(form as usize)?.reserve(operands, form))
-                .map(Algorithm::Board),
+                .map(Algorithm::CollectiveArea),
             Component::Ucc => team
                 .offload
                 .get()

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use tutti_base::{Result, error};
 use tutti_datatype::Op;
-use tutti_error::{Result, error};
 
 use crate::collective::{Blocks, Collective, Kind, Reduction, Root};
 use crate::team::Team;

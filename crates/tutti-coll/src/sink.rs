@@ -3,8 +3,8 @@
 use std::pin::pin;
 use std::sync::Arc;
 
+use tutti_base::Result;
 use tutti_datatype::Buffer;
-use tutti_error::Result;
 
 use crate::algorithm::{self, Algorithm};
 use crate::board::Play;
@@ -51,7 +51,7 @@ impl Sink<'_> {
     pub(crate) fn run(&mut self, team: &Team, part: Option<&Arc<Team>>, algorithm: Algorithm, operands: Operands) {
         match (self, algorithm) {
             (Sink::Later(call), _) => call.steps.push(Step::Run { team: part.cloned(), algorithm, operands }),
-            (Sink::Now(label, wait, result @ Ok(())), Algorithm::Board(turn)) => {
+            (Sink::Now(label, wait, result @ Ok(())), Algorithm::CollectiveArea(turn)) => {
                 let mut play = Play::new(Port::new(team, *label), turn, &operands);
                 **result = play.poll().unwrap_or_else(|| wait(&mut || play.poll()));
             }

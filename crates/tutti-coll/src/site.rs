@@ -4,10 +4,12 @@ use std::io::Write;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Once, OnceLock};
 
+use tutti_base::ProcessId;
 use tutti_boot::RankMap;
 use tutti_engine::{Engine, Group};
-use tutti_os::{ProcessId, Segment, Ucc};
 use tutti_settings::Settings;
+use tutti_shm::Segment;
+use tutti_vendor::Ucc;
 
 use crate::select::{Component, stack};
 

@@ -4,10 +4,11 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
+use tutti_base::Result;
 use tutti_datatype::{Basic, Op, Reducer};
 use tutti_engine::{Channel, ContextId, Group, MAX_TAG, Pattern};
-use tutti_error::Result;
-use tutti_os::{Region, UccTeam};
+use tutti_mem::Region;
+use tutti_vendor::UccTeam;
 
 use crate::board::SharedBoard;
 use crate::call::{Call, Form};

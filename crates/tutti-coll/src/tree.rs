@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use tutti_datatype::Reducer;
-use tutti_os::{Span, View};
+use tutti_mem::{Span, View};
 
 /// A binary tree whose nodes are ranges of ranks.
 #[derive(Clone, Copy)]

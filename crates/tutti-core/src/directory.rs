@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::{Arc, Weak};
 
+use tutti_base::{Error, ProcessId, Result, error};
 use tutti_boot::Launch;
 use tutti_engine::{Address, Card, ContextId, Directory, Medium};
-use tutti_error::{Error, Result, error};
-use tutti_os::{Lock, ProcessId, Segment};
+use tutti_shm::Segment;
+use tutti_sys::Lock;
 
 use crate::faults::Faults;
 

@@ -4,14 +4,16 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashSet;
+use tutti_base::{Error, ProcessId, error};
 use tutti_engine::{ContextId, Engine};
-use tutti_error::{Error, error};
-use tutti_os::{Deaths, Lock, ProcessId, Shared};
+use tutti_mem::Shared;
+use tutti_shm::FailedProcesses;
+use tutti_sys::Lock;
 
 pub(crate) struct Faults {
     /// Until this is set, no wait looks any further.
     any: AtomicBool,
-    deaths: Shared<Deaths>,
+    deaths: Shared<FailedProcesses>,
     known: Lock<Known>,
 }
 
@@ -25,7 +27,7 @@ struct Known {
 }
 
 impl Faults {
-    pub fn new(deaths: Shared<Deaths>) -> Faults {
+    pub fn new(deaths: Shared<FailedProcesses>) -> Faults {
         Faults { any: false.into(), deaths, known: Lock::default() }
     }
 

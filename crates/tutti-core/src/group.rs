@@ -1,7 +1,7 @@
 //! Groups as sets.
 
+use tutti_base::{Result, ensure};
 use tutti_engine::Group;
-use tutti_error::{Result, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {

@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
+use tutti_base::Result;
 use tutti_boot::Resource;
-use tutti_error::Result;
 
 use crate::{Comm, post};
 

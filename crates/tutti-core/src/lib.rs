@@ -39,7 +39,7 @@ pub use tutti_engine::{Delivery, Group, Message, Outcome, Statistics};
 pub use world::World;
 // Waiting and chance are all that the simulation replaces.
 #[cfg(not(test))]
-use {tutti_engine::Waiter, tutti_os::random_bytes};
+use {tutti_base::random_bytes, tutti_engine::Waiter};
 
 #[cfg(test)]
 use crate::simulation::{Waiter, random_bytes};

@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use tutti_base::{Result, ensure};
 use tutti_coll::{Team, until};
 use tutti_datatype::Buffer;
 use tutti_engine::{Channel, ContextId, Delivery, Envelope, Outcome, Pattern, Pending, Ticket};
-use tutti_error::{Result, ensure};
-use tutti_os::{Lock, Region};
+use tutti_mem::Region;
+use tutti_sys::Lock;
 
 use crate::comm::{Concern, Source};
 use crate::{Comm, Request};

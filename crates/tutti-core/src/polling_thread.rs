@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use tutti_base::{Result, error};
 use tutti_coll::Site;
-use tutti_error::{Result, error};
 
 use crate::tasks::Tasks;
 
@@ -57,7 +57,7 @@ impl PollingThread {
     fn start(site: Arc<Site>, tasks: Arc<Tasks>) -> Result<PollingThread> {
         let stop = Arc::<AtomicBool>::default();
         let its_stop = stop.clone();
-        let thread = tutti_os::spawn_without_signals("tutti-poll", move || poll_until(&its_stop, &site, &tasks))
+        let thread = tutti_sys::spawn_without_signals("tutti-poll", move || poll_until(&its_stop, &site, &tasks))
             .map_err(|cause| error!(Other, "cannot start a thread to answer the other ranks: {cause}"))?;
         Ok(PollingThread { stop, thread: Mutex::new(Some(thread)) })
     }

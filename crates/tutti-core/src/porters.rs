@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use tutti_engine::Engine;
-use tutti_os::{Knocks, Lock};
+use tutti_shm::Notifications;
+use tutti_sys::Lock;
 
 /// It runs within any call that waits or tests, so it must not wait itself.
 pub trait Porter: Send + Sync {
-    fn answer(&self, knocks: Knocks);
+    fn answer(&self, knocks: Notifications);
 }
 
 #[derive(Default)]

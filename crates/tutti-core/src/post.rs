@@ -1,10 +1,10 @@
 //! The library's own small talk: messages of unknown length, and collectives on plain numbers.
 
+use tutti_base::{Class, Error, ProcessId, Result};
 use tutti_coll::{Blocks, Collective, Reduction, Root, Team, until};
 use tutti_datatype::{Basic, Op, Reducer};
 use tutti_engine::{Delivery, Engine, Envelope, Pattern, Pending};
-use tutti_error::{Class, Error, Result};
-use tutti_os::{ProcessId, Region};
+use tutti_mem::Region;
 
 pub fn to_bytes(words: &[u64]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
@@ -24,7 +24,7 @@ pub async fn receive(engine: &Engine, pattern: Pattern) -> Result<(u32, Region)>
     let message = until(|| engine.take_message(pattern)).await;
     let len = message.describe().len;
     let bytes =
-        Region::try_scratch(len).ok_or_else(|| tutti_error::error!(NoMem, "no memory for a message of {len} bytes"))?;
+        Region::try_scratch(len).ok_or_else(|| tutti_base::error!(NoMem, "no memory for a message of {len} bytes"))?;
     let outcome = Pending::new(engine, Some(engine.receive_message(message, bytes.clone().into()))).await;
     outcome.error.map_or(Ok((outcome.source, bytes)), Err)
 }

@@ -5,9 +5,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 
+use tutti_base::{Result, error};
 use tutti_coll::Site;
 use tutti_engine::Waiter;
-use tutti_error::{Result, error};
 
 use crate::tasks::Tasks;
 

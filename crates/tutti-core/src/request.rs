@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::task::Poll;
 
+use tutti_base::{Class, Result};
 use tutti_coll::poll_once;
 use tutti_engine::{Outcome, Ticket};
-use tutti_error::{Class, Result};
 
 use crate::comm::{Comm, Concern};
 use crate::tasks::Task;
@@ -97,7 +97,7 @@ impl Request {
     }
 
     #[cold]
-    fn fail(&mut self, error: tutti_error::Error) -> Outcome {
+    fn fail(&mut self, error: tutti_base::Error) -> Outcome {
         if error.class() != Class::ProcFailedPending {
             *self = Request::done(failed(error.clone()));
         }
@@ -150,6 +150,6 @@ impl Drop for Request {
 }
 
 #[cold]
-fn failed(error: tutti_error::Error) -> Outcome {
+fn failed(error: tutti_base::Error) -> Outcome {
     Outcome { error: Some(error), ..Outcome::default() }
 }

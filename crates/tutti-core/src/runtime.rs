@@ -6,12 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
+use tutti_base::{Result, error};
 use tutti_boot::{CrashWatch, Launch};
 use tutti_coll::{Site, poll_once};
 use tutti_engine::{Config, Engine, Group, Leftovers, Medium};
-use tutti_error::{Result, error};
-use tutti_os::{Heap, Lock, Segment, SpareScratch};
+use tutti_mem::SpareScratch;
 use tutti_settings::Settings;
+use tutti_shm::{Heap, Segment};
+use tutti_sys::Lock;
 
 use crate::Waiter;
 use crate::directory::Addresses;
@@ -87,7 +89,7 @@ impl Runtime {
         let segment = segment.map_err(|cause| error!(NoMem, "cannot map this host's shared memory: {cause}"))?;
         let station = segment.station(map.local_index(rank));
         if let Some(native) = launch.native() {
-            tutti_os::allow_peer_copies(native.agent_pid);
+            tutti_shm::allow_peer_copies(native.agent_pid);
         }
         let shares_memory = settings.btl.allows("sm");
         let needs_network = map.nodes() > 1 || !shares_memory && map.size() > 1;

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use tutti_base::{Result, ensure};
 use tutti_coll::until;
 use tutti_datatype::Buffer;
 use tutti_engine::{Delivery, Engine, Outcome, Ticket};
-use tutti_error::{Result, ensure};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::comm::Concern;
 use crate::{Comm, Request, Runtime};

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_coll::poll_once;
 use tutti_engine::{Engine, Outcome};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 pub(crate) type Work = Pin<Box<dyn Future<Output = Outcome> + Send>>;
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use tutti_base::{Result, ensure, error};
 use tutti_coll::Collective;
 use tutti_datatype::Buffer;
-use tutti_error::{Result, ensure, error};
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::{Comm, post};
 

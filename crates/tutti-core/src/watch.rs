@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tutti_boot::{Blocked, Native, backtrace};
 use tutti_engine::{Engine, Stall, Statistics};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 #[derive(Default)]
 pub(crate) struct Watch {

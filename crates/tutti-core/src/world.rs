@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use tutti_base::Result;
 use tutti_coll::Collective;
 use tutti_engine::ContextId;
-use tutti_error::Result;
 
 use crate::{Comm, Runtime};
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use tutti_error::{Result, ensure};
-use tutti_os::{Region, Span, View};
+use tutti_base::{Result, ensure};
+use tutti_mem::{Region, Span, View};
 
 use crate::copy::{PACK, UNPACK, transfer};
 use crate::datatype::Datatype;

@@ -1,6 +1,6 @@
 //! Checks a recipe, and turns it into a type map.
 
-use tutti_error::{Result, ensure, error};
+use tutti_base::{Result, ensure, error};
 
 use crate::basic::{Basic, Format, Kind};
 use crate::datatype::Datatype;

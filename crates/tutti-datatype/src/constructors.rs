@@ -1,6 +1,6 @@
 //! The datatype constructors, with Rust's types. Each one only writes a [`Recipe`].
 
-use tutti_error::{Result, ensure};
+use tutti_base::{Result, ensure};
 
 use crate::datatype::Datatype;
 use crate::recipe::{Combiner, Recipe};

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use tutti_os::Span;
+use tutti_mem::Span;
 
 use crate::layout::{Layout, Run, Stretch, find_run, spans};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tutti_error::Result;
+use tutti_base::Result;
 
 use crate::datatype::Datatype;
 use crate::layout::{Layout, Run, find_run};

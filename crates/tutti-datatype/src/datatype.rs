@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use tutti_error::{Result, ensure};
+use tutti_base::{Result, ensure};
 
 use crate::basic::Basic;
 use crate::compile::{compile, fortran_kind};

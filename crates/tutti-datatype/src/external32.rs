@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use rustc_apfloat::ieee::{Quad, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
-use tutti_os::{Span, View};
+use tutti_mem::{Span, View};
 
 use crate::basic::{Basic, Format, Kind};
 use crate::buffer::Buffer;

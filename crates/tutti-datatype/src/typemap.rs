@@ -1,6 +1,6 @@
 //! Type maps (MPI 5.0, section 5.1), and the few operations that every constructor is made of.
 
-use tutti_error::{Error, Result, error};
+use tutti_base::{Error, Result, error};
 
 use crate::basic::Basic;
 use crate::layout::{Layout, List};

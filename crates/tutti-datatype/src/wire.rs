@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 
-use tutti_error::{Error, Result, error};
+use tutti_base::{Error, Result, error};
 
 use crate::basic::Basic;
 use crate::datatype::Datatype;

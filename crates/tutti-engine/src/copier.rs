@@ -9,7 +9,9 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use tutti_os::{Inbox, PeerMemory, ProcessId, Region, Shared, SharedCopy, View};
+use tutti_base::ProcessId;
+use tutti_mem::{Region, Shared, View};
+use tutti_shm::{CooperativeCopy, PeerMemory, ReceiveQueues};
 
 use crate::frame::{Control, Help};
 use crate::link::{Links, Outlet};
@@ -29,7 +31,7 @@ const STREAMED_CHUNK: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_micros(8);
 
 pub(crate) struct Copier {
-    inbox: Shared<Inbox>,
+    inbox: Shared<ReceiveQueues>,
     lane: usize,
     /// Whether senders have a core of their own to help on.
     invites: bool,
@@ -61,7 +63,7 @@ struct Pull {
 }
 
 impl Copier {
-    pub(crate) fn new(inbox: Shared<Inbox>, lane: usize, invites: bool) -> Copier {
+    pub(crate) fn new(inbox: Shared<ReceiveQueues>, lane: usize, invites: bool) -> Copier {
         let (waiting, pulls, invitations) = Default::default();
         Copier { inbox, lane, invites, free: u64::MAX, waiting, pulls, invitations, lull: None, race: Race::default() }
     }
@@ -199,17 +201,17 @@ impl Source {
 }
 
 impl Pull {
-    fn shared<'a>(&self, inbox: &'a Inbox) -> &'a SharedCopy {
+    fn shared<'a>(&self, inbox: &'a ReceiveQueues) -> &'a CooperativeCopy {
         &inbox.copies[self.help.copy as usize]
     }
 
     /// The offset and length of a chunk that is now this process's to copy.
-    fn claim(&mut self, inbox: &Inbox) -> Option<(usize, usize)> {
+    fn claim(&mut self, inbox: &ReceiveQueues) -> Option<(usize, usize)> {
         let chunk = self.shared(inbox).claim(self.help.round).or_else(|| self.shared(inbox).take_returned())?;
         Some(self.help.chunk(chunk)).inspect(|(_, len)| self.claimed += len)
     }
 
-    fn copy_chunk(&mut self, inbox: &Inbox) -> bool {
+    fn copy_chunk(&mut self, inbox: &ReceiveQueues) -> bool {
         let Some((offset, len)) = self.claim(inbox) else { return false };
         let Source { fetch, memory, target } = &self.source;
         if let Err(cause) = memory.read(fetch.offer.address + offset as u64, target.span().slice(offset, len)) {
@@ -218,7 +220,7 @@ impl Pull {
         true
     }
 
-    fn is_finished(&self, inbox: &Inbox, protocol: &mut Protocol) -> bool {
+    fn is_finished(&self, inbox: &ReceiveQueues, protocol: &mut Protocol) -> bool {
         let Fetch { receive, offer, len } = self.source.fetch;
         match protocol.operations.state(receive) {
             // Only one chunk is short, so counting it as whole cannot make up for another.

@@ -9,10 +9,12 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use tutti_base::{Error, ProcessId, Result};
 use tutti_datatype::Buffer;
-use tutti_error::{Error, Result};
-use tutti_os::{Door, Heap, Inbox, LANES, Lock, Padded, ProcessId, Shared, Station};
+use tutti_mem::Shared;
 use tutti_settings::Settings;
+use tutti_shm::{ControlBlock, Heap, LANES, ReceiveQueues, WakeSocket};
+use tutti_sys::{Lock, Padded};
 
 use crate::frame::Control;
 use crate::lane::Lane;
@@ -33,13 +35,13 @@ pub struct Engine {
 pub(crate) struct Sockets {
     card: Card,
     pub(crate) epoll: Arc<OwnedFd>,
-    pub(crate) door: Door,
+    pub(crate) door: WakeSocket,
 }
 
 pub struct Config {
     pub me: ProcessId,
     pub job_size: u32,
-    pub station: Shared<Station>,
+    pub station: Shared<ControlBlock>,
     pub heap: Arc<Heap>,
     pub directory: Arc<dyn Directory>,
     pub settings: Settings,
@@ -260,7 +262,7 @@ impl Engine {
             if self.sockets.get().is_none() {
                 let (card, listener) = Card::listen(self.config.me, &self.config.settings)?;
                 let network = link::Sockets::new(listener).map_err(|cause| shortage("listen on a TCP port", cause))?;
-                let door = Door::new().map_err(|cause| shortage("open a socket", cause))?;
+                let door = WakeSocket::new().map_err(|cause| shortage("open a socket", cause))?;
                 let _ = self.sockets.set(Sockets { card: card.clone(), epoll: network.epoll().clone(), door });
                 let config = TcpConfig {
                     directory: self.config.directory.clone(),
@@ -299,7 +301,7 @@ impl Engine {
     pub fn bury(&self, process: ProcessId, error: &Error) {
         for index in self.open_lanes() {
             self.change(index, |lane| lane.bury(process, error));
-            self.config.station.inbox(index).ring(Inbox::SHARED_RING).evict(process.to_bits());
+            self.config.station.inbox(index).ring(ReceiveQueues::SHARED_RING).evict(process.to_bits());
             self.note_progress(index);
         }
     }

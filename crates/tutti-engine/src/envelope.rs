@@ -1,6 +1,6 @@
 //! What a message is matched by.
 
-use tutti_os::LANES;
+use tutti_shm::LANES;
 
 /// The largest tag.
 pub const MAX_TAG: u32 = i32::MAX as u32;

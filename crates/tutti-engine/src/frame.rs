@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
+use tutti_base::ProcessId;
 use tutti_datatype::Buffer;
-use tutti_os::{Header, ProcessId, Span, View};
+use tutti_mem::{Span, View};
+use tutti_shm::Header;
 
 use crate::operation::OperationId;
 use crate::{ContextId, Envelope};

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use tutti_os::ProcessId;
+use tutti_base::ProcessId;
 
 /// Maps ranks to processes and back. Evenly spaced processes, such as a whole job, take no memory.
 #[derive(Clone)]

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use tutti_base::{Error, ProcessId, Result};
 use tutti_datatype::Buffer;
-use tutti_error::{Error, Result};
-use tutti_os::{ProcessId, Region, Ring, Span};
+use tutti_mem::{Region, Span};
+use tutti_shm::Ring;
 
 use crate::copier::{Copier, Source, WORTH_A_SYSTEM_CALL};
 use crate::link::Links;

@@ -1,8 +1,8 @@
 //! The sends and receives that a lane has under way.
 
+use tutti_base::{Error, ProcessId, error};
 use tutti_datatype::Buffer;
-use tutti_error::{Error, error};
-use tutti_os::{Header, ProcessId};
+use tutti_shm::Header;
 
 use crate::Envelope;
 

@@ -5,9 +5,10 @@
 use std::collections::VecDeque;
 
 use smallvec::SmallVec;
+use tutti_base::{Error, ProcessId};
 use tutti_datatype::Buffer;
-use tutti_error::Error;
-use tutti_os::{Header, ProcessId, Region, Ring, View, copy_past_caches, copy_shared};
+use tutti_mem::{Region, View, copy_past_caches, copy_shared};
+use tutti_shm::{Header, Ring};
 
 use crate::frame::{self, Body, CONTROL_BYTES, Control, Frame, Help, Offer};
 use crate::matcher::{Posted, Unexpected};

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread::yield_now;
 use std::time::{Duration, Instant};
 
-use tutti_os::{Armed, Station};
+use tutti_shm::{Armed, ControlBlock};
 
 use crate::{Config, Engine};
 
@@ -62,7 +62,7 @@ impl Patience {
     }
 
     /// Returns false, without yielding, if that has lately been costly.
-    fn try_yield(&self, now: Instant, station: &Station) -> bool {
+    fn try_yield(&self, now: Instant, station: &ControlBlock) -> bool {
         let micros = |time: Instant| (time - self.origin).as_micros() as u64;
         if micros(now) < self.yields_banned_until.load(Relaxed) {
             return false;

@@ -5,7 +5,8 @@
 use std::io::ErrorKind;
 
 use rustc_hash::FxHashMap;
-use tutti_os::{HUGE_PAGE, View, make_huge_page};
+use tutti_mem::View;
+use tutti_sys::{HUGE_PAGE, make_huge_page};
 
 /// A stretch through which so many bytes have passed is in steady use, and so probably in a cache.
 const STEADY: usize = 8 * HUGE_PAGE;

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use tutti_base::{Result, ensure};
 use tutti_core::{Outcome, Request, Team, post};
-use tutti_error::{Result, ensure};
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::file::File;
 use crate::mode::Direction;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use tutti_base::{Result, ensure, error};
 use tutti_core::{Comm, Info, post, until};
 use tutti_datatype::{Datatype, Op};
-use tutti_error::{Result, ensure, error};
-use tutti_os::Lock;
-use tutti_os::lustre::LOV_MAX_STRIPE_COUNT;
+use tutti_sys::Lock;
+use tutti_sys::lustre::LOV_MAX_STRIPE_COUNT;
 
 use crate::hints::{self, Hints, Toggle};
 use crate::mode::{Direction, Mode};

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use tutti_core::Info;
-use tutti_os::lustre::{LOV_ALL_STRIPES, LOV_MAX_STRIPE_COUNT, LOV_MIN_STRIPE_SIZE, Striping};
+use tutti_sys::lustre::{LOV_ALL_STRIPES, LOV_MAX_STRIPE_COUNT, LOV_MIN_STRIPE_SIZE, Striping};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Toggle {

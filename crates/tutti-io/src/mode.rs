@@ -1,6 +1,6 @@
 //! The access mode of a file, and what it allows.
 
-use tutti_error::{Result, ensure};
+use tutti_base::{Result, ensure};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Mode {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use tutti_base::{Result, error};
 use tutti_datatype::{Basic, Buffer, Datatype};
-use tutti_error::{Result, error};
-use tutti_os::{Region, Span};
+use tutti_mem::{Region, Span};
 
 use crate::mode::Direction;
 

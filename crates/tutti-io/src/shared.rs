@@ -5,10 +5,10 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use tutti_base::Result;
 use tutti_core::{Comm, PollingThread, post};
 use tutti_datatype::{Basic, Buffer, Op};
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_mem::Region;
 use tutti_rma::{Access, Action, LockKind, Memory, Target, Window};
 
 /// The rank that has the pointer and the lock.

@@ -1,7 +1,7 @@
 //! File views: which bytes of a file a rank sees.
 
+use tutti_base::{Result, ensure, error};
 use tutti_datatype::{Basic, Datatype};
-use tutti_error::{Result, ensure, error};
 
 use crate::representation::Representation;
 use crate::run::{MAX_OFFSET, Run};
@@ -99,7 +99,7 @@ impl View {
 
 #[cfg(test)]
 mod tests {
-    use tutti_error::Class;
+    use tutti_base::Class;
 
     use super::*;
 

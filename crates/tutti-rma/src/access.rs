@@ -1,8 +1,8 @@
 //! One operation on a window, and what it does to the target's data.
 
+use tutti_base::{Result, ensure};
 use tutti_datatype::{Buffer, Datatype, Op, Reducer};
-use tutti_error::{Result, ensure};
-use tutti_os::{Region, Span, View};
+use tutti_mem::{Region, Span, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {

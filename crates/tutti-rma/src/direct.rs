@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use tutti_base::{Error, Result, error};
 use tutti_core::{Comm, post};
 use tutti_datatype::{Buffer, Op, Reducer};
-use tutti_error::{Error, Result, error};
-use tutti_os::{PeerMemory, Region};
+use tutti_mem::Region;
+use tutti_shm::PeerMemory;
 
 use crate::errands::Errands;
 use crate::ledger::{Ledger, member};

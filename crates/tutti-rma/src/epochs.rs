@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, fence};
 
+use tutti_base::{Result, ensure, error};
 use tutti_core::{Delivery, Group, Request, Source};
 use tutti_datatype::Buffer;
-use tutti_error::{Result, ensure, error};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::window::{Route, Window};
 

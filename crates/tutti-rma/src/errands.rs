@@ -7,10 +7,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tutti_base::Result;
 use tutti_core::{Comm, Duty, Porter};
 use tutti_datatype::{Basic, Buffer, Datatype, Series};
-use tutti_error::Result;
-use tutti_os::{Knocks, Lock, PeerMemory, Region};
+use tutti_mem::Region;
+use tutti_shm::{Notifications, PeerMemory};
+use tutti_sys::Lock;
 
 use crate::direct::out_of_reach;
 use crate::ledger::Ledger;
@@ -228,7 +230,7 @@ impl Trays {
 }
 
 impl Porter for Trays {
-    fn answer(&self, knocks: Knocks) {
+    fn answer(&self, knocks: Notifications) {
         for origin in (0..self.ledger.ranks()).filter(|origin| knocks.include(self.ledger.knock_of(*origin))) {
             if (0..self.each).any(|index| self.perform(self.get(origin, index))) {
                 self.ledger.station(origin).bell.ring();

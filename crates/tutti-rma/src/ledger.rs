@@ -3,9 +3,10 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
+use tutti_base::Result;
 use tutti_core::{Comm, until};
-use tutti_error::Result;
-use tutti_os::{Knocks, Region, Shared, Station, overlay};
+use tutti_mem::{Region, Shared, overlay};
+use tutti_shm::{ControlBlock, Notifications};
 
 use crate::LockKind;
 
@@ -21,17 +22,17 @@ const ATOMICS: usize = 2;
 
 pub(crate) struct Ledger {
     words: Region,
-    members: Vec<(Shared<Station>, Knocks)>,
+    members: Vec<(Shared<ControlBlock>, Notifications)>,
 }
 
 /// While it lives, nobody else makes an atomic access to one rank's memory.
 pub(crate) struct Turn<'a>(&'a AtomicU64);
 
 /// A rank's station, and how it knocks at others.
-pub(crate) fn member(comm: &Comm, rank: u32) -> (Shared<Station>, Knocks) {
+pub(crate) fn member(comm: &Comm, rank: u32) -> (Shared<ControlBlock>, Notifications) {
     let site = &comm.runtime().site;
     let index = site.map.local_index(comm.team().group().process(rank).rank());
-    (site.segment.station(index), Knocks::of(index))
+    (site.segment.station(index), Notifications::of(index))
 }
 
 impl Ledger {
@@ -48,11 +49,11 @@ impl Ledger {
         self.members.len() as u32
     }
 
-    pub fn station(&self, rank: u32) -> &Station {
+    pub fn station(&self, rank: u32) -> &ControlBlock {
         &self.members[rank as usize].0
     }
 
-    pub fn knock_of(&self, rank: u32) -> Knocks {
+    pub fn knock_of(&self, rank: u32) -> Notifications {
         self.members[rank as usize].1
     }
 

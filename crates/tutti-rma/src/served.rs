@@ -7,11 +7,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use tutti_base::{Error, Result, ensure, error};
 use tutti_core::{Comm, Delivery, Outcome, Request, Source, Team, post};
 use tutti_datatype::{Buffer, Datatype};
 use tutti_engine::{Envelope, MAX_TAG, Pattern, Pending};
-use tutti_error::{Error, Result, ensure, error};
-use tutti_os::{Lock, Region};
+use tutti_mem::Region;
+use tutti_sys::Lock;
 
 use crate::window::Exposed;
 use crate::{Access, Action, LockKind, Target};

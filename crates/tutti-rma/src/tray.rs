@@ -7,7 +7,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use tutti_datatype::{Basic, Op, Reducer, Series};
-use tutti_os::{PeerMemory, Region, Span, View, overlay};
+use tutti_mem::{Region, Span, View, overlay};
+use tutti_shm::PeerMemory;
 
 use crate::Action;
 

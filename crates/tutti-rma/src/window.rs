@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
+use tutti_base::{Result, ensure, error};
 use tutti_core::{Comm, Outcome, Request, post};
 use tutti_datatype::{Buffer, Datatype};
-use tutti_error::{Result, ensure, error};
-use tutti_os::{Lock, Region, Span};
+use tutti_mem::{Region, Span};
+use tutti_sys::Lock;
 
 use crate::direct::Direct;
 use crate::epochs::Epochs;

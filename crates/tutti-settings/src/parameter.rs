@@ -1,6 +1,6 @@
 //! A row of the table, for code that treats all parameters alike.
 
-use tutti_error::{Result, error};
+use tutti_base::{Result, error};
 
 use crate::table::{PARAMETERS, Settings};
 

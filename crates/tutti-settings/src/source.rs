@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use tutti_error::{Error, Result, error};
+use tutti_base::{Error, Result, error};
 
 use crate::{PARAMETERS, Parameter, Settings, open_mpi, text};
 

@@ -1,9 +1,9 @@
 //! Collectives. Those with a root work within one group.
 
+use tutti_base::{Result, ensure, error};
 use tutti_core::{Blocks, Collective, Reduction, Root, post};
 use tutti_datatype::Buffer;
-use tutti_error::{Result, ensure, error};
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::data::{bytes_of, fill, items_of, lend, zeros};
 use crate::{Comm, Data, Plain, Reduce, Request};

@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tutti_base::{Result, ensure, error};
 use tutti_core::{Runtime, World};
-use tutti_error::{Result, ensure, error};
 use tutti_settings::Settings;
 
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);

@@ -2,9 +2,9 @@
 
 use std::mem::size_of_val;
 
+use tutti_base::{Result, ensure};
 use tutti_datatype::Buffer;
-use tutti_error::{Result, ensure};
-use tutti_os::Region;
+use tutti_mem::Region;
 
 /// A type that is nothing but its bytes: it has no padding, and any bytes are a value of it.
 ///

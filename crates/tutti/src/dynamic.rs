@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use tutti_base::{Result, ensure};
 use tutti_core::{Command, Info, Runtime};
-use tutti_error::{Result, ensure};
 
 use crate::Comm;
 

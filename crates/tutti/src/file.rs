@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::path::Path;
 
+use tutti_base::Result;
 use tutti_core::Info;
 use tutti_datatype::{Basic, Buffer, Datatype};
-use tutti_error::Result;
 use tutti_io::{Data, Mode, Position, Representation};
 
 use crate::data::{count_in, fill, show, zeros};

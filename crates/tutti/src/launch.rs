@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::process::Command;
 
+use tutti_base::{Result, ensure, error};
 use tutti_boot::Ticket;
-use tutti_error::{Result, ensure, error};
 
 use crate::{Comm, init};
 

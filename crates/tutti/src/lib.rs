@@ -40,6 +40,7 @@ pub use launch::run;
 pub use message::{Any, Source, Status, Tagged};
 pub use reduce::{BitAnd, BitOr, BitXor, Max, Min, Product, Reduce, Sum};
 pub use request::{Request, Scope};
+pub use tutti_base::{Class, Error, Result};
 pub use tutti_derive::Plain;
 /// ```no_run
 /// #[tutti::test(4)]
@@ -49,7 +50,6 @@ pub use tutti_derive::Plain;
 /// }
 /// ```
 pub use tutti_derive::test;
-pub use tutti_error::{Class, Error, Result};
 pub use window::{Epoch, Window};
 
 #[doc(hidden)]

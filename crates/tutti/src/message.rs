@@ -1,8 +1,8 @@
 //! Blocking sends and receives.
 
+use tutti_base::{Result, ensure, error};
 use tutti_core::{Delivery, Outcome};
 use tutti_engine::MAX_TAG;
-use tutti_error::{Result, ensure, error};
 
 use crate::data::{count_in, fill, show, zero, zeros};
 use crate::{Comm, Data, Plain};

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use tutti_error::{Result, error};
+use tutti_base::{Result, error};
 
 use crate::Comm;
 

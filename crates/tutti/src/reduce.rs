@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use tutti_base::Result;
 use tutti_datatype::{Basic, Datatype, Op, Reducer};
-use tutti_error::Result;
 
 use crate::Plain;
 use crate::data::Closure;

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use tutti_base::Result;
 use tutti_core::{Collective, Delivery, Outcome, Runtime};
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::data::{bytes_of, count_in, items_of, readable, writable};
 use crate::{Comm, Data, Plain, Source, Status, Tagged};

@@ -1,8 +1,8 @@
 //! Grids and graphs of ranks.
 
+use tutti_base::{Result, ensure, error};
 use tutti_core::topology::{self, Grid, Topology};
-use tutti_error::{Result, ensure, error};
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::collective::room_for;
 use crate::data::{bytes_of, items_of};

@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 
+use tutti_base::{Result, error};
 use tutti_datatype::{Basic, Buffer, Datatype, Op};
-use tutti_error::{Result, error};
-use tutti_os::Region;
+use tutti_mem::Region;
 use tutti_rma::{Access, Action, LockKind, Memory, Target};
 
 use crate::collective::room_for;

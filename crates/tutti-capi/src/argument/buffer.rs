@@ -3,7 +3,7 @@
 use std::ptr;
 
 use tutti_datatype::Buffer;
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use super::caller;
 use super::section::Section;

@@ -2,8 +2,8 @@
 
 use std::ptr;
 
+use tutti_base::{Result, error};
 use tutti_datatype::{Basic, Buffer, Datatype};
-use tutti_error::{Result, error};
 
 /// The start of gfortran's array descriptor. A [`Dimension`] for each rank follows.
 #[repr(C)]

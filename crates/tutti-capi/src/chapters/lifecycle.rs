@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use rustix::thread::{Pid, gettid};
 use tutti_core::World;
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::instrument::{check, is_checking};
 use crate::prelude::*;

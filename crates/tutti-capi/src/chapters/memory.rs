@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tutti_os::{Lock, Region};
+use tutti_mem::Region;
+use tutti_sys::Lock;
 
 use crate::prelude::*;
 
@@ -44,7 +45,7 @@ fn from_special_pool(len: usize, info: &Info) -> Result<Option<Region>> {
     let kind = kind.or(is_wanted("memkind").then_some("DEFAULT")).filter(|_| pools.allows("memkind"));
     let is_huge = (is_wanted("hugepage") || hint("PAGE_SIZE").is_some()) && pools.allows("hugepage");
     let huge = || is_huge.then(|| aligned(len, alignment, 2 << 20, Region::on_huge_pages)).flatten();
-    Ok(kind.and_then(|kind| Region::from_memkind(kind, len, alignment)).or_else(huge))
+    Ok(kind.and_then(|kind| tutti_vendor::memkind::allocate(kind, len, alignment)).or_else(huge))
 }
 
 fn from_default_pool(len: usize, alignment: usize) -> Result<Region> {

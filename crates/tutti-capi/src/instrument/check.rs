@@ -7,7 +7,8 @@ use std::sync::Arc;
 use tutti_boot::{Launch, backtrace};
 use tutti_core::{Comm, Delivery, Outcome, Request, Runtime};
 use tutti_datatype::{Basic, Buffer};
-use tutti_os::{Lock, Region};
+use tutti_mem::Region;
+use tutti_sys::Lock;
 
 use crate::chapters::send::Outgoing;
 use crate::prelude::*;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rustix::time::{ClockId, clock_gettime};
 use tutti_boot::Native;
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 /// Bounds the memory of a rank's timeline. Later calls are still counted.
 const MAX_EVENTS: usize = 200_000;

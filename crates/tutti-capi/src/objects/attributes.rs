@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::abi::abi;
 use crate::argument::caller::{self, Language};

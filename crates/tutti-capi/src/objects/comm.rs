@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_boot::Launch;
 use tutti_core::{Comm, Group, Root, Source};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::codes;
 use crate::prelude::*;

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_datatype::{Basic, Recipe};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::prelude::*;
 

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::io::Write;
 
 use tutti_boot::{Launch, abort_status};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::codes;
 use crate::prelude::callback::HandleError;

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use tutti_io::File;
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Info objects.
 
 pub use tutti_core::Info;
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::chapters::info::environment;
 use crate::prelude::*;

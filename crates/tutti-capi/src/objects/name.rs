@@ -1,6 +1,6 @@
 //! The name that a program gives to a communicator, a datatype or a window.
 
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::prelude::*;
 

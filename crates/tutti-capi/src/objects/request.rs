@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::task::Poll;
 
 use tutti_core::{Comm, Message, Outcome, PartitionedReceive, PartitionedSend, Request};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::instrument::check::Audit;
 use crate::prelude::callback::{CancelRequest, FreeRequest, QueryRequest};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tutti_core::{Runtime, SendBuffer};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::prelude::*;
 

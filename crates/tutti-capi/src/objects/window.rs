@@ -2,8 +2,8 @@
 
 use std::ops::Deref;
 
-use tutti_os::Lock;
 use tutti_rma::Window;
+use tutti_sys::Lock;
 
 use crate::prelude::*;
 

@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use tutti_boot::abort_status;
-use tutti_os::Deaths;
+use tutti_shm::FailedProcesses;
 
 use super::ending::Cause;
 use super::jobs::{Phase, RankState};
@@ -63,7 +63,7 @@ impl Head {
     fn rank_failed(&mut self, id: RankId, rank: RankState, cause: Cause) {
         let is_signal = cause.status > 128;
         let is_survivable = self.settings.mpi_ft_enable
-            && self.failures.announced < Deaths::MOST
+            && self.failures.announced < FailedProcesses::MOST
             && (self.failures.has_survivor || !self.jobs.ranks.is_empty())
             && (rank.phase != Phase::Finalized || is_signal)
             && !self.jobs.state(id.job).has_failed;

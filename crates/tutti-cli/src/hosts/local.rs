@@ -46,7 +46,7 @@ impl LocalNames {
     }
 
     fn addresses(&self) -> &[Ipv4Addr] {
-        let look_up = || tutti_os::interfaces().unwrap_or_default().into_iter().map(|(_, address)| address).collect();
+        let look_up = || tutti_sys::interfaces().unwrap_or_default().into_iter().map(|(_, address)| address).collect();
         self.addresses.get_or_init(look_up)
     }
 }

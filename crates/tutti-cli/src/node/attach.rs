@@ -29,7 +29,7 @@ pub struct AttachRequest {
 
 impl AttachListener {
     pub fn open() -> std::io::Result<AttachListener> {
-        let name = format!("tutti-agent-{:x}", u64::from_ne_bytes(tutti_os::random_bytes()));
+        let name = format!("tutti-agent-{:x}", u64::from_ne_bytes(tutti_base::random_bytes()));
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
         listener.set_nonblocking(true)?;
         Ok(AttachListener { name, listener, callers: Vec::new() })

@@ -6,8 +6,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
+use tutti_base::JobId;
 use tutti_boot::Stopwatch;
-use tutti_os::{JobId, Segment};
+use tutti_shm::Segment;
 
 use super::attach::{AttachListener, AttachRequest};
 use super::leftovers::Leftovers;

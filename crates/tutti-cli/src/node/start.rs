@@ -8,8 +8,8 @@ use std::process::{Command, Stdio};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::Rlimit;
 use rustix::thread::CpuSet;
+use tutti_base::JobId;
 use tutti_boot::{Descriptor, ProgramInfo, RankMap, Resource, Ticket};
-use tutti_os::JobId;
 
 use super::binding;
 use super::command::LocalProgram;

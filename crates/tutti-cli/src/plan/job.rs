@@ -1,7 +1,7 @@
 //! Puts a job together, and refuses one that is past a limit before it costs anything.
 
+use tutti_base::JobId;
 use tutti_boot::RankMap;
-use tutti_os::JobId;
 use tutti_settings::Assignment;
 
 use super::host_table::HostTable;

@@ -1,7 +1,7 @@
 //! A binomial tree: log p rounds. A broadcast or reduction moves n bytes in each, a gather or scatter n in all.
 
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_base::Result;
+use tutti_mem::Region;
 
 use super::doublings;
 use crate::call::Operands;

@@ -1,7 +1,7 @@
 //! The algorithms of Bruck, Ho, Kipnis, Upfal and Weathersby (1997), in log p rounds for any p.
 
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_base::Result;
+use tutti_mem::Region;
 
 use super::doublings;
 use crate::call::Operands;

@@ -1,8 +1,8 @@
 //! Every block goes straight to where it is wanted: one round, of up to p messages a rank.
 
 use smallvec::SmallVec;
+use tutti_base::Result;
 use tutti_datatype::Buffer;
-use tutti_error::Result;
 
 use crate::call::Operands;
 use crate::collective::Kind;

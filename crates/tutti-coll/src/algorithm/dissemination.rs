@@ -1,7 +1,7 @@
 //! The barrier of Hensgen, Finkel and Manber: log p rounds of empty messages.
 
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_base::Result;
+use tutti_mem::Region;
 
 use super::doublings;
 use crate::port::Port;

@@ -1,7 +1,7 @@
 //! Recursive doubling: log p rounds of n bytes. It keeps rank order, so every rank gets the same bits.
 
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_base::Result;
+use tutti_mem::Region;
 
 use super::doublings;
 use crate::call::Operands;

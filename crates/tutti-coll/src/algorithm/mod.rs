@@ -10,7 +10,7 @@ mod pipeline;
 mod ring;
 
 pub(crate) use direct::exchange;
-use tutti_error::Result;
+use tutti_base::Result;
 
 use crate::board::Turn;
 use crate::call::Operands;
@@ -20,7 +20,7 @@ use crate::port::{Port, Task};
 #[derive(Clone, Copy)]
 pub(crate) enum Algorithm {
     Binomial,
-    Board(Turn),
+    CollectiveArea(Turn),
     Bruck,
     Direct,
     Dissemination,
@@ -62,7 +62,7 @@ impl Algorithm {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Algorithm::Binomial => "binomial tree",
-            Algorithm::Board(_) => "board",
+            Algorithm::CollectiveArea(_) => "board",
             Algorithm::Bruck => "Bruck",
             Algorithm::Direct => "direct",
             Algorithm::Dissemination => "dissemination",

@@ -1,7 +1,7 @@
 //! Pairwise exchange: p - 1 messages of n/p bytes each way, of which only a window is under way at a time.
 
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_base::Result;
+use tutti_mem::Region;
 
 use crate::call::{Operands, Parts};
 use crate::port::Port;

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_base::Result;
+use tutti_mem::Region;
 
 use crate::call::Operands;
 use crate::port::{Port, place};

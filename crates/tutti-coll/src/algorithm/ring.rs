@@ -1,7 +1,7 @@
 //! A ring: p - 1 rounds of n/p bytes, to spread parts that have been scattered or reduced pairwise.
 
-use tutti_error::Result;
-use tutti_os::Region;
+use tutti_base::Result;
+use tutti_mem::Region;
 
 use super::pairwise::reduce_scatter;
 use crate::call::{Operands, Parts};

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use tutti_error::Result;
+use tutti_base::Result;
 
 use super::SharedBoard;
 use super::patterns::{Role, Scheme, Source, brief_scheme};

@@ -13,8 +13,9 @@ pub use brief::Brief;
 use patterns::{LONGEST_CHUNK, Member, RESULTS_BYTES, Scheme, scheme};
 pub(crate) use play::Play;
 use sketch::Sketch;
-use tutti_error::Result;
-use tutti_os::{Board, Courier, Region, Shared, Station};
+use tutti_base::Result;
+use tutti_mem::{CopyStrategy, Region, Shared};
+use tutti_shm::{CollectiveArea, ControlBlock};
 
 use crate::call::{Form, Operands};
 use crate::collective::{Collective, Root};
@@ -32,11 +33,11 @@ const MAX_BOARDS: u32 = 128;
 const YOUTH: usize = 16 << 20;
 
 pub(crate) struct SharedBoard {
-    board: Board,
-    stations: Vec<Shared<Station>>,
+    board: CollectiveArea,
+    stations: Vec<Shared<ControlBlock>>,
     /// Holds partial results. Calls take turns, so one is enough.
     scratch: Region,
-    courier: Courier,
+    courier: CopyStrategy,
     /// Some member shares its cores, so each step of a call costs a turn of the scheduler.
     is_crowded: bool,
     /// The first step that no call has reserved.
@@ -66,24 +67,24 @@ impl SharedBoard {
         if !(2..=MAX_MEMBERS).contains(&size) {
             return Ok(None);
         }
-        let made = (me == 0).then(|| site.segment.allocate(2 * Board::bytes(size), size).ok()).flatten();
+        let made = (me == 0).then(|| site.segment.allocate(2 * CollectiveArea::bytes(size), size).ok()).flatten();
         let word = Region::copy_of(&made.as_ref().map_or(0, |block| block.offset()).to_ne_bytes()[..]);
         team.perform(Collective::Bcast { data: word.clone().into(), root: Root::Rank(0) }).await?;
         let mut offset = [0; 8];
         word.view().read(0, &mut offset);
         let offset = Some(u64::from_ne_bytes(offset)).filter(|offset| *offset != 0);
-        let block = made.or_else(|| site.segment.block(offset?, 2 * Board::bytes(size)).ok());
+        let block = made.or_else(|| site.segment.block(offset?, 2 * CollectiveArea::bytes(size)).ok());
         let is_agreed = team.vote(block.is_some() && site.boards.load(Relaxed) < MAX_BOARDS).await?;
         let is_crowded = !team.vote(!site.engine.config().crowded).await?;
         Ok(block.filter(|_| is_agreed).map(|block| {
             site.boards.fetch_add(2, Relaxed);
-            let (block, half) = (block.into_region(), Board::bytes(size));
-            let station = |process: tutti_os::ProcessId| site.segment.station(site.map.local_index(process.rank()));
+            let (block, half) = (block.into_region(), CollectiveArea::bytes(size));
+            let station = |process: tutti_base::ProcessId| site.segment.station(site.map.local_index(process.rank()));
             Box::new([0, half].map(|start| SharedBoard {
-                board: Board::new(block.slice(start, half), size, me),
+                board: CollectiveArea::new(block.slice(start, half), size, me),
                 stations: team.group().processes().map(station).collect(),
                 scratch: Region::scratch(RESULTS_BYTES + ReductionTree::partials(size) * LONGEST_CHUNK),
-                courier: Courier::default(),
+                courier: CopyStrategy::default(),
                 is_crowded,
                 reserved: 0.into(),
                 current: 0.into(),

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use tutti_os::{Board, Courier, Region, Span, View, copy_lines, copy_shared};
+use tutti_mem::{CopyStrategy, Region, Span, View, copy_lines, copy_shared};
+use tutti_shm::CollectiveArea;
 
 use super::sketch::Sketch;
 use crate::collective::Kind;
@@ -33,7 +34,7 @@ const SLICED: usize = 8 << 10;
 pub(super) const WORTH_A_TURN: usize = 256 << 10;
 /// A medium call takes several steps, so that readers start early.
 pub(super) const SHORTEST_CHUNK: usize = 4 << 10;
-pub(super) const LONGEST_CHUNK: usize = Board::CELL_BYTES;
+pub(super) const LONGEST_CHUNK: usize = CollectiveArea::CELL_BYTES;
 const LINE: usize = 64;
 /// How many steps a member that both posts and reads may post ahead.
 pub(super) const LEAD: usize = 2;
@@ -44,7 +45,7 @@ impl Scheme {
     /// How many of the board's own steps go by in the first `steps` of the call.
     #[inline(always)]
     pub(super) fn span(&self, steps: usize) -> u64 {
-        steps as u64 * Board::steps(self.post_len)
+        steps as u64 * CollectiveArea::steps(self.post_len)
     }
 }
 
@@ -79,7 +80,7 @@ fn long_scheme(it: Sketch, members: usize, is_crowded: bool) -> Option<Scheme> {
     let is_long = len >= SLICED && (!is_crowded || len * members >= WORTH_A_TURN);
     let sliced = matches!(it.kind, Kind::Reduce | Kind::Allreduce) && members > 2 && is_long;
     let (unit, shares) = (it.reducer.map_or(1, |it| it.unit()), if sliced { members } else { 1 });
-    let longest_post = Board::LONGEST_POST.min(LONGEST_CHUNK * blocks * shares);
+    let longest_post = CollectiveArea::LONGEST_POST.min(LONGEST_CHUNK * blocks * shares);
     let post_len =
         (len * blocks / if is_crowded { 1 } else { 2 }).next_power_of_two().clamp(SHORTEST_CHUNK, longest_post);
     let chunk = Some(post_len / blocks / shares / LINE * LINE / unit * unit).filter(|chunk| *chunk > 0)?;
@@ -114,7 +115,7 @@ pub(super) struct Member<'a> {
     pub(super) size: u32,
     pub(super) scheme: Scheme,
     pub(super) scratch: &'a Region,
-    pub(super) courier: &'a Courier,
+    pub(super) courier: &'a CopyStrategy,
 }
 
 impl Member<'_> {

@@ -6,8 +6,9 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Acquire;
 
-use tutti_error::{Result, error};
-use tutti_os::{Board, Region};
+use tutti_base::{Result, error};
+use tutti_mem::Region;
+use tutti_shm::CollectiveArea;
 
 use super::patterns::{LEAD, Member, Role, SHORTEST_CHUNK, Sliced, Source, WORTH_A_TURN};
 use super::sketch::Sketch;
@@ -45,7 +46,7 @@ impl<'a> Play<'a> {
         let lent = (posts && is_worth_waiting && member.may_lend()).then(|| config.heap.lend(member.it.send)).flatten();
         let [posted, taken] = [!posts, sources.is_empty()].map(|is_spared| if is_spared { scheme.steps } else { 0 });
         // Where ranks share cores, each does all that it can before it gives up its own.
-        let lead = if shared.is_crowded && !scheme.sliced { Board::DEPTH as usize } else { LEAD };
+        let lead = if shared.is_crowded && !scheme.sliced { CollectiveArea::DEPTH as usize } else { LEAD };
         Play {
             lead,
             port,

@@ -1,7 +1,7 @@
 //! What the board needs to know of a call, in plain values that the compiler can see through.
 
 use tutti_datatype::{Buffer, Reducer};
-use tutti_os::{Region, Span, View};
+use tutti_mem::{Region, Span, View};
 
 use crate::call::{Operands, Parts};
 use crate::collective::{Blocks, Collective, Kind, Reduction, Root};

@@ -6,11 +6,11 @@ use std::cell::{Cell, RefCell};
 use std::pin::pin;
 use std::sync::Arc;
 
+use tutti_base::error;
 use tutti_coll::{Blocks, Collective, Form, Reduction, Root, Team, agree, poll_once, until};
 use tutti_datatype::{Basic, Buffer, Op, Reducer};
 use tutti_engine::{ContextId, Group};
-use tutti_error::error;
-use tutti_os::Region;
+use tutti_mem::Region;
 
 fn byte(rank: usize, index: usize) -> u8 {
     (rank * 31 + index * 7 + index / 251) as u8

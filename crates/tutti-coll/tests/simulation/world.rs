@@ -4,15 +4,16 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Waker};
 
+use tutti_base::{Error, JobId, ProcessId, Result};
 use tutti_boot::RankMap;
 use tutti_coll::{Site, Team};
 use tutti_engine::{Address, Config, ContextId, Delivery, Directory, Engine, Envelope, Group, Pattern};
-use tutti_error::{Error, Result};
-use tutti_os::{Heap, JobId, ProcessId, Region, Segment, Shared, Station};
+use tutti_mem::{Region, Shared};
 use tutti_settings::{Assignment, Settings};
+use tutti_shm::{ControlBlock, Heap, Segment};
 
 /// Rings stand in for the network between hosts.
-struct Stations(Vec<Shared<Station>>);
+struct Stations(Vec<Shared<ControlBlock>>);
 
 impl Directory for Stations {
     fn locate(&self, process: ProcessId) -> Result<Address> {

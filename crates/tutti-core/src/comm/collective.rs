@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use tutti_base::{Class, Result};
 use tutti_coll::{Brief, Collective, Form, until};
 use tutti_engine::Outcome;
-use tutti_error::{Class, Result};
 
 use super::{Comm, Concern};
 use crate::Request;

@@ -9,10 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxBuildHasher;
+use tutti_base::{ProcessId, Result, ensure, error};
 use tutti_coll::{Collective, Team, poll_once, until};
 use tutti_engine::{Card, Channel, ContextId, Envelope, Group, Pattern};
-use tutti_error::{Result, ensure, error};
-use tutti_os::ProcessId;
 
 use super::{Comm, Concern};
 use crate::directory::Contacts;
@@ -92,7 +91,7 @@ impl Comm {
             let mut ranks: Vec<u32> =
                 (0..team.peers().size()).filter(|rank| all[*rank as usize][0] == mine[0]).collect();
             ranks.sort_by_key(|rank| all[*rank as usize][1] as i64);
-            Ok::<Group, tutti_error::Error>(ranks.into_iter().map(|rank| team.peers().process(rank)).collect())
+            Ok::<Group, tutti_base::Error>(ranks.into_iter().map(|rank| team.peers().process(rank)).collect())
         };
         let group = like_me(self.team.local().unwrap_or(&self.team))?;
         let remote = self.team.is_inter().then(|| like_me(&self.team)).transpose()?;
@@ -166,7 +165,7 @@ impl Comm {
             let talk = async {
                 let (place, other) = meeting.clone()?;
                 let from = |sender: ProcessId| place.derive(sender.to_bits()).on_lane(0).on_channel(Channel::Library);
-                let data = tutti_os::Region::copy_of(&ours[..]).into();
+                let data = tutti_mem::Region::copy_of(&ours[..]).into();
                 let sent =
                     engine.send(other, Envelope::new(from(me), 0, 0), 0, &data, tutti_engine::Delivery::Standard)?;
                 let sent = tutti_engine::Pending::new(engine, sent);
@@ -180,7 +179,7 @@ impl Comm {
             let both = post::share(&self.team, leader, if self.rank() == leader { talk.await } else { Ok(Vec::new()) })
                 .await?;
             let (ours, theirs) = both[8..].split_at(post::to_words(&both[..8])[0] as usize);
-            Ok::<_, tutti_error::Error>((ours.to_vec(), theirs.to_vec()))
+            Ok::<_, tutti_base::Error>((ours.to_vec(), theirs.to_vec()))
         };
         self.block_on(async {
             self.team.perform(Collective::Synchronize).await?;

@@ -11,10 +11,10 @@ use std::sync::{Arc, OnceLock};
 
 pub use p2p::Source;
 use rustc_hash::FxHashMap;
+use tutti_base::Result;
 use tutti_coll::{Team, poll_once};
 use tutti_engine::{ContextId, Group, Outcome, Pattern};
-use tutti_error::Result;
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use self::recovery::Recovery;
 use crate::directory::Contacts;

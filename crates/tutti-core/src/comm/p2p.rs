@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use tutti_base::Result;
 use tutti_datatype::Buffer;
 use tutti_engine::{Delivery, Envelope, Message, Outcome, Pattern, Pending, Ticket};
-use tutti_error::Result;
 
 use super::{Comm, Concern};
 use crate::Request;

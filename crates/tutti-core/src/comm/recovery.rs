@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use tutti_base::{Class, Error, ProcessId, Result, ensure, error};
 use tutti_coll::{Team, agree};
 use tutti_engine::{Group, Outcome};
-use tutti_error::{Class, Error, Result, ensure, error};
-use tutti_os::ProcessId;
 
 use super::{Comm, Concern};
 use crate::faults::failure;

@@ -12,11 +12,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub use spawn::Command;
+use tutti_base::{ProcessId, Result, ensure, error, random_bytes};
 use tutti_boot::{Publication, Stopwatch};
 use tutti_coll::{Site, poll_once, until};
 use tutti_engine::{Card, Channel, ContextId, Envelope, Pattern};
-use tutti_error::{Result, ensure, error};
-use tutti_os::{Lock, ProcessId, random_bytes};
+use tutti_sys::Lock;
 
 use crate::{Comm, Runtime, post};
 
@@ -257,7 +257,7 @@ mod tests {
             }
             match parse_port(&String::from_utf8_lossy(&bytes)) {
                 Ok(port) => assert_eq!(parse_port(&format!("tutti:{}:{}", port.0, port.1)).unwrap(), port),
-                Err(error) => assert_eq!(error.class(), tutti_error::Class::Port),
+                Err(error) => assert_eq!(error.class(), tutti_base::Class::Port),
             }
         }
     }

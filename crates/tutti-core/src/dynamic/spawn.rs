@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::{self, Child, Stdio};
 use std::sync::Arc;
 
+use tutti_base::{Result, ensure, error};
 use tutti_coll::{poll_once, until};
-use tutti_error::{Result, ensure, error};
 
 use crate::{Comm, Info, Runtime};
 

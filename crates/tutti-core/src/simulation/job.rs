@@ -5,10 +5,11 @@ use std::fs::File;
 use std::sync::{Arc, Weak};
 
 use rustix::fs::{MemfdFlags, memfd_create};
+use tutti_base::JobId;
 use tutti_boot::Launch;
 use tutti_coll::Site;
-use tutti_os::{JobId, Segment};
 use tutti_settings::{Assignment, Settings};
+use tutti_shm::Segment;
 
 use super::turns::{self, Death, Story};
 use crate::Runtime;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use job::{Job, Rank};
 pub(crate) use turns::{Waiter, random_bytes};
+use tutti_base::{Class, Result};
 use tutti_datatype::{Buffer, Op};
 use tutti_engine::{Delivery, Group};
-use tutti_error::{Class, Result};
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::{Comm, Source, World, post};
 

@@ -8,8 +8,8 @@ mod user;
 use std::fmt;
 use std::sync::Arc;
 
-use tutti_error::{Error, Result, error};
-use tutti_os::{Span, View};
+use tutti_base::{Error, Result, error};
+use tutti_mem::{Span, View};
 
 use crate::basic::Basic;
 use crate::datatype::Datatype;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tutti_os::{Region, Span, View};
+use tutti_mem::{Region, Span, View};
 
 use crate::buffer::Buffer;
 use crate::datatype::Datatype;

@@ -1,6 +1,6 @@
 use fastrand::Rng;
 use tutti_datatype::{Basic, Buffer, Datatype};
-use tutti_os::Region;
+use tutti_mem::Region;
 
 use crate::model::Model;
 use crate::{for_seeds, noise, region};

@@ -1,5 +1,5 @@
+use tutti_base::Class;
 use tutti_datatype::{Basic, Buffer, Datatype, MAX_DEPTH, Order};
-use tutti_error::Class;
 
 use crate::for_seeds;
 use crate::model::Model;

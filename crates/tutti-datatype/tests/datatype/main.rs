@@ -7,7 +7,7 @@ mod reductions;
 mod representation;
 
 use fastrand::Rng;
-use tutti_os::Region;
+use tutti_mem::Region;
 
 /// Runs `case` once for each seed, and names the seed that fails.
 fn for_seeds(seeds: u64, case: impl Fn(&mut Rng) + std::panic::RefUnwindSafe) {

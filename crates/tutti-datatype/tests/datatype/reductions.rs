@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use tutti_base::Class;
 use tutti_datatype::{Basic, Datatype, Op, Reducer, UserOp};
-use tutti_error::Class;
 
 use crate::{for_seeds, noise, region};
 

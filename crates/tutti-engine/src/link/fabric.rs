@@ -8,8 +8,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
-use tutti_error::{Error, Result, error};
-use tutti_os::{Endpoint, ProcessId, Region, View, random_bytes};
+use tutti_base::{Error, ProcessId, Result, error, random_bytes};
+use tutti_mem::{Region, View};
+use tutti_vendor::Endpoint;
 
 use super::Transport;
 use super::stream::{Decoder, SendQueue};
@@ -23,7 +24,7 @@ const PREFIX: usize = 24;
 /// Whether the host has an InfiniBand, EFA or Slingshot adapter, and the library to drive it.
 pub fn has_fabric_hardware() -> bool {
     let has_devices = |class| std::fs::read_dir(format!("/sys/class/{class}")).is_ok_and(|mut it| it.next().is_some());
-    ["infiniband", "cxi"].into_iter().any(has_devices) && tutti_os::Library::open("libfabric.so.1").is_ok()
+    ["infiniband", "cxi"].into_iter().any(has_devices) && tutti_sys::Library::open("libfabric.so.1").is_ok()
 }
 
 pub(crate) struct Fabric {

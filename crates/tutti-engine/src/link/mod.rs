@@ -9,9 +9,10 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use tutti_base::{Error, ProcessId, Result, error};
 use tutti_datatype::Buffer;
-use tutti_error::{Error, Result, error};
-use tutti_os::{ProcessId, Shared, Station, View};
+use tutti_mem::{Shared, View};
+use tutti_shm::ControlBlock;
 
 pub(crate) use self::fabric::Fabric;
 pub use self::fabric::{FabricState, has_fabric_hardware};
@@ -48,7 +49,7 @@ pub trait Directory: Send + Sync {
 
 pub enum Address {
     /// On this host.
-    Shared(Shared<Station>),
+    Shared(Shared<ControlBlock>),
     Remote(Medium),
 }
 

@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use tutti_base::ProcessId;
 use tutti_datatype::Buffer;
-use tutti_os::{Courier, Header, Heap, Inbox, PeerMemory, ProcessId, Ring, Shared, Span, Station, View};
+use tutti_mem::{CopyStrategy, Shared, Span, View};
+use tutti_shm::{ControlBlock, Header, Heap, PeerMemory, ReceiveQueues, Ring};
 
 use crate::frame::{self, Body, Frame};
 use crate::operation::{OperationId, Operations};
@@ -30,9 +32,9 @@ const BATCH: usize = 64;
 pub(crate) struct Outlet {
     pub(super) peer: ProcessId,
     ring: Shared<Ring>,
-    station: Shared<Station>,
+    station: Shared<ControlBlock>,
     heap: Arc<Heap>,
-    courier: Courier,
+    courier: CopyStrategy,
     lane: usize,
     eager_limit: usize,
     /// A message below this length needs nothing but one record.
@@ -49,21 +51,21 @@ pub(crate) struct Outlet {
 }
 
 impl Outlet {
-    pub(super) fn new(config: &Config, peer: ProcessId, station: Shared<Station>, lane: usize) -> Outlet {
+    pub(super) fn new(config: &Config, peer: ProcessId, station: Shared<ControlBlock>, lane: usize) -> Outlet {
         // Messages to oneself are too rare to deserve one of the few private rings.
         let ring = station.open_ring(lane, config.me, peer != config.me);
         let offers_are_quick = config.settings.btl_sm_single_copy && peer != config.me;
         let (eager_limit, is_shared) =
-            (config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST), ring == Inbox::SHARED_RING);
+            (config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST), ring == ReceiveQueues::SHARED_RING);
         Outlet {
             peer,
             ring: station.part(|station| station.inbox(lane).ring(ring)),
             station,
             heap: config.heap.clone(),
-            courier: Courier::default(),
+            courier: CopyStrategy::default(),
             lane,
             eager_limit,
-            short_below: if is_shared { 0 } else { Courier::SHORTEST.min(eager_limit + 1) },
+            short_below: if is_shared { 0 } else { CopyStrategy::SHORTEST.min(eager_limit + 1) },
             lent_from: if offers_are_quick { WORTH_AN_OFFER } else { usize::MAX },
             turn: is_shared.then_some(config.me.to_bits()),
             backlog: VecDeque::new(),
@@ -72,7 +74,7 @@ impl Outlet {
         }
     }
 
-    pub(crate) fn station(&self) -> &Shared<Station> {
+    pub(crate) fn station(&self) -> &Shared<ControlBlock> {
         &self.station
     }
 
@@ -266,24 +268,24 @@ fn write_pieces(
 
 /// The reading end of all of a lane's rings.
 pub(super) struct Intake {
-    inbox: Shared<Inbox>,
-    landings: [Option<Landing>; Inbox::RINGS],
+    inbox: Shared<ReceiveQueues>,
+    landings: [Option<Landing>; ReceiveQueues::RINGS],
     /// The ring to look at first.
     first: u32,
 }
 
 impl Intake {
-    pub(super) fn new(station: &Shared<Station>, lane: usize) -> Intake {
-        Intake { inbox: station.part(|station| station.inbox(lane)), landings: [None; Inbox::RINGS], first: 0 }
+    pub(super) fn new(station: &Shared<ControlBlock>, lane: usize) -> Intake {
+        Intake { inbox: station.part(|station| station.inbox(lane)), landings: [None; ReceiveQueues::RINGS], first: 0 }
     }
 
     /// The indices of the rings that have a writer, from the one whose turn it is.
     #[inline(always)]
     fn rings(&self) -> impl Iterator<Item = usize> + use<> {
-        const { assert!(Inbox::RINGS == u8::BITS as usize) };
+        const { assert!(ReceiveQueues::RINGS == u8::BITS as usize) };
         let (first, mut open) = (self.first, (self.inbox.open_rings() as u8).rotate_right(self.first));
         std::iter::from_fn(move || {
-            let index = (open != 0).then(|| (open.trailing_zeros() + first) as usize % Inbox::RINGS)?;
+            let index = (open != 0).then(|| (open.trailing_zeros() + first) as usize % ReceiveQueues::RINGS)?;
             open &= open - 1;
             Some(index)
         })

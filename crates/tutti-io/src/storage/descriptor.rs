@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use rustix::fs::{AtFlags, SeekFrom, StatxFlags};
 use rustix::io::Errno;
-use tutti_error::{Error, Result};
-use tutti_os::{Span, View};
+use tutti_base::{Error, Result};
+use tutti_mem::{Span, View};
 
 use super::error::failure;
 use super::file_system::FileSystem;
@@ -27,7 +27,7 @@ impl Descriptor {
     pub fn write_at(&self, offset: u64, data: View) -> Result {
         let mut done = 0;
         while done < data.len() {
-            match tutti_os::write_at(self.file.as_fd(), data.slice(done, data.len() - done), offset + done as u64) {
+            match tutti_mem::write_at(self.file.as_fd(), data.slice(done, data.len() - done), offset + done as u64) {
                 Ok(0) => return Err(self.failure("write to", ErrorKind::WriteZero)),
                 Ok(len) => done += len,
                 Err(cause) => return Err(self.failure("write to", cause)),
@@ -51,7 +51,7 @@ impl Descriptor {
     fn read_to_known_end(&self, offset: u64, into: Span) -> Result<usize> {
         let mut done = 0;
         while done < into.len() {
-            match tutti_os::read_at(self.file.as_fd(), into.slice(done, into.len() - done), offset + done as u64) {
+            match tutti_mem::read_at(self.file.as_fd(), into.slice(done, into.len() - done), offset + done as u64) {
                 Ok(0) => break,
                 Ok(len) => done += len,
                 Err(cause) => return Err(self.failure("read", cause)),

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use tutti_error::{Class, Error};
+use tutti_base::{Class, Error};
 
 /// `action` completes the words "cannot ... the file".
 pub(super) fn failure(action: &str, path: &Path, cause: io::Error) -> Error {

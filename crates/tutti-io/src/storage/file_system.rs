@@ -1,6 +1,6 @@
 //! Kinds of file system, by what each needs so that hosts see each other's writes and erase none.
 
-use tutti_os::lustre::LL_SUPER_MAGIC;
+use tutti_sys::lustre::LL_SUPER_MAGIC;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum FileSystem {

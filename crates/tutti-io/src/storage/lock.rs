@@ -29,8 +29,8 @@ impl RangeLocks {
     /// `None` if the file system refuses locks. The file must be open for writing.
     pub fn probe(file: &File) -> Option<RangeLocks> {
         let unused_byte = MAX_OFFSET - 1..MAX_OFFSET;
-        if tutti_os::try_lock_range(file.as_fd(), &unused_byte).ok()? {
-            tutti_os::unlock_range(file.as_fd(), &unused_byte).ok()?;
+        if tutti_sys::try_lock_range(file.as_fd(), &unused_byte).ok()? {
+            tutti_sys::unlock_range(file.as_fd(), &unused_byte).ok()?;
         }
         Some(RangeLocks { threads: Mutex::new(()) })
     }
@@ -39,7 +39,7 @@ impl RangeLocks {
         let turn = self.threads.lock().unwrap_or_else(PoisonError::into_inner);
         // A blocking request would be slower: the NFS client retries it after pauses of up to 30 seconds.
         let mut pause = SHORTEST_PAUSE;
-        while !tutti_os::try_lock_range(file.as_fd(), &range)? {
+        while !tutti_sys::try_lock_range(file.as_fd(), &range)? {
             std::thread::sleep(pause);
             pause = LONGEST_PAUSE.min(2 * pause);
         }
@@ -50,6 +50,6 @@ impl RangeLocks {
 impl Drop for RangeGuard<'_> {
     fn drop(&mut self) {
         // The data is at the server by now. If this fails, the lock goes when the file is closed.
-        let _ = tutti_os::unlock_range(self.file.as_fd(), &self.range);
+        let _ = tutti_sys::unlock_range(self.file.as_fd(), &self.range);
     }
 }

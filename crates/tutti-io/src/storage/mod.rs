@@ -22,9 +22,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::fs::{Advice, FallocateFlags, OFlags};
 use rustix::io::{Errno, retry_on_intr};
-use tutti_error::{Error, Result};
-use tutti_os::lustre::{self, Striping};
-use tutti_os::{Span, View};
+use tutti_base::{Error, Result};
+use tutti_mem::{Span, View};
+use tutti_sys::lustre::{self, Striping};
 
 use self::descriptor::Descriptor;
 use self::error::failure;
@@ -63,7 +63,7 @@ impl Storage {
     fn try_open(path: &Path, mode: Mode, may_map: bool) -> io::Result<Storage> {
         let file = path::open(path, mode)?;
         let metadata = file.metadata()?;
-        let magic = if metadata.is_file() { tutti_os::file_system_type(file.as_fd())? } else { 0 };
+        let magic = if metadata.is_file() { tutti_sys::file_system_type(file.as_fd())? } else { 0 };
         let mut file_system = FileSystem::from_type(magic);
         if file_system.needs_direct_io() && bypass_cache(&file).is_err() {
             file_system = FileSystem::Buffered;
@@ -97,7 +97,7 @@ impl Storage {
         // A server may refuse a write long after the call has returned, and only a sync is sure to tell.
         let synced = if self.is_remote() { self.sync() } else { self.check_no_write_lost() };
         let Descriptor { file, path, .. } = self.descriptor;
-        let closed = tutti_os::close(file.into()).map_err(|cause| failure("close", &path, cause));
+        let closed = tutti_sys::close(file.into()).map_err(|cause| failure("close", &path, cause));
         synced.and(closed)
     }
 

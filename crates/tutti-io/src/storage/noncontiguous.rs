@@ -3,8 +3,8 @@
 use std::iter::Peekable;
 use std::os::fd::AsFd;
 
-use tutti_error::Result;
-use tutti_os::{Region, Span, View};
+use tutti_base::Result;
+use tutti_mem::{Region, Span, View};
 
 use super::descriptor::Descriptor;
 use crate::run::{Run, total_len};
@@ -94,7 +94,7 @@ pub(super) fn write_mapped(descriptor: &Descriptor, batch: &[Run], data: View) -
     descriptor.write_at(last.offset, data.slice(others_data.len(), last.len))?;
     let places: Vec<(u64, usize)> = others.iter().map(|run| (run.offset, run.len)).collect();
     // If the mapping fails, plain writes do the work, or say why they cannot.
-    tutti_os::write_mapped(descriptor.file.as_fd(), &places, others_data)
+    tutti_mem::write_mapped(descriptor.file.as_fd(), &places, others_data)
         .or_else(|_| write_each(descriptor, others, others_data))
 }
 

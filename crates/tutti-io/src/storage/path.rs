@@ -7,8 +7,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, OFlags, StatxFlags};
-use tutti_error::Result;
-use tutti_os::lustre::{self, Striping};
+use tutti_base::Result;
+use tutti_sys::lustre::{self, Striping};
 
 use super::error::failure;
 use crate::mode::Mode;
@@ -48,7 +48,7 @@ pub(super) fn open(path: &Path, mode: Mode) -> io::Result<File> {
 /// exists, belongs elsewhere, or has a problem that opening it will report.
 pub(crate) fn create_striped(path: &Path, striping: Striping) -> Option<io::Result<()>> {
     let folder = rustix::fs::open(folder_of(path), OFlags::PATH | OFlags::CLOEXEC, rustix::fs::Mode::empty()).ok()?;
-    if tutti_os::file_system_type(folder.as_fd()).ok()? != lustre::LL_SUPER_MAGIC {
+    if tutti_sys::file_system_type(folder.as_fd()).ok()? != lustre::LL_SUPER_MAGIC {
         return None;
     }
     let file =

@@ -112,7 +112,7 @@ fn a_lock_excludes_another_open_in_this_process_and_outlasts_its_close() {
     let holder = open(file.path(), Method::Locked);
     let is_free = |range| {
         let other = open(file.path(), Method::Plain);
-        tutti_os::try_lock_range(other.descriptor.file.as_fd(), &range).unwrap()
+        tutti_sys::try_lock_range(other.descriptor.file.as_fd(), &range).unwrap()
     };
     let guard = holder.lock(Run { offset: 10, len: 10 }).unwrap();
     assert_eq!([0..10, 9..11, 19..20, 20..30].map(is_free), [true, false, false, true]);

@@ -1,7 +1,7 @@
 //! The collective buffer, in which an aggregator puts together its blocks of a round.
 
-use tutti_error::Result;
-use tutti_os::{Region, View};
+use tutti_base::Result;
+use tutti_mem::{Region, View};
 
 use super::message::for_each_run;
 use super::plan::Round;

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use tutti_os::{Region, View};
+use tutti_mem::{Region, View};
 
 /// `count` runs of `len` bytes in the aggregator's buffer, which start `stride` apart.
 #[derive(Clone, Copy)]

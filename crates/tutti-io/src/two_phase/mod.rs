@@ -9,10 +9,10 @@ mod plan;
 #[cfg(test)]
 mod tests;
 
+use tutti_base::Result;
 use tutti_core::{Team, post};
 use tutti_datatype::Op;
-use tutti_error::Result;
-use tutti_os::{Region, View};
+use tutti_mem::{Region, View};
 
 use self::buffer::CollectiveBuffer;
 use self::message::MessageBuilder;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::task::{Context, Poll, Waker};
 
 use fastrand::Rng;
-use tutti_error::error;
+use tutti_base::error;
 
 use super::*;
 use crate::hints::Hints;

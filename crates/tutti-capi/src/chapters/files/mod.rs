@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use tutti_io::{File, Mode, Whence};
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use crate::prelude::*;
 

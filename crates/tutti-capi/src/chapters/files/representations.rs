@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tutti_io::{Conversion, Data, Direction, Representation};
-use tutti_os::{Lock, Span};
+use tutti_mem::Span;
+use tutti_sys::Lock;
 
 use crate::prelude::callback::{Convert, FileExtent};
 use crate::prelude::*;

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tutti_os::Lock;
+use tutti_sys::Lock;
 
 use super::lifecycle::ThreadLevel;
 use crate::abi::Constant;

@@ -1,7 +1,7 @@
 //! Control variables: the parameters. They can be written while MPI is not running.
 
-use tutti_os::Lock;
 use tutti_settings::{PARAMETERS, Parameter, Settings};
+use tutti_sys::Lock;
 
 use super::{Answer, Handles, count, index_of, nth, offer, refusal, text};
 use crate::prelude::*;

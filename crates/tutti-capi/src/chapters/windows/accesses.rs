@@ -2,7 +2,7 @@
 
 use tutti_core::{Outcome, Request};
 use tutti_datatype::{Basic, Buffer, Op};
-use tutti_os::{Region, Span};
+use tutti_mem::{Region, Span};
 use tutti_rma::{Access, Action, Target};
 
 use crate::prelude::*;

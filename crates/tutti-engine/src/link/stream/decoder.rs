@@ -3,8 +3,9 @@
 use std::io;
 
 use smallvec::SmallVec;
-use tutti_error::Error;
-use tutti_os::{Header, Region, View};
+use tutti_base::Error;
+use tutti_mem::{Region, View};
+use tutti_shm::Header;
 use zerocopy::FromBytes;
 
 use super::{CONGESTED, HEADER_BYTES, IN_PLACE, LAST, STATUS, WANTS_ACK, WireHeader};

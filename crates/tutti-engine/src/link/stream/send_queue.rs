@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::io;
 
 use smallvec::SmallVec;
-use tutti_os::{Header, Region, View};
+use tutti_mem::{Region, View};
+use tutti_shm::Header;
 use zerocopy::IntoBytes;
 
 use super::{CONGESTED, HEADER_BYTES, IN_PLACE, LAST, STATUS, WANTS_ACK, WireHeader};
@@ -314,10 +315,10 @@ impl SendQueue {
         &mut bytes[start..]
     }
 
-    fn unwritten(&self) -> SmallVec<[View<'_>; tutti_os::MOST_PARTS]> {
+    fn unwritten(&self) -> SmallVec<[View<'_>; tutti_mem::MOST_PARTS]> {
         let first = self.segments.partition_point(|segment| segment.end() <= self.written);
         let mut parts = SmallVec::new();
-        for segment in self.segments.range(first..).take(tutti_os::MOST_PARTS) {
+        for segment in self.segments.range(first..).take(tutti_mem::MOST_PARTS) {
             let bytes = segment.view();
             let skipped = self.written.saturating_sub(segment.start) as usize;
             parts.push(bytes.slice(skipped, bytes.len() - skipped));

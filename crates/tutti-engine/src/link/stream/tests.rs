@@ -1,4 +1,5 @@
-use tutti_os::{JobId, Region, View};
+use tutti_base::JobId;
+use tutti_mem::{Region, View};
 
 use super::{Decoder, SendQueue};
 use crate::frame::{self, Body, CONTROL_BYTES, Frame};

@@ -4,8 +4,7 @@ use std::fmt;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 
-use tutti_error::{Result, ensure, error};
-use tutti_os::{ProcessId, random_bytes};
+use tutti_base::{ProcessId, Result, ensure, error, random_bytes};
 use tutti_settings::Settings;
 
 use super::errors::shortage;
@@ -69,7 +68,7 @@ impl Card {
 
 /// This host's addresses that the settings allow, apart from loopback.
 fn allowed_addresses(settings: &Settings) -> Result<Vec<Ipv4Addr>> {
-    let interfaces = tutti_os::interfaces().map_err(|cause| shortage("list the interfaces", cause))?;
+    let interfaces = tutti_sys::interfaces().map_err(|cause| shortage("list the interfaces", cause))?;
     let include = &settings.btl_tcp_if_include;
     let mut addresses = Vec::new();
     for (name, address) in &interfaces {

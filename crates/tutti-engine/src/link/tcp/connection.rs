@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use tutti_os::ProcessId;
+use tutti_base::ProcessId;
 
 use super::handshake::Signature;
 use super::peer::{Endpoint, Precedence};

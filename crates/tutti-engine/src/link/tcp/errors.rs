@@ -3,7 +3,7 @@
 use std::io;
 
 use rustix::io::Errno;
-use tutti_error::{Error, error};
+use tutti_base::{Error, error};
 
 pub(super) fn is_out_of_descriptors(cause: &io::Error) -> bool {
     matches!(Errno::from_io_error(cause), Some(Errno::MFILE | Errno::NFILE))

@@ -8,7 +8,7 @@ use std::io;
 
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
-use tutti_os::{ProcessId, random_bytes};
+use tutti_base::{ProcessId, random_bytes};
 use zerocopy::little_endian::{U16, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, Unaligned};
 

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
-use tutti_os::ProcessId;
+use tutti_base::ProcessId;
 
 use super::card::Key;
 use super::dial::Dial;

@@ -4,8 +4,7 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use tutti_error::{Result, error};
-use tutti_os::ProcessId;
+use tutti_base::{ProcessId, Result, error};
 
 use super::card::{Card, MAX_ADDRESSES};
 use super::connection::{Connection, Link, State};

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use tutti_os::{Span, View};
+use tutti_mem::{Span, View};
 
 use super::network::{Network, Stream, Token, Tokens};
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
-use tutti_os::{Span, View};
+use tutti_mem::{Span, View};
 
 use super::network::{Network, Stream, Token, Tokens};
 
@@ -102,11 +102,11 @@ impl Network for Sockets {
 
 impl Stream for Socket {
     fn read(&mut self, into: Span) -> io::Result<usize> {
-        tutti_os::receive(self.stream.as_fd(), into)
+        tutti_mem::receive(self.stream.as_fd(), into)
     }
 
     fn write(&mut self, parts: &[View]) -> io::Result<usize> {
-        tutti_os::send(self.stream.as_fd(), parts)
+        tutti_mem::send(self.stream.as_fd(), parts)
     }
 
     fn shutdown(&mut self) {
@@ -115,7 +115,7 @@ impl Stream for Socket {
     }
 
     fn is_delivered(&self) -> bool {
-        tutti_os::unacknowledged(self.stream.as_fd()) <= 1 // the end of the stream counts as a byte
+        tutti_sys::unacknowledged(self.stream.as_fd()) <= 1 // the end of the stream counts as a byte
     }
 }
 

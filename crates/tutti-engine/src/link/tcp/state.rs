@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tutti_error::{Error, error};
-use tutti_os::{ProcessId, Region};
+use tutti_base::{Error, ProcessId, error};
+use tutti_mem::Region;
 
 use super::card::{Card, Key};
 use super::clock::Clock;

@@ -6,9 +6,9 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use tutti_base::{Error, JobId, ProcessId, Result};
 use tutti_datatype::{Basic, Buffer, Datatype};
-use tutti_error::{Error, Result};
-use tutti_os::{JobId, ProcessId, Region};
+use tutti_mem::Region;
 
 use super::card::{Card, Key};
 use super::network::{Network, Stream, Token};

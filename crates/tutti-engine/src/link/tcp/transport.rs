@@ -3,8 +3,7 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use tutti_error::{Error, error};
-use tutti_os::ProcessId;
+use tutti_base::{Error, ProcessId, error};
 
 use super::connection::{Connection, State};
 use super::network::{Network, Stream, Token};

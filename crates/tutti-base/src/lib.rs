@@ -1,0 +1,10 @@
+//! The errors and the names of processes that every Tutti crate shares.
+#![forbid(unsafe_code)]
+
+mod class;
+mod error;
+mod process;
+
+pub use class::Class;
+pub use error::{Error, Result};
+pub use process::{JobId, ProcessId, random_bytes};

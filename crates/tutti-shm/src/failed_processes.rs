@@ -1,0 +1,38 @@
+//! The launcher's list of the processes that have failed, in a job that goes on without them.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use tutti_base::ProcessId;
+use tutti_mem::Shareable;
+
+#[repr(C)]
+pub struct FailedProcesses {
+    count: AtomicUsize,
+    list: [AtomicU64; FailedProcesses::MOST],
+}
+
+// SAFETY: all fields are integer atomics.
+unsafe impl Shareable for FailedProcesses {}
+
+impl FailedProcesses {
+    pub const MOST: usize = 4096;
+
+    /// Only the host's agent calls this, and at most [`FailedProcesses::MOST`] times.
+    pub fn add(&self, process: ProcessId) {
+        let count = self.count.load(Relaxed);
+        self.list[count].store(process.to_bits(), Relaxed);
+        self.count.store(count + 1, Release); // pairs with the acquire in `after`
+    }
+
+    #[inline]
+    pub fn any(&self) -> bool {
+        self.count.load(Relaxed) > 0
+    }
+
+    /// Those that follow the first `known`.
+    pub fn after(&self, known: usize) -> impl Iterator<Item = ProcessId> {
+        let list = self.list.iter().take(self.count.load(Acquire)).skip(known);
+        list.map(|entry| ProcessId::from_bits(entry.load(Relaxed)))
+    }
+}

@@ -1,0 +1,18 @@
+//! System calls and locks, behind safe interfaces.
+
+mod cache;
+mod file_system;
+mod huge_page;
+mod library;
+mod lock;
+pub mod lustre;
+mod net;
+mod thread;
+
+pub use cache::{Padded, prefetch_for_write};
+pub use file_system::{close, file_system_type, try_lock_range, unlock_range};
+pub use huge_page::{HUGE_PAGE, make_huge_page};
+pub use library::{Library, keeping_signals};
+pub use lock::{Guard, Lock};
+pub use net::{interfaces, unacknowledged};
+pub use thread::spawn_without_signals;
