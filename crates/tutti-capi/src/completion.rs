@@ -185,7 +185,7 @@ pub fn are_still(Count(count): Count, handles: Requests) -> bool {
     let mut has_any = false;
     for index in handles.occupied(count) {
         match handles.peek(index).and_then(|handle| RequestObject::table().get(handle.id())) {
-            Some(request) if request.is_still() => has_any = true,
+            Some(request) if request.is_idle_poll() => has_any = true,
             _ => return false,
         }
     }

@@ -8,18 +8,18 @@ use tutti_engine::{Channel, Delivery, Envelope, Pattern, Pending};
 use tutti_mem::Region;
 
 use crate::port::until;
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 /// The bitwise AND of the `bits` of all survivors, and perhaps of some ranks that have died. `tag` tells apart the
 /// agreements of one team, which must be one group. `unheard` marks in the bits a rank that died without giving any.
 pub async fn agree(
-    team: &Team,
+    team: &CollectiveGroup,
     tag: u32,
     mut bits: Vec<u8>,
     has_failed: impl Fn(ProcessId) -> bool,
     unheard: impl Fn(&mut [u8], u32),
 ) -> Vec<u8> {
-    let (engine, context, me) = (&team.site().engine, team.context().on_channel(Channel::Recovery), team.rank());
+    let (engine, context, me) = (&team.process().engine, team.context().on_channel(Channel::Recovery), team.rank());
     let others = || (0..).zip(team.group().processes()).filter(|(rank, _)| *rank != me);
     let tell_all = |bits: &[u8]| {
         let (data, envelope) = (Region::copy_of(bits).into(), Envelope::new(context, me, tag));

@@ -12,7 +12,7 @@ use crate::algorithm::{self, Algorithm};
 use crate::board::Play;
 use crate::collective::Kind;
 use crate::port::{Label, Port, until};
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 /// Calls of different forms never match, so each form has an order of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,8 +33,8 @@ pub struct Call {
 /// The team of a step is the caller's, unless it names a part of that.
 pub(crate) enum Step {
     Copy { from: Buffer, to: Buffer },
-    Exchange { team: Option<Arc<Team>>, sends: Vec<(u32, Buffer)>, receives: Vec<(u32, Buffer)> },
-    Run { team: Option<Arc<Team>>, algorithm: Algorithm, operands: Operands },
+    Exchange { team: Option<Arc<CollectiveGroup>>, sends: Vec<(u32, Buffer)>, receives: Vec<(u32, Buffer)> },
+    Run { team: Option<Arc<CollectiveGroup>>, algorithm: Algorithm, operands: Operands },
 }
 
 /// A regular collective within one group, on packed bytes. For a call in place, `send` and `receive` overlap.
@@ -73,7 +73,7 @@ impl Call {
     }
 }
 
-impl Team {
+impl CollectiveGroup {
     /// Runs a call that this team has prepared.
     #[inline(always)]
     pub async fn run(&self, call: &Call) -> Result {

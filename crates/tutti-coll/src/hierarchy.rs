@@ -9,14 +9,14 @@ use crate::board::MAX_MEMBERS;
 use crate::call::{Operands, Parts};
 use crate::collective::Kind;
 use crate::plan::Planner;
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 /// Every member derives the same one from the rank map, with no talk.
 pub(crate) struct Hierarchy {
     /// The ranks of this host, or as many of them as a board serves.
-    pub(crate) island: Arc<Team>,
+    pub(crate) island: Arc<CollectiveGroup>,
     /// The first rank of each island. Only those have this team.
-    pub(crate) leaders: Option<Arc<Team>>,
+    pub(crate) leaders: Option<Arc<CollectiveGroup>>,
     /// For each rank, its island and its rank there.
     places: Vec<(u32, u32)>,
     sizes: Vec<u32>,
@@ -26,13 +26,13 @@ pub(crate) struct Hierarchy {
 
 impl Hierarchy {
     /// `None` unless there are two real levels.
-    pub(crate) fn of(team: &Team) -> Option<Box<Hierarchy>> {
+    pub(crate) fn of(team: &CollectiveGroup) -> Option<Box<Hierarchy>> {
         if team.is_on_one_host() && team.size() <= MAX_MEMBERS {
             return None;
         }
         let (mut places, mut sizes, mut filling) = (Vec::new(), Vec::<u32>::new(), HashMap::new());
         for process in team.group().processes() {
-            let island = filling.entry(team.site().node_of(process)?).or_insert(sizes.len());
+            let island = filling.entry(team.process().node_of(process)?).or_insert(sizes.len());
             if sizes.get(*island).is_none_or(|size| *size == MAX_MEMBERS) {
                 *island = sizes.len();
                 sizes.push(0);

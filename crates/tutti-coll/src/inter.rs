@@ -8,11 +8,11 @@ use tutti_mem::Region;
 use crate::call::{Operands, Parts};
 use crate::collective::{Blocks, Collective, Kind, Reduction, Root};
 use crate::plan::Planner;
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 impl Planner<'_> {
     #[inline(never)]
-    pub(crate) fn across(&mut self, local: &Arc<Team>, collective: Collective) {
+    pub(crate) fn across(&mut self, local: &Arc<CollectiveGroup>, collective: Collective) {
         let (first, peers) = (self.team.rank() == 0, self.team.peers().size());
         let at_first = |peer: u32, data: &Region| Vec::from_iter(first.then(|| (peer, data.clone().into())));
         let with = |root, data: Option<Buffer>| match root {
@@ -74,7 +74,7 @@ impl Planner<'_> {
     }
 
     /// This group's reduction, which is empty except on its first rank.
-    fn local_sum(&mut self, local: &Arc<Team>, reduction: &Reduction) -> Region {
+    fn local_sum(&mut self, local: &Arc<CollectiveGroup>, reduction: &Reduction) -> Region {
         let send = self.input(reduction.input().clone());
         let sum = Region::scratch(if local.rank() == 0 { send.len() } else { 0 });
         self.run(Some(local), Operands::reduction(Kind::Reduce, send, sum.clone(), reduction.reducer.clone(), 0));

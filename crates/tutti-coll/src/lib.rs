@@ -1,6 +1,6 @@
 //! Collective operations.
 //!
-//! A [`Team`] turns a [`Collective`] into a [`Call`]: a few steps, each a local copy or one algorithm. An algorithm is
+//! A [`CollectiveGroup`] turns a [`Collective`] into a [`Call`]: a few steps, each a local copy or one algorithm. An algorithm is
 //! one `async fn` on packed bytes, which serves the blocking, nonblocking and persistent forms alike. The futures need
 //! polling, and wake nobody. Dropping one withdraws its messages.
 #![forbid(unsafe_code)]
@@ -27,5 +27,5 @@ pub use board::Brief;
 pub use call::{Call, Form};
 pub use collective::{Blocks, Collective, Reduction, Root};
 pub use port::{poll_once, until};
-pub use site::Site;
-pub use team::Team;
+pub use site::ProcessContext;
+pub use team::CollectiveGroup;

@@ -9,17 +9,17 @@ use crate::call::Operands;
 use crate::collective::{Blocks, Collective, Kind};
 use crate::port::{Port, until};
 use crate::site::say;
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 /// UCC cannot wake a sleeper, so whoever waits for it must never fall asleep.
-fn stay_awake(team: &Team) {
-    team.site().engine.note_progress(0);
+fn stay_awake(team: &CollectiveGroup) {
+    team.process().engine.note_progress(0);
     std::thread::yield_now();
 }
 
 /// Every member gets a team of UCC's, or none does.
-pub(crate) async fn negotiate(team: &Team) -> Result<Option<UccTeam>> {
-    let site = team.site();
+pub(crate) async fn negotiate(team: &CollectiveGroup) -> Result<Option<UccTeam>> {
+    let site = team.process();
     let ucc = site.ucc.get_or_init(|| {
         let path = &site.settings().coll_ucc_library;
         tutti_vendor::Ucc::open(path)

@@ -11,10 +11,10 @@ use crate::collective::{Blocks, Collective, Kind, Reduction, Root};
 use crate::select::{Choice, select};
 use crate::sink::Sink;
 use crate::site::say;
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 pub(crate) struct Planner<'a> {
-    pub(crate) team: &'a Team,
+    pub(crate) team: &'a CollectiveGroup,
     sink: Sink<'a>,
     form: Form,
     /// The copies that bring packed results to the caller's buffers.
@@ -23,7 +23,7 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     #[inline(always)]
-    pub(crate) fn new(team: &'a Team, sink: Sink<'a>, form: Form) -> Planner<'a> {
+    pub(crate) fn new(team: &'a CollectiveGroup, sink: Sink<'a>, form: Form) -> Planner<'a> {
         Planner { team, sink, form, unpacking: Vec::new() }
     }
 
@@ -147,10 +147,10 @@ impl<'a> Planner<'a> {
 
     /// Adds the steps of the first component that serves the operands.
     #[inline(never)]
-    pub(crate) fn run(&mut self, part: Option<&Arc<Team>>, operands: Operands) {
+    pub(crate) fn run(&mut self, part: Option<&Arc<CollectiveGroup>>, operands: Operands) {
         let team = part.map_or(self.team, |part| part);
         let choice = select(team, &operands, self.form);
-        if team.site().settings().coll_base_verbose > 0 && team.rank() == 0 {
+        if team.process().settings().coll_base_verbose > 0 && team.rank() == 0 {
             announce(team, &operands, &choice);
         }
         match choice {
@@ -162,7 +162,7 @@ impl<'a> Planner<'a> {
 
     /// Reduces at rank 0, and hands the result out from there.
     #[inline(never)]
-    fn via_first_rank(&mut self, part: Option<&Arc<Team>>, operands: Operands) {
+    fn via_first_rank(&mut self, part: Option<&Arc<CollectiveGroup>>, operands: Operands) {
         let Operands { kind, send, receive, parts, .. } = operands.clone();
         let me = part.map_or(self.team, |part| part).rank();
         let sum = Region::scratch(if me == 0 { send.len() } else { 0 });
@@ -177,7 +177,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Moves one rank's data to another.
-    pub(crate) fn forward(&mut self, part: Option<&Arc<Team>>, from: (u32, Region), to: (u32, Region)) {
+    pub(crate) fn forward(&mut self, part: Option<&Arc<CollectiveGroup>>, from: (u32, Region), to: (u32, Region)) {
         let me = part.map_or(self.team, |part| part).rank();
         let (sends, receives) =
             ((me == from.0).then(|| (to.0, from.1.into())), (me == to.0).then(|| (from.0, to.1.into())));
@@ -187,7 +187,7 @@ impl<'a> Planner<'a> {
     /// Both sides know which messages are empty, so those are left out.
     pub(crate) fn exchange(
         &mut self,
-        part: Option<&Arc<Team>>,
+        part: Option<&Arc<CollectiveGroup>>,
         mut sends: Vec<(u32, Buffer)>,
         mut receives: Vec<(u32, Buffer)>,
     ) {
@@ -241,7 +241,7 @@ fn length(buffer: &Option<Buffer>) -> usize {
 }
 
 #[cold]
-fn announce(team: &Team, operands: &Operands, choice: &Choice) {
+fn announce(team: &CollectiveGroup, operands: &Operands, choice: &Choice) {
     let (name, len, size) = (Kind::name(operands.kind as u32), operands.parts.len(0..1), team.size());
     say(&format!("{name} of {len} bytes on {size} ranks: {choice}"));
 }

@@ -10,11 +10,11 @@ use tutti_engine::{Delivery, Envelope, Pattern, Pending};
 use tutti_mem::Region;
 
 use crate::signature::Signature;
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Port<'a> {
-    pub(crate) team: &'a Team,
+    pub(crate) team: &'a CollectiveGroup,
     pub(crate) label: Label,
 }
 
@@ -36,7 +36,7 @@ pub(crate) struct Transfer<'a> {
 
 impl<'a> Port<'a> {
     #[inline(always)]
-    pub(crate) fn new(team: &'a Team, label: Label) -> Port<'a> {
+    pub(crate) fn new(team: &'a CollectiveGroup, label: Label) -> Port<'a> {
         Port { team, label }
     }
 
@@ -48,13 +48,13 @@ impl<'a> Port<'a> {
 
     pub(crate) fn start_send(self, to: u32, data: &Buffer) -> Result<Transfer<'a>> {
         let Port { team, label: Label { tag, signature } } = self;
-        let (engine, envelope) = (&team.site().engine, Envelope::new(team.collective_context(), team.rank(), tag));
+        let (engine, envelope) = (&team.process().engine, Envelope::new(team.collective_context(), team.rank(), tag));
         let ticket = engine.send(team.peers().process(to), envelope, signature.0, data, Delivery::Standard)?;
         Ok(Transfer { pending: Pending::new(engine, ticket), source: None })
     }
 
     pub(crate) fn start_receive(self, from: u32, into: Buffer) -> Transfer<'a> {
-        let engine = &self.team.site().engine;
+        let engine = &self.team.process().engine;
         let ticket =
             engine.receive(Pattern::new(self.team.collective_context(), Some(from), Some(self.label.tag)), into);
         Transfer { pending: Pending::new(engine, Some(ticket)), source: Some(from) }

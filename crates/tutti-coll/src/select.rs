@@ -10,7 +10,7 @@ use crate::call::{Form, Operands};
 use crate::collective::Kind;
 use crate::hierarchy::Hierarchy;
 use crate::offload::translate;
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Component {
@@ -46,8 +46,8 @@ pub(crate) fn stack(settings: &Settings) -> Vec<Component> {
 
 /// Asks each component in turn. One that declines has done nothing.
 #[inline(always)]
-pub(crate) fn select<'a>(team: &'a Team, operands: &Operands, form: Form) -> Choice<'a> {
-    for &component in &team.site().stack {
+pub(crate) fn select<'a>(team: &'a CollectiveGroup, operands: &Operands, form: Form) -> Choice<'a> {
+    for &component in &team.process().stack {
         let algorithm = match component {
             Component::Han => match team.hierarchy().filter(|hierarchy| hierarchy.serves(operands)) {
                 Some(hierarchy) => return Choice::Hierarchy(hierarchy),
@@ -64,7 +64,7 @@ pub(crate) fn select<'a>(team: &'a Team, operands: &Operands, form: Form) -> Cho
                 .filter(|_| form == Form::Blocking)
                 .and_then(|_| translate(operands))
                 .map(|_| Algorithm::Ucc),
-            Component::Adapt => adapt(operands, team.site().settings().coll_adapt_segment_size),
+            Component::Adapt => adapt(operands, team.process().settings().coll_adapt_segment_size),
             Component::Tuned => Some(tuned(operands, team.size())),
             Component::Basic => Some(basic(operands)),
         };

@@ -6,7 +6,7 @@ use tutti_base::{Result, error};
 use tutti_datatype::Op;
 
 use crate::collective::{Blocks, Collective, Kind, Reduction, Root};
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 /// From the lowest bits up: the call (4), the operation (5), the root (10) and the size (13), the last two in part.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ impl Signature {
     const CONSTRUCTOR: Signature = Signature(Kind::Barrier as u32 | 1 << 4);
 
     #[inline(always)]
-    pub(crate) fn of(collective: &Collective, team: &Team) -> Signature {
+    pub(crate) fn of(collective: &Collective, team: &CollectiveGroup) -> Signature {
         let block = |blocks: &Blocks, mine: &Option<_>, even, listed| match (blocks, mine) {
             (Blocks::Listed(_), _) => (listed, 0),
             (Blocks::Even(all), None) => (even, all.len() / team.size() as usize),
@@ -60,21 +60,21 @@ impl Signature {
 
     /// Compares this process's call with that of `peer`.
     #[inline(always)]
-    pub(crate) fn check(self, theirs: Signature, peer: u32, team: &Team) -> Result {
+    pub(crate) fn check(self, theirs: Signature, peer: u32, team: &CollectiveGroup) -> Result {
         if self == theirs { Ok(()) } else { self.mismatch(Some(theirs), peer, team) }
     }
 
     /// With no `theirs`, this is the peer's call, and this process has made none like it.
     #[cold]
-    pub(crate) fn mismatch(self, theirs: Option<Signature>, peer: u32, team: &Team) -> Result {
+    pub(crate) fn mismatch(self, theirs: Option<Signature>, peer: u32, team: &CollectiveGroup) -> Result {
         let (me, peer) = (team.group().process(team.rank()).rank(), team.peers().process(peer).rank());
         let text = match theirs {
             Some(theirs) => format!("rank {me} called {self}, but rank {peer} called {theirs}"),
             None => format!("rank {peer} called {self}, but rank {me} made no such call"),
         };
         let text = format!("mismatched collectives: {text}; all ranks must make the same calls in the same order");
-        if team.site().settings().mpi_verdicts == "warn" {
-            team.site().warn_once(&text);
+        if team.process().settings().mpi_verdicts == "warn" {
+            team.process().warn_once(&text);
             return Ok(());
         }
         Err(match theirs {

@@ -10,7 +10,7 @@ use crate::algorithm::{self, Algorithm};
 use crate::board::Play;
 use crate::call::{Call, Operands, Step};
 use crate::port::{Label, Port, poll_once};
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 /// Polls until there is a result, or gives up.
 pub(crate) type Wait<'a> = &'a dyn Fn(&mut dyn FnMut() -> Option<Result>) -> Result;
@@ -33,8 +33,8 @@ impl Sink<'_> {
     /// `team` is the caller's, or else `part`.
     pub(crate) fn exchange(
         &mut self,
-        team: &Team,
-        part: Option<&Arc<Team>>,
+        team: &CollectiveGroup,
+        part: Option<&Arc<CollectiveGroup>>,
         sends: Vec<(u32, Buffer)>,
         receives: Vec<(u32, Buffer)>,
     ) {
@@ -48,7 +48,13 @@ impl Sink<'_> {
     }
 
     #[inline(always)]
-    pub(crate) fn run(&mut self, team: &Team, part: Option<&Arc<Team>>, algorithm: Algorithm, operands: Operands) {
+    pub(crate) fn run(
+        &mut self,
+        team: &CollectiveGroup,
+        part: Option<&Arc<CollectiveGroup>>,
+        algorithm: Algorithm,
+        operands: Operands,
+    ) {
         match (self, algorithm) {
             (Sink::Later(call), _) => call.steps.push(Step::Run { team: part.cloned(), algorithm, operands }),
             (Sink::Now(label, wait, result @ Ok(())), Algorithm::CollectiveArea(turn)) => {

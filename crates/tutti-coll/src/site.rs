@@ -14,7 +14,7 @@ use tutti_vendor::Ucc;
 use crate::select::{Component, stack};
 
 /// A process's engine, and its place among the hosts of its job.
-pub struct Site {
+pub struct ProcessContext {
     pub engine: Engine,
     pub segment: Arc<Segment>,
     pub map: RankMap,
@@ -28,10 +28,10 @@ pub struct Site {
     warning: Once,
 }
 
-impl Site {
-    pub fn new(engine: Engine, segment: Arc<Segment>, map: RankMap) -> Site {
+impl ProcessContext {
+    pub fn new(engine: Engine, segment: Arc<Segment>, map: RankMap) -> ProcessContext {
         let (stack, is_quiet) = (stack(&engine.config().settings), engine.config().settings.coll_base_verbose == 0);
-        Site {
+        ProcessContext {
             // A team that fits on a board has no hierarchy.
             board_comes_first: is_quiet && stack.iter().find(|it| **it != Component::Han) == Some(&Component::Sm),
             stack,

@@ -19,7 +19,7 @@ use crate::port::{Label, Task};
 use crate::select::Component;
 use crate::signature::Signature;
 use crate::sink::{Sink, Wait};
-use crate::site::Site;
+use crate::site::ProcessContext;
 
 /// A board is made at this blocking call, so that a short-lived communicator never pays for one.
 const CALLS_BEFORE_BOARD: u32 = 8;
@@ -27,15 +27,15 @@ const CALLS_BEFORE_BOARD: u32 = 8;
 /// One process's view of a communicator. Only one thread at a time may start a collective on it.
 ///
 /// A team owns its components' state, and no component refers to another, so they can be dropped in any order.
-pub struct Team {
-    site: Arc<Site>,
+pub struct CollectiveGroup {
+    process: Arc<ProcessContext>,
     context: ContextId,
     group: Group,
     rank: u32,
     /// The other group of an intercommunicator, or else this one.
     peers: Group,
     /// In an intercommunicator, the team of this group alone.
-    local: Option<Arc<Team>>,
+    local: Option<Arc<CollectiveGroup>>,
     on_one_host: bool,
     /// How many calls of each form have been made.
     calls: [AtomicU32; 3],
@@ -45,34 +45,42 @@ pub struct Team {
     hierarchy: OnceLock<Option<Box<Hierarchy>>>,
 }
 
-impl Team {
+impl CollectiveGroup {
     /// This process must be in `group`.
-    pub fn new(site: Arc<Site>, context: ContextId, group: Group, remote: Option<Group>) -> Team {
+    pub fn new(site: Arc<ProcessContext>, context: ContextId, group: Group, remote: Option<Group>) -> CollectiveGroup {
         let rank = group.rank_of(site.me()).expect("a team includes its process");
         let on_one_host = site.hosts(&group) && remote.as_ref().is_none_or(|remote| site.hosts(remote));
-        Team::assemble(site, context, group, rank, remote, on_one_host)
+        CollectiveGroup::assemble(site, context, group, rank, remote, on_one_host)
     }
 
     /// The same processes in another context.
-    pub fn duplicate(&self, context: ContextId) -> Team {
+    pub fn duplicate(&self, context: ContextId) -> CollectiveGroup {
         let remote = self.remote().cloned();
-        Team::assemble(self.site.clone(), context, self.group.clone(), self.rank, remote, self.on_one_host)
+        CollectiveGroup::assemble(
+            self.process.clone(),
+            context,
+            self.group.clone(),
+            self.rank,
+            remote,
+            self.on_one_host,
+        )
     }
 
     fn assemble(
-        site: Arc<Site>,
+        site: Arc<ProcessContext>,
         context: ContextId,
         group: Group,
         rank: u32,
         remote: Option<Group>,
         on_one_host: bool,
-    ) -> Team {
+    ) -> CollectiveGroup {
         let context = if on_one_host && site.settings().btl.allows("sm") { context } else { context.on_lane(0) };
-        let local = || Team::new(site.clone(), context.derive(group.process(0).to_bits()), group.clone(), None);
+        let local =
+            || CollectiveGroup::new(site.clone(), context.derive(group.process(0).to_bits()), group.clone(), None);
         let (local, peers) = (remote.is_some().then(|| Arc::new(local())), remote.unwrap_or_else(|| group.clone()));
         let (calls, blocking_calls, boards, offload, hierarchy) = Default::default();
-        Team {
-            site,
+        CollectiveGroup {
+            process: site,
             context,
             group,
             rank,
@@ -87,7 +95,7 @@ impl Team {
         }
     }
 
-    /// Whether to run [`Team::equip`] first. Each blocking call asks this once.
+    /// Whether to run [`CollectiveGroup::equip`] first. Each blocking call asks this once.
     #[inline(always)]
     pub fn needs_equipping(&self) -> bool {
         let calls = self.blocking_calls.load(Relaxed);
@@ -95,7 +103,7 @@ impl Team {
             self.blocking_calls.store(calls + 1, Relaxed);
         }
         calls <= CALLS_BEFORE_BOARD
-            && calls == if self.site.stack.contains(&Component::Ucc) { 0 } else { CALLS_BEFORE_BOARD }
+            && calls == if self.process.stack.contains(&Component::Ucc) { 0 } else { CALLS_BEFORE_BOARD }
     }
 
     /// Starts the components that must talk to start, on this team and on its parts. Each is kept only if it has started
@@ -103,10 +111,10 @@ impl Team {
     pub async fn equip(&self) -> Result {
         let parts = self.hierarchy().into_iter().flat_map(|it| [Some(&it.island), it.leaders.as_ref()]).flatten();
         for team in parts.map(|part| &**part).chain([self]).filter(|team| !team.is_inter() && team.size() > 1) {
-            if team.on_one_host && self.site.stack.contains(&Component::Sm) {
+            if team.on_one_host && self.process.stack.contains(&Component::Sm) {
                 SharedBoard::negotiate(team).await?.into_iter().for_each(|boards| _ = team.boards.set(boards));
             }
-            if self.site.stack.contains(&Component::Ucc) {
+            if self.process.stack.contains(&Component::Ucc) {
                 crate::offload::negotiate(team).await?.into_iter().for_each(|offload| _ = team.offload.set(offload));
             }
         }
@@ -158,24 +166,24 @@ impl Team {
 
     /// Reports a message of a collective that this process never joined. All calls must have ended everywhere.
     pub fn check_for_strays(&self) -> Result {
-        let stray = self.site.engine.take_message(Pattern::new(self.collective_context(), None, None));
+        let stray = self.process.engine.take_message(Pattern::new(self.collective_context(), None, None));
         stray.map_or(Ok(()), |stray| Signature(stray.describe().note).mismatch(None, stray.describe().source, self))
     }
 
     pub(crate) fn hierarchy(&self) -> Option<&Hierarchy> {
-        let wanted = || !self.is_inter() && self.site.stack.contains(&Component::Han);
+        let wanted = || !self.is_inter() && self.process.stack.contains(&Component::Han);
         self.hierarchy.get_or_init(|| wanted().then(|| Hierarchy::of(self)).flatten()).as_deref()
     }
 
     /// A part of this team, which is never divided further.
-    pub(crate) fn subteam(&self, salt: u64, group: Group) -> Arc<Team> {
-        let team = Team::new(self.site.clone(), self.context.derive(!salt), group, None);
-        Arc::new(Team { hierarchy: None.into(), ..team })
+    pub(crate) fn subteam(&self, salt: u64, group: Group) -> Arc<CollectiveGroup> {
+        let team = CollectiveGroup::new(self.process.clone(), self.context.derive(!salt), group, None);
+        Arc::new(CollectiveGroup { hierarchy: None.into(), ..team })
     }
 
     #[inline]
-    pub fn site(&self) -> &Arc<Site> {
-        &self.site
+    pub fn process(&self) -> &Arc<ProcessContext> {
+        &self.process
     }
 
     #[inline]
@@ -209,7 +217,7 @@ impl Team {
     }
 
     /// The team of this group of an intercommunicator.
-    pub fn local(&self) -> Option<&Arc<Team>> {
+    pub fn local(&self) -> Option<&Arc<CollectiveGroup>> {
         self.local.as_ref()
     }
 

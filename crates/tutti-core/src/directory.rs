@@ -6,14 +6,14 @@ use std::sync::{Arc, Weak};
 
 use tutti_base::{Error, ProcessId, Result, error};
 use tutti_boot::Launch;
-use tutti_engine::{Address, Card, ContextId, Directory, Medium};
+use tutti_engine::{Address, ContextId, Directory, Medium, TcpAddress};
 use tutti_shm::Segment;
 use tutti_sys::Lock;
 
 use crate::faults::Faults;
 
 /// The cards of processes of other jobs. They are known for as long as a communicator holds this.
-pub(crate) type Contacts = Arc<Vec<Card>>;
+pub(crate) type Contacts = Arc<Vec<TcpAddress>>;
 
 pub(crate) struct Addresses {
     pub launch: &'static Launch,
@@ -21,12 +21,12 @@ pub(crate) struct Addresses {
     pub shares_memory: bool,
     /// What leads to the ranks of this job that memory does not.
     pub medium: Option<Medium>,
-    pub contacts: Lock<Vec<Weak<Vec<Card>>>>,
+    pub contacts: Lock<Vec<Weak<Vec<TcpAddress>>>>,
     pub faults: Arc<Faults>,
 }
 
 impl Addresses {
-    pub fn learn(&self, cards: Vec<Card>) -> Contacts {
+    pub fn learn(&self, cards: Vec<TcpAddress>) -> Contacts {
         let (cards, mut known) = (Arc::new(cards), self.contacts.lock());
         known.retain(|contacts| contacts.strong_count() > 0);
         known.push(Arc::downgrade(&cards));

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use tutti_base::Result;
 use tutti_boot::Resource;
 
-use crate::{Comm, post};
+use crate::{Comm, internal_messages};
 
 impl Comm {
     /// The ranks that name the same process set.
@@ -32,14 +32,14 @@ impl Comm {
                 extremes[KINDS + level] = !colour;
             }
         }
-        let team = self.team().local().unwrap_or(self.team());
-        let extremes = self.block_on(post::allreduce(team, tutti_datatype::Op::Max, extremes))?;
+        let team = self.collectives().local().unwrap_or(self.collectives());
+        let extremes = self.block_on(internal_messages::allreduce(team, tutti_datatype::Op::Max, extremes))?;
         let level = (0..KINDS).find(|level| extremes[*level] > !extremes[KINDS + level]);
         Ok(level.map(|level| Resource::ALL[level]))
     }
 
     fn colour(&self, instance: u32) -> u64 {
-        let site = &self.runtime().site;
+        let site = &self.runtime().process;
         FxBuildHasher.hash_one((site.me().job(), site.node_of(site.me()), instance)) >> 2
     }
 }

@@ -4,17 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tutti_base::{Result, ensure};
-use tutti_coll::{Team, until};
+use tutti_coll::{CollectiveGroup, until};
 use tutti_datatype::Buffer;
 use tutti_engine::{Channel, ContextId, Delivery, Envelope, Outcome, Pattern, Pending, Ticket};
 use tutti_mem::Region;
 use tutti_sys::Lock;
 
-use crate::comm::{Concern, Source};
+use crate::comm::{Concern, ReceiveFilter};
 use crate::{Comm, Request};
 
 pub struct PartitionedSend {
-    team: Arc<Team>,
+    team: Arc<CollectiveGroup>,
     context: ContextId,
     to: u32,
     tag: u32,
@@ -30,7 +30,7 @@ struct Round {
 }
 
 pub struct PartitionedReceive {
-    team: Arc<Team>,
+    team: Arc<CollectiveGroup>,
     context: ContextId,
     from: u32,
     tag: u32,
@@ -46,13 +46,13 @@ impl Comm {
         let mut counts = self.partitioned.lock();
         let count = counts.entry((sending, peer, tag)).or_default();
         *count += 1;
-        self.team().context().derive(u64::from(tag) << 32 | *count | 1 << 63).on_channel(Channel::Partitioned)
+        self.context().derive(u64::from(tag) << 32 | *count | 1 << 63).on_channel(Channel::Partitioned)
     }
 }
 
 impl PartitionedSend {
     pub fn new(comm: &Comm, partitions: Vec<Buffer>, to: u32, tag: u32) -> Arc<PartitionedSend> {
-        let (team, context) = (comm.team().clone(), comm.partition_context(true, to, tag));
+        let (team, context) = (comm.collectives().clone(), comm.partition_context(true, to, tag));
         Arc::new(PartitionedSend { team, context, to, tag, partitions, round: Lock::default() })
     }
 
@@ -63,8 +63,10 @@ impl PartitionedSend {
         Ok(Request::task(comm, Concern::Send { to: self.to, tag: self.tag }, false, async move {
             let all_ready =
                 || Some(this.round.lock()).filter(|it| it.missing == 0).map(|mut it| std::mem::take(&mut it.tickets));
-            let sends =
-                until(all_ready).await.into_iter().map(|ticket| Pending::new(&this.team.site().engine, Some(ticket)));
+            let sends = until(all_ready)
+                .await
+                .into_iter()
+                .map(|ticket| Pending::new(&this.team.process().engine, Some(ticket)));
             for send in sends.collect::<Vec<_>>() {
                 send.await.error.map_or(Ok(()), Err)?;
             }
@@ -84,20 +86,20 @@ impl PartitionedSend {
         round.tickets.extend(ticket);
         round.ready[partition] = true;
         round.missing -= 1;
-        self.team.site().engine.note_progress(self.context.lane());
+        self.team.process().engine.note_progress(self.context.lane());
         Ok(())
     }
 
     fn send(&self, partition: u32, data: &Buffer) -> Result<Option<Ticket>> {
         let (to, envelope) =
             (self.team.peers().process(self.to), Envelope::new(self.context, self.team.rank(), partition));
-        self.team.site().engine.send(to, envelope, self.partitions.len() as u32, data, Delivery::Standard)
+        self.team.process().engine.send(to, envelope, self.partitions.len() as u32, data, Delivery::Standard)
     }
 }
 
 impl PartitionedReceive {
     pub fn new(comm: &Comm, into: Buffer, partitions: usize, from: u32, tag: u32) -> Arc<PartitionedReceive> {
-        let (team, context) = (comm.team().clone(), comm.partition_context(false, from, tag));
+        let (team, context) = (comm.collectives().clone(), comm.partition_context(false, from, tag));
         Arc::new(PartitionedReceive {
             team,
             context,
@@ -111,7 +113,8 @@ impl PartitionedReceive {
 
     pub fn start(self: &Arc<Self>, comm: &Arc<Comm>) -> Request {
         self.missing.lock().fill(self.partition_len().max(1));
-        let (this, concern) = (self.clone(), comm.concern(Source { rank: Some(self.from), tag: Some(self.tag) }));
+        let (this, concern) =
+            (self.clone(), comm.concern(ReceiveFilter { rank: Some(self.from), tag: Some(self.tag) }));
         Request::task(comm, concern, false, async move {
             let (mut count, mut len) = (0, 0);
             loop {
@@ -142,7 +145,7 @@ impl PartitionedReceive {
     }
 
     async fn receive_one(&self) -> Result<Outcome> {
-        let engine = &self.team.site().engine;
+        let engine = &self.team.process().engine;
         let message = until(|| engine.take_message(Pattern::new(self.context, Some(self.from), None))).await;
         let sent = message.describe();
         let start = self.into.len().min(sent.tag as usize * sent.len);

@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use tutti_base::{Result, error};
-use tutti_coll::Site;
+use tutti_coll::ProcessContext;
 
 use crate::tasks::Tasks;
 
@@ -30,7 +30,7 @@ pub struct PollingThread {
 pub(crate) struct PollingThreadSlot(Mutex<Weak<PollingThread>>);
 
 impl PollingThreadSlot {
-    pub fn get_or_start(&self, site: &Arc<Site>, tasks: &Arc<Tasks>) -> Result<Arc<PollingThread>> {
+    pub fn get_or_start(&self, site: &Arc<ProcessContext>, tasks: &Arc<Tasks>) -> Result<Arc<PollingThread>> {
         let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(running) = slot.upgrade() {
             return Ok(running);
@@ -54,7 +54,7 @@ impl PollingThreadSlot {
 }
 
 impl PollingThread {
-    fn start(site: Arc<Site>, tasks: Arc<Tasks>) -> Result<PollingThread> {
+    fn start(site: Arc<ProcessContext>, tasks: Arc<Tasks>) -> Result<PollingThread> {
         let stop = Arc::<AtomicBool>::default();
         let its_stop = stop.clone();
         let thread = tutti_sys::spawn_without_signals("tutti-poll", move || poll_until(&its_stop, &site, &tasks))
@@ -77,7 +77,7 @@ impl Drop for PollingThread {
     }
 }
 
-fn poll_until(stop: &AtomicBool, site: &Site, tasks: &Tasks) {
+fn poll_until(stop: &AtomicBool, site: &ProcessContext, tasks: &Tasks) {
     let engine = &site.engine;
     let mut pause = LONGEST_PAUSE;
     loop {

@@ -6,20 +6,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 
 use tutti_base::{Result, error};
-use tutti_coll::Site;
+use tutti_coll::ProcessContext;
 use tutti_engine::Waiter;
 
 use crate::tasks::Tasks;
 
 /// Advances transfers and tasks while the program computes. It runs no user code, and is joined when dropped.
 pub(crate) struct ProgressThread {
-    site: Arc<Site>,
+    process: Arc<ProcessContext>,
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl ProgressThread {
-    pub fn start(site: Arc<Site>, tasks: Arc<Tasks>) -> Result<ProgressThread> {
+    pub fn start(site: Arc<ProcessContext>, tasks: Arc<Tasks>) -> Result<ProgressThread> {
         let stop = Arc::<AtomicBool>::default();
         let (its_site, its_stop) = (site.clone(), stop.clone());
         let thread = thread::Builder::new().name("tutti-progress".into()).spawn(move || {
@@ -29,7 +29,7 @@ impl ProgressThread {
             }
         });
         Ok(ProgressThread {
-            site,
+            process: site,
             stop,
             thread: Some(thread.map_err(|cause| error!(Other, "cannot start the progress thread: {cause}"))?),
         })
@@ -39,7 +39,7 @@ impl ProgressThread {
 impl Drop for ProgressThread {
     fn drop(&mut self) {
         self.stop.store(true, Relaxed);
-        self.site.engine.note_progress(0);
+        self.process.engine.note_progress(0);
         let _ = self.thread.take().map(JoinHandle::join);
     }
 }

@@ -75,10 +75,10 @@ impl Request {
 
     /// Stands for a whole test, if it says that the test and the [`crate::Runtime::idle`] after it would do nothing.
     #[inline(always)]
-    pub fn is_still(&self) -> bool {
+    pub fn is_idle_poll(&self) -> bool {
         let State::Active(comm, _, Work::Transfer(ticket)) = &self.0 else { return false };
         let (runtime, engine) = (&**comm.runtime(), comm.runtime().engine());
-        !runtime.faults.any() && !runtime.tasks.any() && engine.is_still(*ticket) && !engine.count_idle_test()
+        !runtime.faults.any() && !runtime.tasks.any() && engine.is_idle_poll(*ticket) && !engine.count_idle_test()
     }
 
     /// The short way to end a send or a receive, whose outcome is given only once. `None` asks for [`Request::test`]

@@ -8,7 +8,7 @@ use std::thread;
 
 use tutti_base::{Result, error};
 use tutti_boot::{CrashWatch, Launch};
-use tutti_coll::{Site, poll_once};
+use tutti_coll::{ProcessContext, poll_once};
 use tutti_engine::{Config, Engine, Group, Leftovers, Medium};
 use tutti_mem::SpareScratch;
 use tutti_settings::Settings;
@@ -42,10 +42,10 @@ pub struct Runtime {
     pub(crate) addresses: Arc<Addresses>,
     pub(crate) watch: Watch,
     pub(crate) world_has_ended: AtomicBool,
-    process: &'static Process,
+    slot: &'static Process,
     polling_thread: PollingThreadSlot,
     pub porters: Arc<Porters>,
-    pub site: Arc<Site>,
+    pub process: Arc<ProcessContext>,
     pub launch: &'static Launch,
 }
 
@@ -116,7 +116,7 @@ impl Runtime {
             Some(Medium::Fabric) => launch.publish_card(&engine.open_fabric(leftovers.fabric)?)?,
             None => {}
         }
-        let (site, tasks) = (Arc::new(Site::new(engine, segment, map.clone())), Arc::<Tasks>::default());
+        let (site, tasks) = (Arc::new(ProcessContext::new(engine, segment, map.clone())), Arc::<Tasks>::default());
         let thread =
             site.settings().btl_tcp_progress_thread.then(|| ProgressThread::start(site.clone(), tasks.clone()));
         let services = Services {
@@ -133,10 +133,10 @@ impl Runtime {
             addresses,
             watch,
             world_has_ended,
-            process,
+            slot: process,
             polling_thread: PollingThreadSlot::default(),
             porters: Arc::default(),
-            site,
+            process: site,
             launch,
         }))
     }
@@ -145,7 +145,7 @@ impl Runtime {
     /// drops what the program has left behind.
     pub fn release(self: Arc<Runtime>, before_end: impl FnOnce(&Runtime)) {
         self.drain();
-        let (running, leftovers) = &mut *self.process.lock().unwrap_or_else(PoisonError::into_inner);
+        let (running, leftovers) = &mut *self.slot.lock().unwrap_or_else(PoisonError::into_inner);
         running.iter_mut().for_each(|(_, users)| *users -= 1);
         if running.take_if(|(_, users)| *users == 0).is_none() {
             return;
@@ -174,7 +174,7 @@ impl Runtime {
 
     /// While the result lives, tasks advance even if the program makes no call.
     pub fn poll_in_background(&self) -> Result<Arc<PollingThread>> {
-        self.polling_thread.get_or_start(&self.site, &self.tasks)
+        self.polling_thread.get_or_start(&self.process, &self.tasks)
     }
 
     /// Waits until no peer needs this process to finish a transfer.
@@ -185,7 +185,7 @@ impl Runtime {
 
     #[inline(always)]
     pub fn engine(&self) -> &Engine {
-        &self.site.engine
+        &self.process.engine
     }
 
     /// From now on, a wait is no deadlock while the program has a thread that is outside MPI.
@@ -209,7 +209,7 @@ impl Runtime {
     }
 
     pub fn own_group(&self) -> Group {
-        Group::consecutive(self.site.me(), 1)
+        Group::consecutive(self.process.me(), 1)
     }
 
     /// Advances everything once, for a call that must not wait.
@@ -264,7 +264,7 @@ impl Runtime {
     fn report<'a>(&'a self, stalled: &mut Option<Box<Stalled<'a>>>, stall: tutti_engine::Stall, text: &str) {
         if let Some(launcher) = self.launch.native() {
             let stalled = stalled.get_or_insert_with(|| Box::new(Stalled::new(&self.watch, launcher)));
-            let progress_threads = usize::from(self.site.settings().btl_tcp_progress_thread);
+            let progress_threads = usize::from(self.process.settings().btl_tcp_progress_thread);
             let own_threads = progress_threads + usize::from(self.polling_thread.is_running());
             stalled.report(stall, self.engine(), own_threads, self.tasks.is_any_running(), text);
         }

@@ -75,7 +75,7 @@ impl SendBuffer {
     }
 
     pub fn start_flush(self: &Arc<Self>, runtime: &Arc<Runtime>) -> Request {
-        let (buffer, site) = (self.clone(), runtime.site.clone());
+        let (buffer, site) = (self.clone(), runtime.process.clone());
         let alone = Comm::root(runtime, tutti_engine::ContextId::from_seed(3), runtime.own_group(), None);
         Request::task(&alone, Concern::Nobody, false, async move {
             buffer.emptied(&site.engine).await;

@@ -7,7 +7,7 @@ use tutti_coll::Collective;
 use tutti_datatype::Buffer;
 use tutti_mem::Region;
 
-use crate::{Comm, post};
+use crate::{Comm, internal_messages};
 
 pub enum Topology {
     Cartesian(Grid),
@@ -105,14 +105,14 @@ pub fn balance(ranks: u32, dims: &mut [u32]) -> Result {
 impl Comm {
     /// The first `size` ranks, with a topology.
     pub fn arrange(self: &Arc<Self>, size: u64, topology: Topology) -> Result<Option<Arc<Comm>>> {
-        ensure!(!self.team().is_inter(), Comm, "an intercommunicator cannot have a topology");
+        ensure!(!self.is_inter(), Comm, "an intercommunicator cannot have a topology");
         ensure!(
             size <= self.size().into(),
             Arg,
             "the topology has {size} ranks, but the communicator only {}",
             self.size()
         );
-        self.subset(self.team().group().processes().take(size as usize).collect(), Some(topology))
+        self.subset(self.group().processes().take(size as usize).collect(), Some(topology))
     }
 
     pub fn grid(&self) -> Result<&Grid> {
@@ -124,7 +124,7 @@ impl Comm {
 
     /// The part of the grid through this rank that spans the dimensions to `keep`.
     pub fn subgrid(self: &Arc<Self>, keep: &[bool]) -> Result<Option<Arc<Comm>>> {
-        let (grid, group) = (self.grid()?, self.team().group());
+        let (grid, group) = (self.grid()?, self.group());
         let (here, part) =
             (grid.coordinates(self.rank()), Grid(grid.0.iter().zip(keep).filter(|it| *it.1).map(|it| *it.0).collect()));
         let member = |rank| {
@@ -144,10 +144,10 @@ impl Comm {
             outgoing[source as usize].extend([0, destination, weight]);
             outgoing[destination as usize].extend([1, source, weight]);
         }
-        let outgoing = outgoing.iter().map(|words| Region::copy_of(&post::to_bytes(words)[..])).collect();
+        let outgoing = outgoing.iter().map(|words| Region::copy_of(&internal_messages::to_bytes(words)[..])).collect();
         let mut adjacency = Adjacency { weighted, ..Adjacency::default() };
-        for bytes in self.block_on(post::alltoall(self.team(), outgoing))? {
-            for &[inward, rank, weight] in post::to_words(&bytes.view().to_vec()).as_chunks().0 {
+        for bytes in self.block_on(internal_messages::alltoall(self.collectives(), outgoing))? {
+            for &[inward, rank, weight] in internal_messages::to_words(&bytes.view().to_vec()).as_chunks().0 {
                 if inward == 1 { &mut adjacency.sources } else { &mut adjacency.destinations }
                     .push((rank as u32, weight as u32));
             }

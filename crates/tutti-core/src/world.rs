@@ -21,14 +21,14 @@ impl World {
     pub fn start(runtime: &Arc<Runtime>) -> Result<World> {
         let context = ContextId::from_seed(runtime.launch.job().to_bits());
         let all = Comm::root(runtime, context, runtime.job_group(), None);
-        let myself = Comm::root(runtime, context.derive(!runtime.site.me().to_bits()), runtime.own_group(), None);
+        let myself = Comm::root(runtime, context.derive(!runtime.process.me().to_bits()), runtime.own_group(), None);
         all.set_name("MPI_COMM_WORLD");
         myself.set_name("MPI_COMM_SELF");
         let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
         // Programs prepare files before `MPI_Init` and use them after it, since it waits for all ranks in other MPIs.
-        let opening = all.team().duplicate(context.derive(u64::MAX - 1));
+        let opening = all.collectives().duplicate(context.derive(u64::MAX - 1));
         if let Err(error) = all.block_on(opening.perform(Collective::Barrier))
-            && !runtime.site.settings().mpi_ft_enable
+            && !runtime.process.settings().mpi_ft_enable
         {
             return Err(error);
         }
@@ -40,18 +40,18 @@ impl World {
     pub fn finish(self, last_look: impl FnOnce()) -> Result {
         let runtime = self.all.runtime();
         runtime.world_has_ended.store(true, Relaxed);
-        if runtime.site.settings().mpi_ft_enable {
+        if runtime.process.settings().mpi_ft_enable {
             runtime.drain();
             return runtime.block_on("for the other ranks", self.all.shrink_later()).map(drop);
         }
-        if !runtime.site.settings().mpi_check {
+        if !runtime.process.settings().mpi_check {
             runtime.drain();
         }
         // A context of its own keeps a rank that has skipped a collective from taking the barrier for that.
-        let closing = self.all.team().duplicate(self.all.team().context().derive(u64::MAX));
+        let closing = self.all.collectives().duplicate(self.all.context().derive(u64::MAX));
         runtime.block_on("for the other ranks to finalize", closing.perform(Collective::Barrier))?;
         runtime.progress();
         last_look();
-        self.all.team().check_for_strays()
+        self.all.collectives().check_for_strays()
     }
 }

@@ -22,7 +22,7 @@ use crate::link::{self, Fabric, FabricState, Tcp, TcpConfig, listen_queue_len, s
 use crate::operation::OperationId;
 use crate::protocol::Protocol;
 use crate::wait::Patience;
-use crate::{Card, ContextId, Directory, Envelope, Medium, Message, Outcome, Pattern, Statistics};
+use crate::{ContextId, Directory, Envelope, Medium, Message, Outcome, Pattern, Statistics, TcpAddress};
 
 /// One process's end of all communication. Any number of threads may use it.
 pub struct Engine {
@@ -33,7 +33,7 @@ pub struct Engine {
 }
 
 pub(crate) struct Sockets {
-    card: Card,
+    card: TcpAddress,
     pub(crate) epoll: Arc<OwnedFd>,
     pub(crate) door: WakeSocket,
 }
@@ -157,16 +157,17 @@ impl Engine {
     pub fn poll(&self, ticket: Ticket) -> Option<Outcome> {
         let mut slot = self.lanes[ticket.lane % LANES].lane.lock();
         let lane = slot.as_mut()?;
-        (lane.protocol.operations.is_done(ticket.id) || !lane.is_still() && self.work_on(lane, ticket)).then_some(())?;
+        (lane.protocol.operations.is_done(ticket.id) || !lane.is_idle_poll() && self.work_on(lane, ticket))
+            .then_some(())?;
         lane.protocol.operations.take_if_done(ticket.id)
     }
 
     /// Whether [`Engine::poll`] would surely do nothing and give nothing.
     #[inline(always)]
-    pub fn is_still(&self, ticket: Ticket) -> bool {
+    pub fn is_idle_poll(&self, ticket: Ticket) -> bool {
         let Some(mut slot) = self.lanes[ticket.lane % LANES].lane.lock_if_own() else { return false };
         let Some(lane) = slot.as_mut() else { return false };
-        !lane.protocol.operations.is_done(ticket.id) && lane.is_still()
+        !lane.protocol.operations.is_done(ticket.id) && lane.is_idle_poll()
     }
 
     /// Says whether the operation is done.
@@ -221,7 +222,7 @@ impl Engine {
             if insist {
                 lane.links.insist();
             }
-            if !lane.is_still() && lane.progress(|_| false) {
+            if !lane.is_idle_poll() && lane.progress(|_| false) {
                 self.note_progress(index);
             }
         }
@@ -257,10 +258,10 @@ impl Engine {
     }
 
     /// Lets other hosts and other jobs reach this process, if they cannot yet.
-    pub fn listen(&self) -> Result<&Card> {
+    pub fn listen(&self) -> Result<&TcpAddress> {
         self.change(0, |lane| {
             if self.sockets.get().is_none() {
-                let (card, listener) = Card::listen(self.config.me, &self.config.settings)?;
+                let (card, listener) = TcpAddress::listen(self.config.me, &self.config.settings)?;
                 let network = link::Sockets::new(listener).map_err(|cause| shortage("listen on a TCP port", cause))?;
                 let door = WakeSocket::new().map_err(|cause| shortage("open a socket", cause))?;
                 let _ = self.sockets.set(Sockets { card: card.clone(), epoll: network.epoll().clone(), door });
@@ -348,7 +349,7 @@ impl Engine {
     fn seek<T>(&self, index: usize, look: impl Fn(&mut Lane) -> Option<T>) -> Option<T> {
         self.change(index, |lane| {
             look(lane).or_else(|| {
-                (!lane.is_still() && lane.progress(|_| false)).then(|| self.note_progress(index))?;
+                (!lane.is_idle_poll() && lane.progress(|_| false)).then(|| self.note_progress(index))?;
                 look(lane)
             })
         })

@@ -132,8 +132,8 @@ impl Lane {
 
     /// Whether [`Lane::progress`] would surely find nothing to do.
     #[inline(always)]
-    pub(crate) fn is_still(&self) -> bool {
-        self.copier.is_idle() && self.links.is_still()
+    pub(crate) fn is_idle_poll(&self) -> bool {
+        self.copier.is_idle() && self.links.is_idle_poll()
     }
 
     /// Does a bounded amount of work, and says whether there was any.

@@ -21,7 +21,7 @@ mod wear;
 pub use engine::{Config, Delivery, Engine, Leftovers, Pending, Ticket};
 pub use envelope::{Channel, ContextId, Envelope, MAX_TAG, Pattern};
 pub use group::Group;
-pub use link::{Address, Card, Directory, Medium, has_fabric_hardware};
+pub use link::{Address, Directory, Medium, TcpAddress, has_fabric_hardware};
 pub use operation::Outcome;
 pub use protocol::Message;
 pub use statistics::Statistics;

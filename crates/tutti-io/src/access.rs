@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::{Result, ensure};
-use tutti_core::{Outcome, Request, Team, post};
+use tutti_core::{CollectiveGroup, Outcome, Request, internal_messages};
 use tutti_mem::Region;
 
 use crate::file::File;
@@ -58,12 +58,12 @@ impl File {
             return Ok(Request::done(outcome));
         }
         // Several may be under way, so each has a context of its own.
-        let context = self.comm.next_context().on_lane(self.comm.team().context().lane());
-        let team = self.comm.team().duplicate(context);
+        let context = self.comm.next_context().on_lane(self.comm.context().lane());
+        let team = self.comm.collectives().duplicate(context);
         if self.is_atomic() {
             // Aggregators would split the write of one rank into several.
             let written = self.write(position, data).map(|_| outcome);
-            return Ok(self.comm.start(false, async move { post::all_succeed(&team, written).await }));
+            return Ok(self.comm.start(false, async move { internal_messages::all_succeed(&team, written).await }));
         }
         let prepared = self.prepare_write(position, data);
         let storage = self.storage.clone();
@@ -76,7 +76,7 @@ impl File {
                     write_collectively(&team, &plan, &storage, std::iter::empty(), &Region::EMPTY).await.and(Err(error))
                 }
             };
-            post::all_succeed(&team, written.map(|()| outcome)).await
+            internal_messages::all_succeed(&team, written.map(|()| outcome)).await
         }))
     }
 
@@ -122,18 +122,22 @@ impl File {
     }
 
     fn claim_in_rank_order(&self, count: u64) -> Result<u64> {
-        let team = self.comm.team();
-        let counts = self.comm.block_on(post::allgather(team, [count]))?;
+        let team = self.comm.collectives();
+        let counts = self.comm.block_on(internal_messages::allgather(team, [count]))?;
         let sum_before = |rank: u32| counts[..rank as usize].as_flattened().iter().sum::<u64>();
         let start = if team.rank() == 0 { self.shared.advance_pointer(sum_before(team.size())) } else { Ok(0) };
-        let start = self.comm.block_on(post::share(team, 0, start.map(|start| post::to_bytes(&[start]))))?;
-        Ok(post::to_words(&start)[0] + sum_before(team.rank()))
+        let start = self.comm.block_on(internal_messages::share(
+            team,
+            0,
+            start.map(|start| internal_messages::to_bytes(&[start])),
+        ))?;
+        Ok(internal_messages::to_words(&start)[0] + sum_before(team.rank()))
     }
 }
 
 /// Gives only this rank's own errors.
 async fn write_collectively(
-    team: &Team,
+    team: &CollectiveGroup,
     plan: &Plan,
     storage: &Storage,
     runs: impl Iterator<Item = Run> + Clone,

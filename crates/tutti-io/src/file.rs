@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tutti_base::{Result, ensure, error};
-use tutti_core::{Comm, Info, post, until};
+use tutti_core::{Comm, Info, internal_messages, until};
 use tutti_datatype::{Datatype, Op};
 use tutti_sys::Lock;
 use tutti_sys::lustre::LOV_MAX_STRIPE_COUNT;
@@ -45,7 +45,7 @@ pub enum Whence {
 impl File {
     /// It is collective, and no rank returns before all have opened the file.
     pub fn open(comm: &Comm, name: &Path, mode: Mode, info: &Info) -> Result<File> {
-        ensure!(!comm.team().is_inter(), Comm, "a file needs an intracommunicator");
+        ensure!(!comm.is_inter(), Comm, "a file needs an intracommunicator");
         let path = storage::without_driver_prefix(name);
         let comm = comm.duplicate_locally()?;
         comm.set_name(&format!("the file {}", path.display()));
@@ -98,7 +98,11 @@ impl File {
             hints.update(info);
             words = hints.to_words();
         }
-        let hints = Hints::from_words(self.comm.block_on(post::allreduce(self.comm.team(), Op::Max, words))?);
+        let hints = Hints::from_words(self.comm.block_on(internal_messages::allreduce(
+            self.comm.collectives(),
+            Op::Max,
+            words,
+        ))?);
         let plan = Arc::new(self.layout.plan(&hints));
         *self.hints.lock() = hints;
         *self.plan.lock() = plan;
@@ -247,7 +251,7 @@ impl File {
 
 /// Rank 0 opens the file first, and so is the one that creates it.
 fn open_on_all_ranks(comm: &Comm, path: &Path, mode: Mode, info: &Info) -> Result<Storage> {
-    let may_map = comm.team().site().settings().btl_sm_single_copy;
+    let may_map = comm.runtime().process.settings().btl_sm_single_copy;
     let open_existing = || Storage::open(path, Mode { exclusive: false, ..mode }, may_map);
     let open_first = || {
         let striping = hints::requested_striping(info).filter(|_| mode.create);
@@ -272,7 +276,7 @@ fn gather_layout(comm: &Comm, storage: &Storage) -> Result<(Layout, bool)> {
     let block_size = if storage.is_remote() { storage.block_size.max(1) } else { 0 };
     let mine = [striping.size.into(), striping.count.into(), block_size, u64::from(!storage.can_sieve_writes())];
     let [stripe_size, stripe_count, block_size, any_cannot_sieve] =
-        comm.block_on(post::allreduce(comm.team(), Op::Max, mine))?;
+        comm.block_on(internal_messages::allreduce(comm.collectives(), Op::Max, mine))?;
     let geometry = if stripe_size > 0 {
         // A component that is not yet in use may have no true count.
         let is_count_known = (1..=LOV_MAX_STRIPE_COUNT.into()).contains(&stripe_count);
@@ -283,15 +287,15 @@ fn gather_layout(comm: &Comm, storage: &Storage) -> Result<(Layout, bool)> {
         Geometry::Local
     };
 
-    let site = comm.team().site();
+    let site = &comm.runtime().process;
     let host = [site.me().job().to_bits(), site.map.node_of(site.me().rank()).into()];
-    let host_of_rank = comm.block_on(post::allgather(comm.team(), host))?;
+    let host_of_rank = comm.block_on(internal_messages::allgather(comm.collectives(), host))?;
     Ok((Layout::new(&host_of_rank, geometry), any_cannot_sieve == 0))
 }
 
 /// Waits for all ranks, and fails on all if it has on any.
 fn all_succeed<T>(comm: &Comm, result: Result<T>) -> Result<T> {
-    comm.block_on(post::all_succeed(comm.team(), result))
+    comm.block_on(internal_messages::all_succeed(comm.collectives(), result))
 }
 
 /// Runs `work` on rank 0, and tells all ranks how it went.
@@ -300,7 +304,8 @@ fn on_first_rank(comm: &Comm, work: impl FnOnce() -> Result) -> Result {
 }
 
 fn check_same(comm: &Comm, value: u64, what: &str) -> Result {
-    let [greatest, complement_of_least] = comm.block_on(post::allreduce(comm.team(), Op::Max, [value, !value]))?;
+    let [greatest, complement_of_least] =
+        comm.block_on(internal_messages::allreduce(comm.collectives(), Op::Max, [value, !value]))?;
     ensure!(greatest == !complement_of_least, NotSame, "the ranks have not all passed the same {what}");
     Ok(())
 }

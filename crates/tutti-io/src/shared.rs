@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tutti_base::Result;
-use tutti_core::{Comm, PollingThread, post};
+use tutti_core::{Comm, PollingThread, internal_messages};
 use tutti_datatype::{Basic, Buffer, Op};
 use tutti_mem::Region;
 use tutti_rma::{Access, Action, LockKind, Memory, Target, Window};
@@ -29,7 +29,7 @@ impl SharedState {
         let window = Window::new(comm, Memory::Allocated { len: if is_home { POINTER_BYTES } else { 0 } }, 1)?;
         let must_serve = is_home && (0..comm.size()).any(|rank| window.memory_of(rank).is_none());
         let thread = if must_serve { comm.runtime().poll_in_background().map(Some) } else { Ok(None) };
-        let thread = comm.block_on(post::all_succeed(comm.team(), thread))?;
+        let thread = comm.block_on(internal_messages::all_succeed(comm.collectives(), thread))?;
         Ok(SharedState { _polling_thread: thread, window: Mutex::new(window) })
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tutti_base::{Error, Result, error};
-use tutti_core::{Comm, post};
+use tutti_core::{Comm, internal_messages};
 use tutti_datatype::{Buffer, Op, Reducer};
 use tutti_mem::Region;
 use tutti_shm::PeerMemory;
@@ -29,15 +29,17 @@ enum Way {
 
 /// Zeroed memory that all ranks map.
 fn shared_block(comm: &Comm, len: usize, alignment: usize) -> Result<Region> {
-    let (segment, team) = (&comm.runtime().site.segment, comm.team());
+    let (segment, team) = (&comm.runtime().process.segment, comm.collectives());
     let shortage = |cause| error!(NoMem, "cannot get {len} bytes of shared memory: {cause}");
     let made = (comm.rank() == 0).then(|| segment.allocate(len, comm.size()).map_err(shortage)).transpose();
-    let offset =
-        made.as_ref().map(|it| post::to_bytes(&[it.as_ref().map_or(0, |block| block.offset())])).map_err(Clone::clone);
-    let offset = post::to_words(&comm.block_on(post::share(team, 0, offset))?)[0];
+    let offset = made
+        .as_ref()
+        .map(|it| internal_messages::to_bytes(&[it.as_ref().map_or(0, |block| block.offset())]))
+        .map_err(Clone::clone);
+    let offset = internal_messages::to_words(&comm.block_on(internal_messages::share(team, 0, offset))?)[0];
     let block = made?.map_or_else(|| segment.block(offset, len).map_err(shortage), Ok);
     let block = block.and_then(|block| block.aligned(alignment).map_err(shortage));
-    Ok(comm.block_on(post::all_succeed(team, block))?.into_region())
+    Ok(comm.block_on(internal_messages::all_succeed(team, block))?.into_region())
 }
 
 impl Direct {
@@ -67,9 +69,10 @@ impl Direct {
 
     /// `None` unless every rank may copy from and to every other.
     pub(crate) fn by_peer_copy(comm: &Comm, own: &Arc<Exposed>, parts: &mut [Part]) -> Result<Option<Direct>> {
-        let allowed = comm.runtime().site.settings().btl_sm_single_copy;
+        let allowed = comm.runtime().process.settings().btl_sm_single_copy;
         if let Exposed::Fixed(region) = &**own {
-            let addresses = comm.block_on(post::allgather(comm.team(), [region.view().as_ptr().addr() as u64]))?;
+            let addresses = comm
+                .block_on(internal_messages::allgather(comm.collectives(), [region.view().as_ptr().addr() as u64]))?;
             parts.iter_mut().zip(addresses).for_each(|(part, [address])| part.address = address);
         }
         let way = |rank: u32| {
@@ -85,7 +88,7 @@ impl Direct {
         let ways: Option<Vec<Way>> = (0..comm.size()).map(way).collect();
         let lacks = [ways.is_none(), ways.iter().flatten().any(|way| matches!(way, Way::Peer(_)))];
         let ([0, lacks_mapping], Some(ways)) =
-            (comm.block_on(post::allreduce(comm.team(), Op::Max, lacks.map(u64::from)))?, ways)
+            (comm.block_on(internal_messages::allreduce(comm.collectives(), Op::Max, lacks.map(u64::from)))?, ways)
         else {
             return Ok(None);
         };

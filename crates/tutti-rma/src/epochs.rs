@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, fence};
 
 use tutti_base::{Result, ensure, error};
-use tutti_core::{Delivery, Group, Request, Source};
+use tutti_core::{Delivery, Group, ReceiveFilter, Request};
 use tutti_datatype::Buffer;
 use tutti_sys::Lock;
 
@@ -176,8 +176,7 @@ impl Window {
     }
 
     fn ranks_of(&self, group: &Group) -> Result<Vec<u32>> {
-        let ranks =
-            group.processes().map(|process| self.comm.team().group().rank_of(process)).collect::<Option<Vec<_>>>();
+        let ranks = group.processes().map(|process| self.comm.group().rank_of(process)).collect::<Option<Vec<_>>>();
         let mut ranks = ranks.ok_or_else(|| error!(Group, "the group has processes that the window lacks"))?;
         ranks.sort_unstable();
         Ok(ranks)
@@ -197,7 +196,7 @@ impl Window {
     fn expect(&self, ranks: &[u32], tag: u32) -> Vec<Request> {
         ranks
             .iter()
-            .map(|rank| self.comm.start_receive(Buffer::EMPTY, Source { rank: Some(*rank), tag: Some(tag) }))
+            .map(|rank| self.comm.start_receive(Buffer::EMPTY, ReceiveFilter { rank: Some(*rank), tag: Some(tag) }))
             .collect()
     }
 

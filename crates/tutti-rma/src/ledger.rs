@@ -30,8 +30,8 @@ pub(crate) struct Turn<'a>(&'a AtomicU64);
 
 /// A rank's station, and how it knocks at others.
 pub(crate) fn member(comm: &Comm, rank: u32) -> (Shared<ControlBlock>, Notifications) {
-    let site = &comm.runtime().site;
-    let index = site.map.local_index(comm.team().group().process(rank).rank());
+    let site = &comm.runtime().process;
+    let index = site.map.local_index(comm.group().process(rank).rank());
     (site.segment.station(index), Notifications::of(index))
 }
 

@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use tutti_base::{Error, Result, ensure, error};
-use tutti_core::{Comm, Delivery, Outcome, Request, Source, Team, post};
+use tutti_core::{CollectiveGroup, Comm, Delivery, Outcome, ReceiveFilter, Request, internal_messages};
 use tutti_datatype::{Buffer, Datatype};
 use tutti_engine::{Envelope, MAX_TAG, Pattern, Pending};
 use tutti_mem::Region;
@@ -43,7 +43,7 @@ struct Origin {
 
 impl Served {
     pub(crate) fn start(comm: &Arc<Comm>, exposed: Arc<Exposed>) -> Served {
-        Served { _service: comm.start(false, serve(comm.team().clone(), exposed)), origin: Lock::default() }
+        Served { _service: comm.start(false, serve(comm.collectives().clone(), exposed)), origin: Lock::default() }
     }
 
     /// Sends a request whose header lacks only its tag, and gives the receive of the answer if there is to be one.
@@ -61,9 +61,9 @@ impl Served {
         drop(origin);
         header[1] = tag.into();
         let message = Region::scratch(HEADER_BYTES + body.0.len() + body.1.len());
-        message.span().write(0, &[&post::to_bytes(&header), body.0].concat());
+        message.span().write(0, &[&internal_messages::to_bytes(&header), body.0].concat());
         body.1.pack(0, message.span().slice(HEADER_BYTES + body.0.len(), body.1.len()));
-        let answer = answer.map(|into| comm.start_receive(into, Source { rank: Some(rank), tag: Some(tag) }));
+        let answer = answer.map(|into| comm.start_receive(into, ReceiveFilter { rank: Some(rank), tag: Some(tag) }));
         if let Some(send) = comm.start_send(&message.into(), rank, REQUEST_TAG, 0, Delivery::Standard)? {
             send.detach();
             comm.runtime().progress(); // or copies would pile up
@@ -143,8 +143,8 @@ impl Served {
     }
 }
 
-async fn serve(team: Arc<Team>, exposed: Arc<Exposed>) -> Result<Outcome> {
-    let engine = &team.site().engine;
+async fn serve(team: Arc<CollectiveGroup>, exposed: Arc<Exposed>) -> Result<Outcome> {
+    let engine = &team.process().engine;
     let answer = async |rank: u32, tag: u64, data: Buffer| {
         let envelope = Envelope::new(team.context(), team.rank(), tag as u32);
         // An origin that cannot be reached has died, which concerns only those who wait for it.
@@ -155,8 +155,9 @@ async fn serve(team: Arc<Team>, exposed: Arc<Exposed>) -> Result<Outcome> {
     let (mut holders, mut is_exclusive, mut waiting) = (0u32, false, VecDeque::new());
     let mut failures: HashMap<u32, Error> = HashMap::new();
     loop {
-        let (rank, message) = post::receive(engine, Pattern::new(team.context(), None, Some(REQUEST_TAG))).await?;
-        let header = post::to_words(&message.view().slice(0, HEADER_BYTES.min(message.len())).to_vec());
+        let (rank, message) =
+            internal_messages::receive(engine, Pattern::new(team.context(), None, Some(REQUEST_TAG))).await?;
+        let header = internal_messages::to_words(&message.view().slice(0, HEADER_BYTES.min(message.len())).to_vec());
         let Ok(header @ [code, tag, _, _, wanted, _]) = <[u64; 6]>::try_from(header) else { continue };
         match code {
             LOCK_SHARED | LOCK_EXCLUSIVE => waiting.push_back((rank, tag, code == LOCK_EXCLUSIVE)),

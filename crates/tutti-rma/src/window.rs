@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use tutti_base::{Result, ensure, error};
-use tutti_core::{Comm, Outcome, Request, post};
+use tutti_core::{Comm, Outcome, Request, internal_messages};
 use tutti_datatype::{Buffer, Datatype};
 use tutti_mem::{Region, Span};
 use tutti_sys::Lock;
@@ -85,10 +85,10 @@ impl Exposed {
 
 impl Window {
     pub fn new(comm: &Comm, memory: Memory, unit: usize) -> Result<Window> {
-        ensure!(!comm.team().is_inter(), Comm, "a window needs an intracommunicator");
+        ensure!(!comm.is_inter(), Comm, "a window needs an intracommunicator");
         let (comm, is_shared) = (comm.duplicate_locally()?, matches!(memory, Memory::Shared { .. }));
         comm.set_name("a window");
-        let (team, site) = (comm.team(), &comm.runtime().site);
+        let (team, site) = (comm.collectives(), &comm.runtime().process);
         ensure!(!is_shared || team.is_on_one_host(), RmaShared, "the ranks are not all of one job on one host");
         let is_local = is_shared || team.is_on_one_host() && (site.settings().btl.allows("sm") || comm.size() == 1);
         // The second word is the alignment of a part that may lie in shared memory.
@@ -100,8 +100,10 @@ impl Window {
             Memory::Dynamic => (0, 0),
         };
         let least_alignment = if let Memory::Shared { alignment, .. } = memory { alignment } else { 1 };
-        let all =
-            comm.block_on(post::allgather(team, [len, alignment, unit, least_alignment].map(|word| word as u64)))?;
+        let all = comm.block_on(internal_messages::allgather(
+            team,
+            [len, alignment, unit, least_alignment].map(|word| word as u64),
+        ))?;
         let mut parts: Vec<Part> =
             all.iter().map(|it| Part { len: it[0] as usize, unit: it[2] as usize, address: 0 }).collect();
         let alignment = all.iter().map(|it| it[1] as usize).min().filter(|alignment| *alignment > 0);
@@ -118,7 +120,7 @@ impl Window {
                         .map(Exposed::Fixed)
                         .ok_or_else(|| error!(NoMem, "no memory for {len} bytes")),
                 };
-                let own = Arc::new(comm.block_on(post::all_succeed(team, own))?);
+                let own = Arc::new(comm.block_on(internal_messages::all_succeed(team, own))?);
                 let direct = if is_local { Direct::by_peer_copy(&comm, &own, &mut parts)? } else { None };
                 (own, direct)
             }

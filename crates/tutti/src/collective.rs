@@ -1,7 +1,7 @@
 //! Collectives. Those with a root work within one group.
 
 use tutti_base::{Result, ensure, error};
-use tutti_core::{Blocks, Collective, Reduction, Root, post};
+use tutti_core::{Blocks, Collective, Reduction, Root, internal_messages};
 use tutti_datatype::Buffer;
 use tutti_mem::Region;
 
@@ -27,7 +27,7 @@ impl Comm {
     }
 
     fn within_group(&self) -> Result {
-        ensure!(!self.core()?.team().is_inter(), Comm, "this call works within one group; merge the two first");
+        ensure!(!self.core()?.is_inter(), Comm, "this call works within one group; merge the two first");
         Ok(())
     }
 
@@ -154,7 +154,7 @@ impl Comm {
 
     fn trade<T: Plain>(&self, outgoing: Vec<Region>) -> Result<Vec<Vec<T>>> {
         let (core, _turn) = self.together()?;
-        core.block_on(post::alltoall(core.team(), outgoing))?.iter().map(items_of).collect()
+        core.block_on(internal_messages::alltoall(core.collectives(), outgoing))?.iter().map(items_of).collect()
     }
 
     #[inline(always)]

@@ -123,7 +123,7 @@ impl Comm {
 
     /// The number of processes that this one can send to: those of the other group, if there are two.
     pub fn peers(&self) -> usize {
-        self.core.team().peers().size() as usize
+        self.core.peers().size() as usize
     }
 
     /// The same processes, whose messages never mix with this communicator's. It is collective.

@@ -71,7 +71,7 @@ impl Comm {
 
     /// Both groups as one. The group that says it is `second` gets the higher ranks. It is collective.
     pub fn merge(&self, second: bool) -> Result<Comm> {
-        ensure!(self.core()?.team().is_inter(), Comm, "there is only one group");
+        ensure!(self.core()?.is_inter(), Comm, "there is only one group");
         self.together()?.0.merge(second).map(Comm::new)
     }
 

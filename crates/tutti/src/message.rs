@@ -68,9 +68,9 @@ fn check_tag(tag: u32) -> Result<u32> {
 
 impl Comm {
     #[inline(always)]
-    pub(crate) fn source(&self, from: impl Into<Source>) -> Result<tutti_core::Source> {
+    pub(crate) fn source(&self, from: impl Into<Source>) -> Result<tutti_core::ReceiveFilter> {
         let Source(rank, tag) = from.into();
-        Ok(tutti_core::Source {
+        Ok(tutti_core::ReceiveFilter {
             rank: rank.map(|rank| self.peer(rank)).transpose()?,
             tag: tag.map(check_tag).transpose()?,
         })

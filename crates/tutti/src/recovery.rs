@@ -31,7 +31,7 @@ impl Comm {
         Ok(core
             .acknowledge(u32::MAX)
             .processes()
-            .filter_map(|it| core.team().peers().rank_of(it))
+            .filter_map(|it| core.peers().rank_of(it))
             .map(|it| it as usize)
             .collect())
     }

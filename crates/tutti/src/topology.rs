@@ -33,7 +33,7 @@ impl Comm {
 
     /// The same ranks as a graph, in which each names those that it sends to. It is collective.
     pub fn graph(&self, destinations: &[usize]) -> Result<Comm> {
-        ensure!(!self.core()?.team().is_inter(), Comm, "two groups cannot have a topology");
+        ensure!(!self.core()?.is_inter(), Comm, "two groups cannot have a topology");
         let edges =
             destinations.iter().map(|to| Ok([self.rank() as u32, self.peer(*to)?, 1])).collect::<Result<Vec<_>>>()?;
         let adjacency = self.together()?.0.distribute(&edges, false)?;

@@ -25,11 +25,11 @@ pub fn comm_size(comm: &CommObject, size: Out<u32>) -> Result {
 }
 
 pub fn comm_group(comm: &CommObject, group: Out<NewGroup>) -> Result {
-    group.set(NewGroup(comm.team().group().clone(), comm.session))
+    group.set(NewGroup(comm.group().clone(), comm.session))
 }
 
 pub fn comm_test_inter(comm: &CommObject, flag: Out<bool>) -> Result {
-    flag.set(comm.team().is_inter())
+    flag.set(comm.is_inter())
 }
 
 pub fn comm_remote_size(comm: &CommObject, size: Out<u32>) -> Result {
@@ -41,7 +41,7 @@ pub fn comm_remote_group(comm: &CommObject, group: Out<NewGroup>) -> Result {
 }
 
 pub fn comm_compare(left: &CommObject, right: &CommObject, likeness: Out<Likeness>) -> Result {
-    let (a, b) = (left.team(), right.team());
+    let (a, b) = (left.collectives(), right.collectives());
     let groups = group::compare(a.group(), b.group()).max(group::compare(a.peers(), b.peers()));
     likeness.set(if Arc::ptr_eq(a, b) { Likeness::Identical } else { groups.max(Likeness::Congruent) })
 }
@@ -185,8 +185,8 @@ pub fn intercomm_create(
     tag: Tag,
     new: NewComm,
 ) -> Result {
-    let peer = peer.get().and_then(|peer| Ok((&***peer, leader_of(peer.team().peers(), other)?)));
-    give(comm, new, || comm.intra()?.intercomm(leader_of(comm.team().group(), leader)?, peer, tag.0).map(Some))
+    let peer = peer.get().and_then(|peer| Ok((&***peer, leader_of(peer.peers(), other)?)));
+    give(comm, new, || comm.intra()?.intercomm(leader_of(comm.group(), leader)?, peer, tag.0).map(Some))
 }
 
 pub fn intercomm_create_from_groups(

@@ -27,8 +27,7 @@ fn launch(commands: Result<Vec<Command>>, root: i32, comm: &CommObject, new: New
     let root = comm.leader(root)?;
     let wanted = commands.iter().flatten().map(|command| command.count).fold(0, u32::saturating_add);
     let made = new.set(None).and_then(|()| comm.spawn(commands, root));
-    let (count, code) =
-        made.as_ref().map_or((wanted, crate::codes::of(Class::Spawn)), |made| (made.team().peers().size(), 0));
+    let (count, code) = made.as_ref().map_or((wanted, crate::codes::of(Class::Spawn)), |made| (made.peers().size(), 0));
     if codes.address() != 0 {
         codes.write((0..count).map(|_| code))?;
     }

@@ -129,7 +129,7 @@ pub fn session_finalize(variable: InOut<Handle<kind::Session>>) -> Result {
 const PROCESS_SETS: [&str; 3] = ["mpi://WORLD", "mpi://SELF", "tutti://HOST"];
 
 pub(crate) fn process_set(runtime: &tutti_core::Runtime, name: &str) -> Result<tutti_core::Group> {
-    let site = &runtime.site;
+    let site = &runtime.process;
     match PROCESS_SETS.iter().position(|known| known.eq_ignore_ascii_case(name)) {
         Some(0) => Ok(runtime.job_group()),
         Some(1) => Ok(runtime.own_group()),

@@ -36,7 +36,7 @@ fn aligned(
 fn from_special_pool(len: usize, info: &Info) -> Result<Option<Region>> {
     let (runtime, alignment) = (runtime()?, alignment(info)?);
     let (pools, hints) =
-        (&runtime.site.settings().mpool, info.get("mpool_hints").unwrap_or_default().to_ascii_uppercase());
+        (&runtime.process.settings().mpool, info.get("mpool_hints").unwrap_or_default().to_ascii_uppercase());
     let hint = |key: &str| hints.split(',').find_map(|it| it.trim().strip_prefix(key)?.strip_prefix('='));
     let is_wanted = |name: &str| hint("MPOOL").map_or(pools.requests(name), |pool| pool.eq_ignore_ascii_case(name));
     let kind = hint("KIND")
@@ -49,7 +49,7 @@ fn from_special_pool(len: usize, info: &Info) -> Result<Option<Region>> {
 }
 
 fn from_default_pool(len: usize, alignment: usize) -> Result<Region> {
-    let site = runtime()?.site.clone();
+    let site = runtime()?.process.clone();
     let is_shared = len >= SHARED_FROM && site.settings().mpool.allows("shared");
     let shared =
         is_shared.then(|| aligned(len, alignment, 4096, |len| site.engine.config().heap.allocate(len))).flatten();

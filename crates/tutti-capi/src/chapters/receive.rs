@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tutti_core::{Comm, Delivery, Message, Outcome, Request, Source};
+use tutti_core::{Comm, Delivery, Message, Outcome, ReceiveFilter, Request};
 use tutti_datatype::Buffer;
 
 use super::requests::wait_for;
@@ -11,14 +11,14 @@ use crate::instrument::{check, is_checking};
 use crate::prelude::*;
 
 #[inline(always)]
-fn start(comm: &Arc<Comm>, into: Buffer, datatype: &Datatype, source: Option<Source>) -> Active {
+fn start(comm: &Arc<Comm>, into: Buffer, datatype: &Datatype, source: Option<ReceiveFilter>) -> Active {
     let Some(source) = source else { return Request::done(nothing_received()).into() };
     let audit = is_checking().then(|| check::receive(&into, datatype));
     Active(comm.start_receive(into, source), audit)
 }
 
 #[inline(always)]
-fn blocking(comm: &Arc<Comm>, into: Buffer, datatype: &Datatype, source: Option<Source>) -> Outcome {
+fn blocking(comm: &Arc<Comm>, into: Buffer, datatype: &Datatype, source: Option<ReceiveFilter>) -> Outcome {
     match source {
         Some(source) if !is_checking() => comm.receive(into, source),
         _ => wait_for(start(comm, into, datatype, source), comm),
@@ -84,7 +84,7 @@ fn both(
     send: Outgoing,
     into: Buffer,
     datatype: &Datatype,
-    source: Option<Source>,
+    source: Option<ReceiveFilter>,
 ) -> Result<Outcome> {
     let sent = send.start(comm, Delivery::Standard)?;
     let outcome = blocking(comm, into, datatype, source);
@@ -95,7 +95,7 @@ fn start_both(
     comm: Live<CommObject>,
     send: Outgoing,
     into: Buffer,
-    source: Option<Source>,
+    source: Option<ReceiveFilter>,
     request: Out<RequestObject>,
 ) -> Result {
     let (send, receive) = (send.to.map(|to| (send.data, to, send.tag)), source.map(|source| (into, source)));

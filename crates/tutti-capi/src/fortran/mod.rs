@@ -118,7 +118,7 @@ pub unsafe fn at_root(root: usize, comm: usize, count: usize) -> usize {
 pub unsafe fn blocks(comm: usize, of_neighbors: bool, buffer: Option<Pointer>) -> usize {
     let count = |comm: &CommObject| match of_neighbors {
         true => comm.neighbors().map(|lists| lists[usize::from(buffer.is_some())].len()),
-        false => Ok(comm.team().peers().size() as usize),
+        false => Ok(comm.peers().size() as usize),
     };
     let is_in_place = buffer == Some(Pointer(constant::IN_PLACE.unsigned()));
     handle::<kind::Comm>(comm).handle().object().and_then(count).ok().filter(|_| !is_in_place).unwrap_or(0)

@@ -144,7 +144,7 @@ pub fn start_send(comm: &Arc<Comm>, send: &Outgoing, to: u32, delivery: Delivery
 /// Reports the messages that have come for a communicator, which is about to end.
 #[cold]
 pub fn unreceived(comm: &Comm) {
-    while let Ok(Some(message)) = comm.try_take(tutti_core::Source { rank: None, tag: None }) {
+    while let Ok(Some(message)) = comm.try_take(tutti_core::ReceiveFilter { rank: None, tag: None }) {
         let Outcome { source, tag, len, .. } = message.describe();
         find(&format!("a message of {len} bytes from rank {source} with tag {tag} was never received"), &[]);
         comm.runtime().discard(message);

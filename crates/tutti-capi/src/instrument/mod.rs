@@ -28,7 +28,7 @@ pub fn is_instrumented() -> bool {
 
 /// Both report to Tutti's launcher.
 pub fn start(runtime: &Runtime) {
-    let (settings, has_launcher) = (runtime.site.settings(), runtime.launch.native().is_some());
+    let (settings, has_launcher) = (runtime.process.settings(), runtime.launch.native().is_some());
     CHECKING.store(settings.mpi_check && has_launcher, Relaxed);
     if settings.mpi_profile && has_launcher && !PROFILING.swap(true, Relaxed) {
         profile::start(!settings.mpi_profile_timeline.is_empty());

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_boot::Launch;
-use tutti_core::{Comm, Group, Root, Source};
+use tutti_core::{Comm, Group, ReceiveFilter, Root};
 use tutti_sys::Lock;
 
 use crate::codes;
@@ -64,18 +64,18 @@ impl CommObject {
     }
 
     pub fn intra(&self) -> Result<&Arc<Comm>> {
-        ensure!(!self.team().is_inter(), Comm, "this call needs an intracommunicator");
+        ensure!(!self.is_inter(), Comm, "this call needs an intracommunicator");
         Ok(self)
     }
 
     pub fn remote(&self) -> Result<&Group> {
-        self.team().remote().ok_or_else(|| error!(Comm, "this call needs an intercommunicator"))
+        self.remote_group().ok_or_else(|| error!(Comm, "this call needs an intercommunicator"))
     }
 
     /// A rank of the group that ranks refer to, or `None` for `MPI_PROC_NULL`.
     #[inline(always)]
     pub fn peer(&self, rank: i32) -> Result<Option<u32>> {
-        let peer = peer_of(self.team().peers().size(), rank)?;
+        let peer = peer_of(self.peers().size(), rank)?;
         // A call with a real peer finds this out when it starts.
         ensure!(peer.is_some() || !self.is_revoked(), Revoked, "the communicator has been revoked");
         Ok(peer)
@@ -83,17 +83,17 @@ impl CommObject {
 
     /// `None` for `MPI_PROC_NULL`.
     #[inline(always)]
-    pub fn source(&self, rank: i32, tag: i32) -> Result<Option<Source>> {
+    pub fn source(&self, rank: i32, tag: i32) -> Result<Option<ReceiveFilter>> {
         let tag = (tag != constant::ANY_TAG.get()).then(|| Tag::new(tag)).transpose()?.map(|tag| tag.0);
         if rank == constant::ANY_SOURCE.get() {
-            return Ok(Some(Source { rank: None, tag }));
+            return Ok(Some(ReceiveFilter { rank: None, tag }));
         }
-        Ok(self.peer(rank)?.map(|rank| Source { rank: Some(rank), tag }))
+        Ok(self.peer(rank)?.map(|rank| ReceiveFilter { rank: Some(rank), tag }))
     }
 
     #[inline(always)]
     pub fn root(&self, root: i32) -> Result<Root> {
-        match (self.team().peers().size(), self.team().is_inter()) {
+        match (self.peers().size(), self.is_inter()) {
             (size, _) if (root as u32) < size => Ok(Root::Rank(root as u32)),
             (_, true) if root == constant::ROOT.get() => Ok(Root::Here),
             (_, true) if root == constant::PROC_NULL.get() => Ok(Root::Beside),

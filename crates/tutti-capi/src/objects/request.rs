@@ -137,10 +137,10 @@ impl RequestObject {
         }
     }
 
-    /// As [`Request::is_still`].
+    /// As [`Request::is_idle_poll`].
     #[inline(always)]
-    pub fn is_still(&self) -> bool {
-        matches!(self.active.lock_if_own().as_deref(), Some(Some(Active(request, None))) if request.is_still())
+    pub fn is_idle_poll(&self) -> bool {
+        matches!(self.active.lock_if_own().as_deref(), Some(Some(Active(request, None))) if request.is_idle_poll())
     }
 
     pub fn progress(&self) -> Progress {

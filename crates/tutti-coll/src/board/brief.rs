@@ -11,11 +11,11 @@ use crate::call::Form;
 use crate::collective::{Collective, Kind};
 use crate::signature::Signature;
 use crate::sink::Wait;
-use crate::team::Team;
+use crate::team::CollectiveGroup;
 
 /// A call that may take the short way.
 pub struct Brief<'a> {
-    team: &'a Team,
+    team: &'a CollectiveGroup,
     sketch: Sketch<'a>,
     scheme: Scheme,
     signature: Signature,
@@ -24,18 +24,18 @@ pub struct Brief<'a> {
 impl<'a> Brief<'a> {
     /// Right after `collective` is made, this boils down to the code for its one kind of call.
     #[inline(always)]
-    pub fn new(team: &'a Team, collective: &'a Collective) -> Option<Brief<'a>> {
+    pub fn new(team: &'a CollectiveGroup, collective: &'a Collective) -> Option<Brief<'a>> {
         let sketch = Sketch::unplanned(collective, team.rank(), team.size()).filter(|_| !team.is_inter())?;
         let scheme = brief_scheme(sketch, team.size() as usize)?;
         Some(Brief { team, sketch, scheme, signature: Signature::of(collective, team) })
     }
 
-    /// As [`Team::execute`]. Gives `None`, having done nothing, if there is no board to use or no room on it.
+    /// As [`CollectiveGroup::execute`]. Gives `None`, having done nothing, if there is no board to use or no room on it.
     #[inline(always)]
     pub fn play(self, wait: Wait) -> Option<Result> {
         let (Sketch { send, receive, .. }, team) = (self.sketch, self.team);
         match team.boards.get() {
-            _ if !team.site().board_comes_first => None,
+            _ if !team.process().board_comes_first => None,
             Some(boards) => boards[Form::Blocking as usize].play_briefly(self, wait),
             // A process that is alone gets what it gives.
             None if team.size() == 1 && send.len() == receive.len() => {
@@ -66,7 +66,7 @@ impl SharedBoard {
         self.reserved.store(step + 1, Relaxed);
         team.next_tag(Form::Blocking);
         for source in member.sources().filter(|source| *source != me) {
-            let polls = self.site.engine.eager_polls(|| self.stations[source as usize].is_running());
+            let polls = self.process.engine.eager_polls(|| self.stations[source as usize].is_running());
             let theirs = (0..polls).find_map(|_| board.read(source, step, 0));
             if theirs.is_none_or(|(theirs, _)| theirs != note)
                 && let Err(error) = self.await_post(team, source, step, note, wait)
@@ -90,19 +90,19 @@ impl SharedBoard {
         if !member.posts() || first_leaves_first && me == 0 {
             self.wake_all();
         }
-        self.site.engine.note_progress(team.context().lane());
+        self.process.engine.note_progress(team.context().lane());
         Some(if first_leaves_first && me > 0 { self.await_first(step, wait) } else { Ok(()) })
     }
 
     #[inline(never)]
     fn await_first(&self, step: u64, wait: Wait) -> Result {
-        let polls = self.site.engine.eager_polls(|| self.stations[0].is_running());
+        let polls = self.process.engine.eager_polls(|| self.stations[0].is_running());
         let mut poll = || self.board.has_finished(0, step).then_some(Ok(()));
         (0..polls).find_map(|_| poll()).unwrap_or_else(|| wait(&mut poll))
     }
 
     #[inline(never)]
-    fn await_post(&self, team: &Team, source: u32, step: u64, note: u64, wait: Wait) -> Result {
+    fn await_post(&self, team: &CollectiveGroup, source: u32, step: u64, note: u64, wait: Wait) -> Result {
         wait(&mut || self.board.read(source, step, 0).map(|(theirs, _)| super::compare(note, theirs, source, team)))
     }
 }

@@ -20,8 +20,8 @@ use tutti_shm::{CollectiveArea, ControlBlock};
 use crate::call::{Form, Operands};
 use crate::collective::{Collective, Root};
 use crate::signature::Signature;
-use crate::site::Site;
-use crate::team::Team;
+use crate::site::ProcessContext;
+use crate::team::CollectiveGroup;
 use crate::tree::ReductionTree;
 
 /// Each member reads every other's posts, so larger teams are divided first.
@@ -48,7 +48,7 @@ pub(crate) struct SharedBoard {
     declined: AtomicUsize,
     /// The signature of the last call. A root reads nothing, so its mistake shows only in the next one.
     previous: AtomicU32,
-    site: Arc<Site>,
+    process: Arc<ProcessContext>,
 }
 
 /// The steps that one call has to itself.
@@ -62,8 +62,8 @@ pub(crate) struct Turn {
 impl SharedBoard {
     /// The first rank allocates a board for blocking calls and one for nonblocking ones, and all keep them if all can.
     /// Persistent calls may start in any order, so they use messages.
-    pub(crate) async fn negotiate(team: &Team) -> Result<Option<Box<[SharedBoard; 2]>>> {
-        let (site, me, size) = (team.site(), team.rank(), team.size());
+    pub(crate) async fn negotiate(team: &CollectiveGroup) -> Result<Option<Box<[SharedBoard; 2]>>> {
+        let (site, me, size) = (team.process(), team.rank(), team.size());
         if !(2..=MAX_MEMBERS).contains(&size) {
             return Ok(None);
         }
@@ -90,7 +90,7 @@ impl SharedBoard {
                 current: 0.into(),
                 declined: 0.into(),
                 previous: 0.into(),
-                site: site.clone(),
+                process: site.clone(),
             }))
         }))
     }
@@ -135,13 +135,13 @@ impl SharedBoard {
 }
 
 /// Explains how a peer's note differs from this member's.
-fn compare(ours: u64, theirs: u64, peer: u32, team: &Team) -> Result {
+fn compare(ours: u64, theirs: u64, peer: u32, team: &CollectiveGroup) -> Result {
     let check = |shift: u32| Signature((ours >> shift) as u32).check(Signature((theirs >> shift) as u32), peer, team);
     check(32).and_then(|()| check(0))
 }
 
 impl Drop for SharedBoard {
     fn drop(&mut self) {
-        self.site.boards.fetch_sub(1, Relaxed);
+        self.process.boards.fetch_sub(1, Relaxed);
     }
 }

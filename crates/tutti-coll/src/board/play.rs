@@ -38,7 +38,7 @@ impl<'a> Play<'a> {
     #[inline(always)]
     pub(crate) fn new(port: Port<'a>, Turn { form, first, scheme }: Turn, it: &'a Operands) -> Play<'a> {
         let shared = &port.team.boards.get().expect("the turn is on one of them")[form as usize];
-        let ((me, size), config) = (port.place(), shared.site.engine.config());
+        let ((me, size), config) = (port.place(), shared.process.engine.config());
         let member = shared.member(Sketch::of(it, size), me, size, scheme);
         let (sources, posts) = (member.sources(), member.posts());
         // A lender waits for its readers, which takes long where they need its core.
@@ -142,7 +142,7 @@ impl<'a> Play<'a> {
 
     #[inline(always)]
     fn note_progress(&self) {
-        self.shared.site.engine.note_progress(self.port.team.context().lane());
+        self.shared.process.engine.note_progress(self.port.team.context().lane());
     }
 
     /// Looks into a post that is not plainly the same as this member's.
@@ -151,7 +151,7 @@ impl<'a> Play<'a> {
         let peer = self.awaited;
         compare(ours, theirs, peer, self.port.team)?;
         let Some(address) = address else { return Ok(()) };
-        let (heap, station) = (&self.shared.site.engine.config().heap, &self.shared.stations[peer as usize]);
+        let (heap, station) = (&self.shared.process.engine.config().heap, &self.shared.stations[peer as usize]);
         let buffer = heap.borrow(station, address, self.member.send_len(peer));
         let buffer =
             buffer.ok_or_else(|| error!(NoMem, "cannot map the buffer of rank {peer}; try --mca mpool ^shared"))?;

@@ -7,7 +7,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use tutti_base::error;
-use tutti_coll::{Blocks, Collective, Form, Reduction, Root, Team, agree, poll_once, until};
+use tutti_coll::{Blocks, Collective, CollectiveGroup, Form, Reduction, Root, agree, poll_once, until};
 use tutti_datatype::{Basic, Buffer, Op, Reducer};
 use tutti_engine::{ContextId, Group};
 use tutti_mem::Region;
@@ -17,12 +17,12 @@ fn byte(rank: usize, index: usize) -> u8 {
 }
 
 /// Runs each collective on blocks of `len` bytes, and compares with the obvious answer.
-async fn try_all(team: &Team, len: usize, root: usize, form: Form) {
+async fn try_all(team: &CollectiveGroup, len: usize, root: usize, form: Form) {
     let (rank, size, at) = (team.rank() as usize, team.size() as usize, Root::Rank(root as u32));
     let input = |blocks: usize| {
         // Data in the heap is lent, and the rest is copied. Rings between hosts have no heap behind them.
         let is_in_heap = team.is_on_one_host() && len > 1000 && (rank + root) % 3 != 1;
-        let heap = is_in_heap.then(|| team.site().engine.config().heap.allocate(blocks * len + 1).unwrap());
+        let heap = is_in_heap.then(|| team.process().engine.config().heap.allocate(blocks * len + 1).unwrap());
         let input = heap.unwrap_or_else(|| Region::scratch(blocks * len)).slice(0, blocks * len);
         input.span().write(0, &Vec::from_iter((0..blocks * len).map(|it| byte(rank, it))));
         input
@@ -74,7 +74,7 @@ async fn try_all(team: &Team, len: usize, root: usize, form: Form) {
 fn simulate(hosts: &[u32], settings: &[(String, String)], lens: &[usize], seed: u64) {
     println!("seed {seed}: {} ranks with {settings:?}", hosts.len());
     let (teams, floods) = (world::teams(hosts, settings, seed), seed % 3 == 1 && hosts.len() < 12);
-    let body = async |team: &Team| {
+    let body = async |team: &CollectiveGroup| {
         team.equip().await.unwrap();
         for (index, &len) in (seed as usize..).zip(lens) {
             try_all(team, len, index * 5 % hosts.len(), [Form::Blocking, Form::Immediate][index % 2]).await;
@@ -87,8 +87,8 @@ fn simulate(hosts: &[u32], settings: &[(String, String)], lens: &[usize], seed: 
         }
         true
     });
-    world::run(&teams, seed, async |team| until(|| team.site().engine.is_quiet().then_some(())).await, |_| true);
-    let sites: Vec<_> = teams.iter().map(|team| team.site().clone()).collect();
+    world::run(&teams, seed, async |team| until(|| team.process().engine.is_quiet().then_some(())).await, |_| true);
+    let sites: Vec<_> = teams.iter().map(|team| team.process().clone()).collect();
     teams.into_iter().for_each(|team| team.check_for_strays().unwrap());
     assert!(sites.iter().all(|site| site.engine.is_quiet() && Arc::strong_count(site) == 1));
 }
@@ -144,7 +144,7 @@ fn survivors_agree_whenever_ranks_die() {
         deaths[random.usize(..teams.len())] = random.usize(..100);
         let (now, results) = (Cell::new(0), RefCell::new(Vec::new()));
         let is_dead = |rank: usize| deaths[rank] <= now.get();
-        let body = async |team: &Team| {
+        let body = async |team: &CollectiveGroup| {
             let bits = agree(team, 0, vec![!(1 << team.rank())], |it| is_dead(it.rank() as usize), |_, _| ()).await;
             results.borrow_mut().extend((deaths[team.rank() as usize] == usize::MAX).then_some((team.rank(), bits[0])));
         };
@@ -167,8 +167,8 @@ fn survive(size: usize, component: &str, len: usize, victim: usize, step: usize)
     let (teams, mut random) = (world::teams(&vec![0; size], &only(component), seed), fastrand::Rng::with_seed(seed));
     let (dead, steps, has_finished) = (teams[0].group().process(victim as u32), Cell::new(0), Cell::new(false));
     let knows = vec![Cell::new(false); size];
-    let body = async |team: &Team| {
-        let (rank, site) = (team.rank() as usize, team.site());
+    let body = async |team: &CollectiveGroup| {
+        let (rank, site) = (team.rank() as usize, team.process());
         {
             let mut calls = pin!(async {
                 team.equip().await.unwrap();
@@ -184,7 +184,8 @@ fn survive(size: usize, component: &str, len: usize, victim: usize, step: usize)
         until(|| knows[rank].get().then_some(())).await;
         site.engine.bury(dead, &error!(ProcFailed, "it was killed"));
         let survivors: Group = team.group().processes().filter(|process| *process != dead).collect();
-        try_all(&Team::new(site.clone(), ContextId::from_seed(3), survivors, None), 8, 0, Form::Blocking).await;
+        try_all(&CollectiveGroup::new(site.clone(), ContextId::from_seed(3), survivors, None), 8, 0, Form::Blocking)
+            .await;
         until(|| site.engine.is_quiet().then_some(())).await;
     };
     world::run(&teams, seed, body, |rank| {
@@ -215,7 +216,7 @@ fn no_result_is_wrong_and_the_survivors_go_on_whenever_a_rank_dies() {
 fn floating_results(size: usize, component: &str, count: usize, form: Form) -> Vec<Vec<u8>> {
     let teams = world::teams(&vec![0; size], &only(component), size as u64);
     let results = RefCell::new(vec![Vec::new(); size]);
-    let body = async |team: &Team| {
+    let body = async |team: &CollectiveGroup| {
         team.equip().await.unwrap();
         let rank = team.rank() as usize;
         let mut random = fastrand::Rng::with_seed(rank as u64);

@@ -6,7 +6,7 @@ use std::task::{Context, Waker};
 
 use tutti_base::{Error, JobId, ProcessId, Result};
 use tutti_boot::RankMap;
-use tutti_coll::{Site, Team};
+use tutti_coll::{CollectiveGroup, ProcessContext};
 use tutti_engine::{Address, Config, ContextId, Delivery, Directory, Engine, Envelope, Group, Pattern};
 use tutti_mem::{Region, Shared};
 use tutti_settings::{Assignment, Settings};
@@ -42,7 +42,7 @@ impl Directory for Stations {
 }
 
 /// A team for each rank. `hosts` gives the host of each. With some seeds, some ranks think theirs crowded.
-pub fn teams(hosts: &[u32], settings: &[(String, String)], seed: u64) -> Vec<Team> {
+pub fn teams(hosts: &[u32], settings: &[(String, String)], seed: u64) -> Vec<CollectiveGroup> {
     let (map, job) = (RankMap::from_nodes(hosts).unwrap(), JobId::from_bits(1 << 40));
     let assignments: Vec<_> = settings.iter().map(|(name, value)| Assignment::new(name, value, "the test")).collect();
     let segments: Vec<_> = (0..map.nodes()).map(|host| Segment::create(map.local_size(host)).unwrap()).collect();
@@ -60,15 +60,20 @@ pub fn teams(hosts: &[u32], settings: &[(String, String)], seed: u64) -> Vec<Tea
             crowded: seed % 4 == 2 && rank.is_multiple_of(2),
             shares_copies: true,
         };
-        let site = Site::new(Engine::new(config, Vec::new()), segment(rank).clone(), map.clone());
-        Team::new(Arc::new(site), ContextId::from_seed(1), Group::consecutive(job.process(0), map.size()), None)
+        let site = ProcessContext::new(Engine::new(config, Vec::new()), segment(rank).clone(), map.clone());
+        CollectiveGroup::new(
+            Arc::new(site),
+            ContextId::from_seed(1),
+            Group::consecutive(job.process(0), map.size()),
+            None,
+        )
     };
     (0..map.size()).map(team).collect()
 }
 
 /// Fills the queue from one rank to another, with messages that nobody wants.
-pub fn flood(from: &Team, to: u32) {
-    let (engine, data) = (&from.site().engine, Region::scratch(16 << 10).into());
+pub fn flood(from: &CollectiveGroup, to: u32) {
+    let (engine, data) = (&from.process().engine, Region::scratch(16 << 10).into());
     while !engine.is_backlogged() {
         let sent = engine.send(from.group().process(to), Envelope::new(ballast(), 0, 0), 0, &data, Delivery::Standard);
         sent.unwrap().into_iter().for_each(|ticket| engine.detach(ticket));
@@ -80,7 +85,12 @@ fn ballast() -> ContextId {
 }
 
 /// Runs a body on every rank to its end. Before each step, `lives` may kill the rank that is to move.
-pub fn run(teams: &[Team], seed: u64, body: impl AsyncFn(&Team), mut lives: impl FnMut(usize) -> bool) {
+pub fn run(
+    teams: &[CollectiveGroup],
+    seed: u64,
+    body: impl AsyncFn(&CollectiveGroup),
+    mut lives: impl FnMut(usize) -> bool,
+) {
     let mut bodies: Vec<Option<Pin<Box<_>>>> = teams.iter().map(|team| Some(Box::pin(body(team)))).collect();
     let (mut random, mut left, mut still) = (fastrand::Rng::with_seed(seed), teams.len(), 0);
     while left > 0 {
@@ -89,7 +99,7 @@ pub fn run(teams: &[Team], seed: u64, body: impl AsyncFn(&Team), mut lives: impl
             left -= usize::from(bodies[rank].take().is_some());
             continue;
         }
-        let engine = &teams[rank].site().engine;
+        let engine = &teams[rank].process().engine;
         let moves = engine.moves();
         engine.progress();
         while engine.take_message(Pattern::new(ballast(), None, None)).is_some() {}

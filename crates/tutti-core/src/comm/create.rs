@@ -10,14 +10,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxBuildHasher;
 use tutti_base::{ProcessId, Result, ensure, error};
-use tutti_coll::{Collective, Team, poll_once, until};
-use tutti_engine::{Card, Channel, ContextId, Envelope, Group, Pattern};
+use tutti_coll::{Collective, CollectiveGroup, poll_once, until};
+use tutti_engine::{Channel, ContextId, Envelope, Group, Pattern, TcpAddress};
 
 use super::{Comm, Concern};
 use crate::directory::Contacts;
 use crate::faults::failure;
 use crate::topology::Topology;
-use crate::{Runtime, group, post, random_bytes};
+use crate::{Runtime, group, internal_messages, random_bytes};
 
 fn random() -> u64 {
     u64::from_ne_bytes(random_bytes())
@@ -45,7 +45,11 @@ impl Comm {
     }
 
     pub(crate) fn child(&self, context: ContextId, group: Group, remote: Option<Group>) -> Comm {
-        Comm::of(&self.runtime, Team::new(self.runtime.site.clone(), context, group, remote), self.contacts.clone())
+        Comm::of(
+            &self.runtime,
+            CollectiveGroup::new(self.runtime.process.clone(), context, group, remote),
+            self.contacts.clone(),
+        )
     }
 
     pub fn duplicate(self: &Arc<Self>) -> Result<Arc<Comm>> {
@@ -65,7 +69,7 @@ impl Comm {
     pub fn subset(self: &Arc<Self>, group: Group, topology: Option<Topology>) -> Result<Option<Arc<Comm>>> {
         let context = self.next_context();
         self.synchronize()?;
-        if group.rank_of(self.runtime.site.me()).is_none() {
+        if group.rank_of(self.runtime.process.me()).is_none() {
             return Ok(None);
         }
         Ok(Some(Arc::new(Comm { topology: topology.map(Arc::new), ..self.child(context, group, None) })))
@@ -77,7 +81,7 @@ impl Comm {
             Group,
             "the group has processes that the communicator lacks"
         );
-        match (self.team.is_inter(), group.rank_of(self.runtime.site.me())) {
+        match (self.team.is_inter(), group.rank_of(self.runtime.process.me())) {
             (false, _) => self.subset(group.clone(), None),
             (true, rank) => self.split(rank.map(|_| 0), rank.unwrap_or_default().into()),
         }
@@ -86,8 +90,8 @@ impl Comm {
     /// Members of one colour form a communicator, ordered by key and then by rank.
     pub fn split(&self, colour: Option<u64>, key: i64) -> Result<Option<Arc<Comm>>> {
         let (context, mine) = (self.next_context(), [colour.map_or(0, |colour| colour + 1), key as u64]);
-        let like_me = |team: &Team| {
-            let all = self.block_on(post::allgather(team, mine))?;
+        let like_me = |team: &CollectiveGroup| {
+            let all = self.block_on(internal_messages::allgather(team, mine))?;
             let mut ranks: Vec<u32> =
                 (0..team.peers().size()).filter(|rank| all[*rank as usize][0] == mine[0]).collect();
             ranks.sort_by_key(|rank| all[*rank as usize][1] as i64);
@@ -120,11 +124,13 @@ impl Comm {
         group: &Group,
         contacts: Option<Contacts>,
     ) -> Result<Option<Arc<Comm>>> {
-        if group.rank_of(runtime.site.me()).is_none() {
+        if group.rank_of(runtime.process.me()).is_none() {
             return Ok(None);
         }
-        let meeting = Comm::of(runtime, Team::new(runtime.site.clone(), place, group.clone(), None), contacts);
-        let [seed] = meeting.block_on(post::allreduce(&meeting.team, tutti_datatype::Op::Bxor, [random()]))?;
+        let meeting =
+            Comm::of(runtime, CollectiveGroup::new(runtime.process.clone(), place, group.clone(), None), contacts);
+        let [seed] =
+            meeting.block_on(internal_messages::allreduce(&meeting.team, tutti_datatype::Op::Bxor, [random()]))?;
         Ok(Some(Arc::new(meeting.child(seeded(seed), group.clone(), None))))
     }
 
@@ -160,7 +166,7 @@ impl Comm {
         meeting: Result<(ContextId, ProcessId)>,
         check: impl Fn() -> Result,
     ) -> Result<Arc<Comm>> {
-        let (engine, me) = (self.runtime.engine(), self.runtime.site.me());
+        let (engine, me) = (self.runtime.engine(), self.runtime.process.me());
         let swap = async |ours: Vec<u8>| {
             let talk = async {
                 let (place, other) = meeting.clone()?;
@@ -169,24 +175,30 @@ impl Comm {
                 let sent =
                     engine.send(other, Envelope::new(from(me), 0, 0), 0, &data, tutti_engine::Delivery::Standard)?;
                 let sent = tutti_engine::Pending::new(engine, sent);
-                let theirs = post::receive(engine, Pattern::new(from(other), None, None)).await?.1;
-                sent.await
-                    .error
-                    .map_or(Ok([post::to_bytes(&[ours.len() as u64]), ours, theirs.view().to_vec()].concat()), Err)
+                let theirs = internal_messages::receive(engine, Pattern::new(from(other), None, None)).await?.1;
+                sent.await.error.map_or(
+                    Ok([internal_messages::to_bytes(&[ours.len() as u64]), ours, theirs.view().to_vec()].concat()),
+                    Err,
+                )
             };
             let mut talk = pin!(talk);
             let talk = until(|| poll_once(talk.as_mut()).or_else(|| check().err().map(Err)));
-            let both = post::share(&self.team, leader, if self.rank() == leader { talk.await } else { Ok(Vec::new()) })
-                .await?;
-            let (ours, theirs) = both[8..].split_at(post::to_words(&both[..8])[0] as usize);
+            let both = internal_messages::share(
+                &self.team,
+                leader,
+                if self.rank() == leader { talk.await } else { Ok(Vec::new()) },
+            )
+            .await?;
+            let (ours, theirs) = both[8..].split_at(internal_messages::to_words(&both[..8])[0] as usize);
             Ok::<_, tutti_base::Error>((ours.to_vec(), theirs.to_vec()))
         };
         self.block_on(async {
             self.team.perform(Collective::Synchronize).await?;
             let ours: Vec<u64> =
                 [random()].into_iter().chain(self.team.group().processes().map(ProcessId::to_bits)).collect();
-            let (ours, theirs) =
-                swap(post::to_bytes(&ours)).await.map(|it| (post::to_words(&it.0), post::to_words(&it.1)))?;
+            let (ours, theirs) = swap(internal_messages::to_bytes(&ours))
+                .await
+                .map(|it| (internal_messages::to_words(&it.0), internal_messages::to_words(&it.1)))?;
             let remote: Group = theirs.iter().skip(1).map(|bits| ProcessId::from_bits(*bits)).collect();
             ensure!(
                 group::intersection(self.team.group(), &remote).size() == 0,
@@ -204,13 +216,14 @@ impl Comm {
 
     /// The cards of all members, a line each.
     pub(crate) async fn cards(&self) -> Result<String> {
-        let card = post::all_succeed(&self.team, self.runtime.engine().listen()).await?;
-        Ok(String::from_utf8_lossy(&post::concatenate(&self.team, format!("{card}\n").as_bytes()).await?).into())
+        let card = internal_messages::all_succeed(&self.team, self.runtime.engine().listen()).await?;
+        Ok(String::from_utf8_lossy(&internal_messages::concatenate(&self.team, format!("{card}\n").as_bytes()).await?)
+            .into())
     }
 
     /// The intercommunicator to a group whose cards, if it needs any, are in `cards`.
     pub(crate) fn connected(&self, context: ContextId, remote: Group, cards: &str) -> Arc<Comm> {
-        let contacts = Some(self.runtime.addresses.learn(cards.lines().filter_map(Card::parse).collect()));
+        let contacts = Some(self.runtime.addresses.learn(cards.lines().filter_map(TcpAddress::parse).collect()));
         if !cards.is_empty() {
             self.runtime.addresses.report_connections(None);
         }
@@ -221,7 +234,8 @@ impl Comm {
     pub fn merge(self: &Arc<Self>, high: bool) -> Result<Arc<Comm>> {
         self.synchronize()?;
         let (context, ours, theirs) = (self.next_context(), self.team.group(), self.team.peers());
-        let [they_are_high] = self.block_on(post::allreduce(&self.team, tutti_datatype::Op::Max, [high.into()]))?;
+        let [they_are_high] =
+            self.block_on(internal_messages::allreduce(&self.team, tutti_datatype::Op::Max, [high.into()]))?;
         let we_lead = (u64::from(high), ours.process(0)) < (they_are_high, theirs.process(0));
         let group = if we_lead { group::union(ours, theirs) } else { group::union(theirs, ours) };
         Ok(Arc::new(self.child(context, group, None)))

@@ -9,10 +9,10 @@ use std::pin::pin;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
-pub use p2p::Source;
+pub use p2p::ReceiveFilter;
 use rustc_hash::FxHashMap;
 use tutti_base::Result;
-use tutti_coll::{Team, poll_once};
+use tutti_coll::{CollectiveGroup, poll_once};
 use tutti_engine::{ContextId, Group, Outcome, Pattern};
 use tutti_sys::Lock;
 
@@ -22,7 +22,7 @@ use crate::topology::{Neighbors, Topology};
 use crate::{Request, Runtime};
 
 pub struct Comm {
-    team: Arc<Team>,
+    team: Arc<CollectiveGroup>,
     runtime: Arc<Runtime>,
     topology: Option<Arc<Topology>>,
     pub(crate) neighbors: OnceLock<Box<Neighbors>>,
@@ -51,10 +51,10 @@ pub(crate) enum Concern {
 impl Comm {
     /// A communicator that descends from no other.
     pub(crate) fn root(runtime: &Arc<Runtime>, context: ContextId, group: Group, remote: Option<Group>) -> Arc<Comm> {
-        Arc::new(Comm::of(runtime, Team::new(runtime.site.clone(), context, group, remote), None))
+        Arc::new(Comm::of(runtime, CollectiveGroup::new(runtime.process.clone(), context, group, remote), None))
     }
 
-    fn of(runtime: &Arc<Runtime>, team: Team, contacts: Option<Contacts>) -> Comm {
+    fn of(runtime: &Arc<Runtime>, team: CollectiveGroup, contacts: Option<Contacts>) -> Comm {
         let (topology, neighbors, children, recovery, partitioned, name) = Default::default();
         Comm {
             team: Arc::new(team),
@@ -70,7 +70,7 @@ impl Comm {
     }
 
     #[inline(always)]
-    pub fn team(&self) -> &Arc<Team> {
+    pub fn collectives(&self) -> &Arc<CollectiveGroup> {
         &self.team
     }
 
@@ -87,6 +87,36 @@ impl Comm {
     #[inline(always)]
     pub fn size(&self) -> u32 {
         self.team.size()
+    }
+
+    #[inline]
+    pub fn context(&self) -> ContextId {
+        self.team.context()
+    }
+
+    #[inline]
+    pub fn group(&self) -> &Group {
+        self.team.group()
+    }
+
+    /// The group that ranks in calls refer to.
+    #[inline]
+    pub fn peers(&self) -> &Group {
+        self.team.peers()
+    }
+
+    #[inline]
+    pub fn remote_group(&self) -> Option<&Group> {
+        self.team.remote()
+    }
+
+    #[inline]
+    pub fn is_inter(&self) -> bool {
+        self.team.is_inter()
+    }
+
+    pub fn is_on_one_host(&self) -> bool {
+        self.team.is_on_one_host()
     }
 
     /// Whether a rank of the own group is known to have died.
@@ -133,7 +163,7 @@ impl Comm {
     #[cold]
     pub(crate) fn describe(&self, concern: Concern) -> String {
         let peer = |rank| match self.team.peers().process(rank) {
-            process if process.job() == self.team.site().me().job() => format!("rank {}", process.rank()),
+            process if process.job() == self.team.process().me().job() => format!("rank {}", process.rank()),
             process => format!("rank {} of another job", process.rank()),
         };
         let name = Some(self.name()).filter(|name| !name.is_empty());

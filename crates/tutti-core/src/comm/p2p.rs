@@ -11,7 +11,7 @@ use crate::Request;
 
 /// The messages that a receive accepts. `None` is a wildcard.
 #[derive(Clone, Copy)]
-pub struct Source {
+pub struct ReceiveFilter {
     pub rank: Option<u32>,
     pub tag: Option<u32>,
 }
@@ -27,17 +27,17 @@ impl Comm {
         delivery: Delivery,
     ) -> Result<Option<Ticket>> {
         self.check(Concern::Send { to, tag })?;
-        let (team, engine) = (&*self.team, &self.team.site().engine);
+        let (team, engine) = (&*self.team, &self.team.process().engine);
         engine.send(team.peers().process(to), Envelope::new(team.context(), team.rank(), tag), note, data, delivery)
     }
 
     #[inline(always)]
-    fn pattern(&self, source: Source) -> Pattern {
+    fn pattern(&self, source: ReceiveFilter) -> Pattern {
         Pattern::new(self.team.context(), source.rank, source.tag)
     }
 
     #[inline(always)]
-    pub(crate) fn concern(&self, source: Source) -> Concern {
+    pub(crate) fn concern(&self, source: ReceiveFilter) -> Concern {
         Concern::Receive(self.pattern(source))
     }
 
@@ -66,19 +66,19 @@ impl Comm {
     }
 
     #[inline(always)]
-    pub fn start_receive(self: &Arc<Self>, into: Buffer, source: Source) -> Request {
+    pub fn start_receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Request {
         let (comm, pattern) = (self.clone(), self.pattern(source));
-        let ticket = comm.team.site().engine.receive(pattern, into);
+        let ticket = comm.team.process().engine.receive(pattern, into);
         Request::transfer(comm, Concern::Receive(pattern), ticket)
     }
 
     /// A failed receive may still have stored a part of its message.
     #[inline(always)]
-    pub fn receive(self: &Arc<Self>, into: Buffer, source: Source) -> Outcome {
+    pub fn receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Outcome {
         let (comm, pattern) = (self.clone(), self.pattern(source));
-        let (team, engine) = (&comm.team, &comm.team.site().engine);
-        let polls =
-            engine.eager_polls(|| source.rank.is_some_and(|rank| team.site().is_running(team.peers().process(rank))));
+        let (team, engine) = (&comm.team, &comm.team.process().engine);
+        let polls = engine
+            .eager_polls(|| source.rank.is_some_and(|rank| team.process().is_running(team.peers().process(rank))));
         match engine.intercept(pattern, &into, polls) {
             Some(outcome) => outcome,
             // The copies keep both values in registers on the short way.
@@ -88,7 +88,7 @@ impl Comm {
 
     #[inline(never)]
     fn post_and_wait(&self, into: Buffer, pattern: Pattern) -> Outcome {
-        let (engine, concern) = (&self.team.site().engine, Concern::Receive(pattern));
+        let (engine, concern) = (&self.team.process().engine, Concern::Receive(pattern));
         let mut pending = Pending::new(engine, Some(engine.receive(pattern, into)));
         let failure = || Some(Outcome { error: Some(self.check_blocking(concern).err()?), ..Outcome::default() });
         self.runtime.wait(|| self.describe(concern), || pending.test().or_else(failure))
@@ -98,14 +98,14 @@ impl Comm {
     pub fn start_both(
         self: &Arc<Self>,
         send: Option<(Buffer, u32, u32)>,
-        receive: Option<(Buffer, Source)>,
+        receive: Option<(Buffer, ReceiveFilter)>,
         otherwise: Outcome,
     ) -> Result<Request> {
         let sent = send.map(|(data, to, tag)| self.post_send(&data, to, tag, 0, Delivery::Standard)).transpose()?;
         let concern = receive.as_ref().map_or(Concern::Nobody, |(_, source)| self.concern(*source));
         let (team, receive) = (self.team.clone(), receive.map(|(into, source)| (self.pattern(source), into)));
         Ok(Request::task(self, concern, false, async move {
-            let engine = &team.site().engine;
+            let engine = &team.process().engine;
             let (sent, received) = (Pending::new(engine, sent.flatten()), receive.map(|it| engine.receive(it.0, it.1)));
             let outcome = if received.is_some() { Pending::new(engine, received).await } else { otherwise };
             sent.await.error.map_or(Ok(outcome), Err)
@@ -113,31 +113,31 @@ impl Comm {
     }
 
     #[inline]
-    pub fn try_probe(&self, source: Source) -> Result<Option<Outcome>> {
-        self.try_seek(source, |pattern| self.team.site().engine.probe(pattern))
+    pub fn try_probe(&self, source: ReceiveFilter) -> Result<Option<Outcome>> {
+        self.try_seek(source, |pattern| self.team.process().engine.probe(pattern))
     }
 
-    pub fn try_take(&self, source: Source) -> Result<Option<Message>> {
-        self.try_seek(source, |pattern| self.team.site().engine.take_message(pattern))
+    pub fn try_take(&self, source: ReceiveFilter) -> Result<Option<Message>> {
+        self.try_seek(source, |pattern| self.team.process().engine.take_message(pattern))
     }
 
-    pub fn probe(self: &Arc<Self>, source: Source) -> Result<Outcome> {
+    pub fn probe(self: &Arc<Self>, source: ReceiveFilter) -> Result<Outcome> {
         self.clone().seek(source, tutti_engine::Engine::probe)
     }
 
     /// As [`Comm::probe`], but no other receive can get the message.
-    pub fn take(self: &Arc<Self>, source: Source) -> Result<Message> {
+    pub fn take(self: &Arc<Self>, source: ReceiveFilter) -> Result<Message> {
         self.clone().seek(source, tutti_engine::Engine::take_message)
     }
 
     pub fn start_receive_message(self: &Arc<Self>, message: Message, into: Buffer) -> Request {
         let Outcome { source, tag, .. } = message.describe();
-        let concern = self.concern(Source { rank: Some(source), tag: Some(tag) });
-        Request::transfer(self.clone(), concern, self.team.site().engine.receive_message(message, into))
+        let concern = self.concern(ReceiveFilter { rank: Some(source), tag: Some(tag) });
+        Request::transfer(self.clone(), concern, self.team.process().engine.receive_message(message, into))
     }
 
     #[inline]
-    fn try_seek<T>(&self, source: Source, look: impl Fn(Pattern) -> Option<T>) -> Result<Option<T>> {
+    fn try_seek<T>(&self, source: ReceiveFilter, look: impl Fn(Pattern) -> Option<T>) -> Result<Option<T>> {
         let found = look(self.pattern(source));
         if found.is_none() {
             self.runtime.idle();
@@ -146,9 +146,9 @@ impl Comm {
         Ok(found)
     }
 
-    fn seek<T>(&self, source: Source, look: impl Fn(&tutti_engine::Engine, Pattern) -> Option<T>) -> Result<T> {
+    fn seek<T>(&self, source: ReceiveFilter, look: impl Fn(&tutti_engine::Engine, Pattern) -> Option<T>) -> Result<T> {
         let failure = || self.check_blocking(self.concern(source)).err().map(Err);
-        let poll = || look(&self.team.site().engine, self.pattern(source)).map(Ok).or_else(failure);
+        let poll = || look(&self.team.process().engine, self.pattern(source)).map(Ok).or_else(failure);
         self.runtime.wait(|| self.describe(self.concern(source)), poll)
     }
 }

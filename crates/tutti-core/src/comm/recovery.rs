@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use tutti_base::{Class, Error, ProcessId, Result, ensure, error};
-use tutti_coll::{Team, agree};
+use tutti_coll::{CollectiveGroup, agree};
 use tutti_engine::{Group, Outcome};
 
 use super::{Comm, Concern};
@@ -85,7 +85,7 @@ impl Comm {
         let revoked = faults.is_revoked(context);
         if revoked && !self.recovery.spread.swap(true, Relaxed) {
             let everybody = self.everybody();
-            let others = everybody.processes().filter(|it| *it != self.runtime.site.me() && !faults.has_failed(*it));
+            let others = everybody.processes().filter(|it| *it != self.runtime.process.me() && !faults.has_failed(*it));
             others.for_each(|process| self.runtime.engine().revoke(process, context));
         }
         revoked
@@ -113,12 +113,12 @@ impl Comm {
             |process| u8::from(!faults.has_failed(process)) | u8::from(acknowledged.rank_of(process).is_some()) << 1;
         let mut bits: Vec<u8> = [u8::MAX; 8].into_iter().chain(everybody.processes().map(state)).collect();
         bits[ours..][..4].copy_from_slice(&flag.to_le_bytes());
-        let team = Team::new(self.runtime.site.clone(), self.team.context(), everybody, None);
+        let team = CollectiveGroup::new(self.runtime.process.clone(), self.team.context(), everybody, None);
         async move {
             let bits =
                 agree(&team, tag, bits, |it| faults.has_failed(it), |bits, rank| bits[8 + rank as usize] &= !1).await;
             let dead = || team.group().processes().zip(&bits[8..]).filter(|(_, state)| *state & 1 == 0);
-            dead().for_each(|(process, _)| faults.add(process, &team.site().engine));
+            dead().for_each(|(process, _)| faults.add(process, &team.process().engine));
             let flag = u32::from_le_bytes(std::array::from_fn(|index| bits[theirs + index]));
             Verdict { flag, dead: dead().map(|it| it.0).collect(), all_acknowledged: dead().all(|it| it.1 & 2 != 0) }
         }
@@ -136,7 +136,7 @@ impl Comm {
     }
 
     /// The survivors' team, once they have agreed on who they are.
-    pub(crate) fn shrink_later(&self) -> impl Future<Output = Result<Team>> + Send + use<> {
+    pub(crate) fn shrink_later(&self) -> impl Future<Output = Result<CollectiveGroup>> + Send + use<> {
         // The counts of children may differ after a failure.
         let context = self.team.context().derive(u64::from(self.recovery.agreements.load(Relaxed)) | 1 << 62);
         let (team, agreement) = (self.team.clone(), self.agreement(0));
@@ -144,7 +144,7 @@ impl Comm {
             let dead: Group = agreement.await.dead.into_iter().collect();
             let remote = team.remote().map(|remote| group::difference(remote, &dead));
             ensure!(remote.as_ref().is_none_or(|it| it.size() > 0), ProcFailed, "the whole remote group has failed");
-            Ok(Team::new(team.site().clone(), context, group::difference(team.group(), &dead), remote))
+            Ok(CollectiveGroup::new(team.process().clone(), context, group::difference(team.group(), &dead), remote))
         }
     }
 

@@ -14,11 +14,11 @@ use std::time::Duration;
 pub use spawn::Command;
 use tutti_base::{ProcessId, Result, ensure, error, random_bytes};
 use tutti_boot::{Publication, Stopwatch};
-use tutti_coll::{Site, poll_once, until};
-use tutti_engine::{Card, Channel, ContextId, Envelope, Pattern};
+use tutti_coll::{ProcessContext, poll_once, until};
+use tutti_engine::{Channel, ContextId, Envelope, Pattern, TcpAddress};
 use tutti_sys::Lock;
 
-use crate::{Comm, Runtime, post};
+use crate::{Comm, Runtime, internal_messages};
 
 /// How long a connect waits for its accept, unless it is told otherwise.
 const CONNECT_TIME: Duration = Duration::from_secs(180);
@@ -36,7 +36,7 @@ pub(crate) struct Dynamic {
 /// Its text is a line with the port, the seed of the new context and the caller's card, and then the group's cards.
 struct Call {
     context: ContextId,
-    caller: Card,
+    caller: TcpAddress,
     cards: String,
 }
 
@@ -51,13 +51,20 @@ fn switchboard() -> ContextId {
     ContextId::from_seed(2).on_channel(Channel::Library)
 }
 
-async fn say(site: &Site, to: ProcessId, context: ContextId, tag: u32, text: &str) -> Result {
-    post::send(&site.engine, to, Envelope::new(context.on_channel(Channel::Library), 0, tag), text.as_bytes()).await
+async fn say(site: &ProcessContext, to: ProcessId, context: ContextId, tag: u32, text: &str) -> Result {
+    internal_messages::send(
+        &site.engine,
+        to,
+        Envelope::new(context.on_channel(Channel::Library), 0, tag),
+        text.as_bytes(),
+    )
+    .await
 }
 
-async fn hear(site: &Site, context: ContextId, tag: u32) -> Result<String> {
+async fn hear(site: &ProcessContext, context: ContextId, tag: u32) -> Result<String> {
     let (_, bytes) =
-        post::receive(&site.engine, Pattern::new(context.on_channel(Channel::Library), None, Some(tag))).await?;
+        internal_messages::receive(&site.engine, Pattern::new(context.on_channel(Channel::Library), None, Some(tag)))
+            .await?;
     Ok(String::from_utf8_lossy(&bytes.view().to_vec()).into())
 }
 
@@ -66,16 +73,16 @@ const CALL: u32 = 0;
 const ANSWER: u32 = 1;
 const CONFIRMATION: u32 = 2;
 
-fn parse_port(name: &str) -> Result<(Card, u64)> {
+fn parse_port(name: &str) -> Result<(TcpAddress, u64)> {
     let parts = name.trim_end().strip_prefix("tutti:").and_then(|rest| rest.split_once(':'));
-    let port = parts.and_then(|(card, number)| Some((Card::parse(card)?, number.parse().ok()?)));
+    let port = parts.and_then(|(card, number)| Some((TcpAddress::parse(card)?, number.parse().ok()?)));
     port.ok_or_else(|| error!(Port, "{name:.80?} is not a name that MPI_Open_port gave"))
 }
 
 fn parse_call(text: &str) -> Option<(u64, Call)> {
     let (head, cards) = text.split_once('\n')?;
     let [port, seed, caller] = head.split(' ').collect::<Vec<_>>()[..] else { return None };
-    let (context, caller) = (ContextId::from_seed(seed.parse().ok()?), Card::parse(caller)?);
+    let (context, caller) = (ContextId::from_seed(seed.parse().ok()?), TcpAddress::parse(caller)?);
     Some((port.parse().ok()?, Call { context, caller, cards: cards.into() }))
 }
 
@@ -84,7 +91,7 @@ impl Runtime {
         let (card, number) = (self.engine().listen()?, u64::from_ne_bytes(random_bytes()));
         let mut ports = self.dynamic.ports.lock();
         if ports.is_none() {
-            let (site, ports, addresses) = (self.site.clone(), self.dynamic.ports.clone(), self.addresses.clone());
+            let (site, ports, addresses) = (self.process.clone(), self.dynamic.ports.clone(), self.addresses.clone());
             let take_calls = async move {
                 loop {
                     let Some((port, call)) = hear(&site, switchboard(), CALL).await.ok().and_then(|it| parse_call(&it))
@@ -117,7 +124,8 @@ impl Runtime {
         for call in calls.ok_or_else(|| error!(Port, "this process has no such open port"))? {
             let _contact = self.addresses.learn(vec![call.caller.clone()]);
             // A caller that is gone needs no refusal.
-            let _ = self.block_on("to refuse a caller", say(&self.site, call.caller.process, call.context, ANSWER, ""));
+            let _ =
+                self.block_on("to refuse a caller", say(&self.process, call.caller.process, call.context, ANSWER, ""));
         }
         Ok(())
     }
@@ -148,8 +156,8 @@ impl Runtime {
             };
             let Call { context, caller, cards: theirs } = until(next).await?;
             let _contact = self.addresses.learn(vec![caller.clone()]);
-            if say(&self.site, caller.process, context, ANSWER, cards).await.is_ok()
-                && !hear(&self.site, context, CONFIRMATION).await?.is_empty()
+            if say(&self.process, caller.process, context, ANSWER, cards).await.is_ok()
+                && !hear(&self.process, context, CONFIRMATION).await?.is_empty()
             {
                 return Ok(format!("{}\n{theirs}", context.to_bits()));
             }
@@ -164,18 +172,18 @@ impl Runtime {
         let (context, _contact) = (ContextId::from_seed(seed), self.addresses.learn(vec![owner.clone()]));
         let call = format!("{number} {seed} {}\n{cards}", self.engine().listen()?);
         let mut talk = Box::pin(async {
-            say(&self.site, owner.process, switchboard(), CALL, &call).await?;
-            hear(&self.site, context, ANSWER).await
+            say(&self.process, owner.process, switchboard(), CALL, &call).await?;
+            hear(&self.process, context, ANSWER).await
         });
         let answer =
             until(|| poll_once(talk.as_mut()).map(Some).or_else(|| (waited.read() > limit).then_some(None))).await;
         let Some(answer) = answer else {
-            let _ = poll_once(std::pin::pin!(say(&self.site, owner.process, context, CONFIRMATION, "")));
+            let _ = poll_once(std::pin::pin!(say(&self.process, owner.process, context, CONFIRMATION, "")));
             return Err(error!(Port, "nobody accepted within {limit:?}; the info key `timeout` sets the seconds"));
         };
         let theirs = answer.map_err(|cause| error!(Port, "the port's owner is gone: {}", cause.message()))?;
         ensure!(!theirs.is_empty(), Port, "the port has been closed");
-        say(&self.site, owner.process, context, CONFIRMATION, "yes").await?;
+        say(&self.process, owner.process, context, CONFIRMATION, "yes").await?;
         Ok(format!("{}\n{theirs}", context.to_bits()))
     }
 }
@@ -198,15 +206,16 @@ impl Comm {
 
     /// The root trades this group's cards for a context and the other group's.
     fn meet(&self, root: u32, trade: impl AsyncFnOnce(&str) -> Result<String>) -> Result<Arc<Comm>> {
-        ensure!(!self.team().is_inter(), Comm, "this call needs an intracommunicator");
+        ensure!(!self.is_inter(), Comm, "this call needs an intracommunicator");
         self.block_on(async {
             let ours = self.cards().await?;
             let theirs = if self.rank() == root { trade(&ours).await.map(Into::into) } else { Ok(Vec::new()) };
-            let theirs = post::share(self.team(), root, theirs).await?;
+            let theirs = internal_messages::share(self.collectives(), root, theirs).await?;
             let theirs = String::from_utf8_lossy(&theirs);
             let parts = theirs.split_once('\n').and_then(|(context, cards)| Some((context.parse().ok()?, cards)));
             let (context, cards) = parts.ok_or_else(|| error!(Port, "the other side's answer is malformed"))?;
-            let remote: tutti_engine::Group = cards.lines().filter_map(Card::parse).map(|card| card.process).collect();
+            let remote: tutti_engine::Group =
+                cards.lines().filter_map(TcpAddress::parse).map(|card| card.process).collect();
             ensure!(remote.size() > 0, Port, "the other side has named no processes");
             Ok(self.connected(ContextId::from_bits(context), remote, &(ours + cards)))
         })

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use rustix::fs::{MemfdFlags, memfd_create};
 use tutti_base::JobId;
 use tutti_boot::Launch;
-use tutti_coll::Site;
+use tutti_coll::ProcessContext;
 use tutti_settings::{Assignment, Settings};
 use tutti_shm::Segment;
 
@@ -23,7 +23,7 @@ pub struct Job {
 pub struct Rank {
     pub may_see_deaths: bool,
     member: (&'static Process, &'static Launch),
-    sites: RefCell<Vec<Weak<Site>>>,
+    sites: RefCell<Vec<Weak<ProcessContext>>>,
 }
 
 impl Job {
@@ -73,7 +73,7 @@ impl Rank {
         turns::step();
         let recovers = Assignment::new("mpi_ft_enable", &self.may_see_deaths.to_string(), "the simulation");
         let runtime = Runtime::acquire_in(self.member.0, self.member.1, || Settings::with(&[recovers]), false).unwrap();
-        self.sites.borrow_mut().push(Arc::downgrade(&runtime.site));
+        self.sites.borrow_mut().push(Arc::downgrade(&runtime.process));
         runtime
     }
 }

@@ -12,7 +12,7 @@ use tutti_datatype::{Buffer, Op};
 use tutti_engine::{Delivery, Group};
 use tutti_mem::Region;
 
-use crate::{Comm, Source, World, post};
+use crate::{Comm, ReceiveFilter, World, internal_messages};
 
 /// In the place of a result, only news of a fault may come.
 fn unless_faulty<T>(rank: &Rank, result: Result<T>) -> Option<T> {
@@ -21,14 +21,14 @@ fn unless_faulty<T>(rank: &Rank, result: Result<T>) -> Option<T> {
 }
 
 fn count_peers(comm: &Comm) -> Result {
-    let [count] = comm.block_on(post::allreduce(comm.team(), Op::Sum, [1]))?;
-    assert_eq!(count, u64::from(comm.team().peers().size()));
+    let [count] = comm.block_on(internal_messages::allreduce(comm.collectives(), Op::Sum, [1]))?;
+    assert_eq!(count, u64::from(comm.peers().size()));
     Ok(())
 }
 
 /// Sends the next rank more than a queue holds, and leaves it to the library to finish that.
 fn pass_on(rank: &Rank, comm: &Arc<Comm>) {
-    let (me, size) = (comm.rank(), comm.team().peers().size());
+    let (me, size) = (comm.rank(), comm.peers().size());
     let lens = || [0, 100_000].into_iter().chain([30_000; 10]).zip(0..);
     for (len, tag) in lens() {
         let data = Buffer::from(Region::copy_of(&vec![tag as u8; len][..]));
@@ -36,7 +36,8 @@ fn pass_on(rank: &Rank, comm: &Arc<Comm>) {
         send.flatten().into_iter().for_each(|send| send.detach());
     }
     for (len, tag) in lens() {
-        let (into, source) = (Region::scratch(len), Source { rank: Some((me + size - 1) % size), tag: Some(tag) });
+        let (into, source) =
+            (Region::scratch(len), ReceiveFilter { rank: Some((me + size - 1) % size), tag: Some(tag) });
         if unless_faulty(rank, comm.receive(into.clone().into(), source).error.map_or(Ok(()), Err)).is_some() {
             assert!(into.view().to_vec() == vec![tag as u8; len]);
         }
@@ -76,7 +77,7 @@ fn sessions_restart_while_peers_are_still_ending() {
 fn disconnect_ends_on_both_sides() {
     let meet_and_part = |rank: &Rank, world: &Arc<Comm>| {
         let leader = world.rank() / 2 * 2;
-        let half = world.subset(Group::consecutive(world.team().group().process(leader), 2), None)?.unwrap();
+        let half = world.subset(Group::consecutive(world.group().process(leader), 2), None)?.unwrap();
         let both = half.intercomm(0, Ok((world, 2 - leader)), 0)?;
         count_peers(&both)?;
         (!rank.may_see_deaths).then(|| pass_on(rank, &both));

@@ -17,7 +17,7 @@ use tutti_shm::ControlBlock;
 pub(crate) use self::fabric::Fabric;
 pub use self::fabric::{FabricState, has_fabric_hardware};
 pub(crate) use self::shm::Outlet;
-pub use self::tcp::Card;
+pub use self::tcp::TcpAddress;
 pub(crate) use self::tcp::{Sockets, Tcp, TcpConfig, listen_queue_len, shortage};
 use crate::frame::Frame;
 use crate::operation::{OperationId, Operations};
@@ -198,7 +198,7 @@ impl Links {
 
     /// Whether a poll would surely find nothing to do.
     #[inline(always)]
-    pub(crate) fn is_still(&self) -> bool {
+    pub(crate) fn is_idle_poll(&self) -> bool {
         self.has_only_rings() && self.intake.news().is_none()
     }
 

@@ -10,7 +10,7 @@ mod plan;
 mod tests;
 
 use tutti_base::Result;
-use tutti_core::{Team, post};
+use tutti_core::{CollectiveGroup, internal_messages};
 use tutti_datatype::Op;
 use tutti_mem::{Region, View};
 
@@ -38,21 +38,21 @@ pub(crate) trait Exchange {
     async fn alltoall(&self, outgoing: Vec<Region>) -> Result<Vec<Region>>;
 }
 
-impl Exchange for Team {
+impl Exchange for CollectiveGroup {
     fn rank(&self) -> u32 {
-        Team::rank(self)
+        CollectiveGroup::rank(self)
     }
 
     fn size(&self) -> u32 {
-        Team::size(self)
+        CollectiveGroup::size(self)
     }
 
     async fn minimum<const N: usize>(&self, mine: [u64; N]) -> Result<[u64; N]> {
-        post::allreduce(self, Op::Min, mine).await
+        internal_messages::allreduce(self, Op::Min, mine).await
     }
 
     async fn alltoall(&self, outgoing: Vec<Region>) -> Result<Vec<Region>> {
-        post::alltoall(self, outgoing).await
+        internal_messages::alltoall(self, outgoing).await
     }
 }
 

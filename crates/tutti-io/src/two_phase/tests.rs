@@ -30,9 +30,10 @@ impl Exchange for SimulatedRank<'_> {
     }
 
     async fn minimum<const N: usize>(&self, mine: [u64; N]) -> Result<[u64; N]> {
-        let outgoing = vec![Region::copy_of(&post::to_bytes(&mine)[..]); self.size as usize];
+        let outgoing = vec![Region::copy_of(&internal_messages::to_bytes(&mine)[..]); self.size as usize];
         let incoming = self.alltoall(outgoing).await?;
-        let all: Vec<Vec<u64>> = incoming.iter().map(|bytes| post::to_words(&bytes.view().to_vec())).collect();
+        let all: Vec<Vec<u64>> =
+            incoming.iter().map(|bytes| internal_messages::to_words(&bytes.view().to_vec())).collect();
         Ok(std::array::from_fn(|index| all.iter().map(|words| words[index]).min().unwrap()))
     }
 

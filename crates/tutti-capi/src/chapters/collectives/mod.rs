@@ -38,7 +38,7 @@ impl Form {
 #[inline(always)]
 fn roles(comm: &CommObject, root: Root) -> (bool, bool) {
     match root {
-        Root::Rank(rank) => (!comm.team().is_inter() && rank == comm.rank(), true),
+        Root::Rank(rank) => (!comm.is_inter() && rank == comm.rank(), true),
         Root::Here => (true, false),
         Root::Beside => (false, false),
     }

@@ -42,9 +42,9 @@ fn sides(
     flow: Flow,
     form: &Form,
 ) -> Result<(Option<Buffer>, Blocks)> {
-    let has_both = has_all && !comm.team().is_inter();
+    let has_both = has_all && !comm.is_inter();
     let own = if has_mine { mine.or_in_place(has_both)? } else { None };
-    let blocks = if has_all { all.blocks(comm.team().peers().size())? } else { all.none() };
+    let blocks = if has_all { all.blocks(comm.peers().size())? } else { all.none() };
     if has_both && let Some(own) = &own {
         let rank = comm.rank() as usize;
         let (whole, offset, len) = match &blocks {
@@ -108,10 +108,10 @@ fn allgather_into(mine: Single, all: Many, comm: Live<CommObject>, form: Form) -
 
 #[inline(always)]
 fn exchange(send: Many, receive: Many, comm: Live<CommObject>, form: Form) -> Result {
-    let (peers, in_place) = (comm.team().peers().size(), send.buf().is_in_place() && !comm.team().is_inter());
+    let (peers, in_place) = (comm.peers().size(), send.buf().is_in_place() && !comm.is_inter());
     let (outgoing, incoming) = ((!in_place).then(|| send.blocks(peers)).transpose()?, receive.blocks(peers)?);
     match (&outgoing, &incoming) {
-        (Some(Blocks::Even(ours)), Blocks::Even(theirs)) if !comm.team().is_inter() => {
+        (Some(Blocks::Even(ours)), Blocks::Even(theirs)) if !comm.is_inter() => {
             ensure!(
                 ours.len() == theirs.len(),
                 Truncate,

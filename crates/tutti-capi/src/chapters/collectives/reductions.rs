@@ -21,7 +21,7 @@ fn operands(
     comm: &CommObject,
 ) -> Result<Reduction> {
     let reducer = op.reducer(datatype)?;
-    if send.0.is_in_place() && receive.1.is_some() && !comm.team().is_inter() {
+    if send.0.is_in_place() && receive.1.is_some() && !comm.is_inter() {
         return Ok(Reduction { send: None, receive: typed((receive.0, send.1), &datatype)?, reducer });
     }
     let (input, output) = (typed(send, &datatype)?, typed(receive, &datatype)?);

@@ -84,7 +84,7 @@ pub fn file_get_size(file: &FileObject, size: Out<u64>) -> Result {
 }
 
 pub fn file_get_group(file: &FileObject, group: Out<NewGroup>) -> Result {
-    group.set(NewGroup(file.comm().team().group().clone(), Handle::NULL))
+    group.set(NewGroup(file.comm().group().clone(), Handle::NULL))
 }
 
 pub fn file_get_amode(file: &FileObject, mode: Out<i32>) -> Result {

@@ -62,7 +62,7 @@ pub fn t_cvar_handle_free(handle: InOut<Pointer>) -> Answer {
 pub fn t_cvar_read(handle: Pointer, buf: Buf) -> Answer {
     let (parameter, settings) = (
         HANDLES.with(handle, |it| Ok(*it))?,
-        runtime().map_or_else(|_| settings(), |it| Ok(it.site.settings().clone()))?,
+        runtime().map_or_else(|_| settings(), |it| Ok(it.process.settings().clone()))?,
     );
     let bytes = match parameter.number(&settings) {
         Some(number) => (number as i32).to_ne_bytes().into(),
@@ -83,7 +83,7 @@ pub fn t_cvar_write(handle: Pointer, buf: Buf) -> Answer {
         .into(),
     };
     parameter.set(&mut settings, &value).map_err(|_| refusal(constant::T_ERR_INVALID))?;
-    if runtime().is_ok_and(|runtime| *runtime.site.settings() != settings) {
+    if runtime().is_ok_and(|runtime| *runtime.process.settings() != settings) {
         return Err(refusal(constant::T_ERR_CVAR_SET_NOT_NOW));
     }
     *WRITTEN.lock() = Some(settings);

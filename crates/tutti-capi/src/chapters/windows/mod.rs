@@ -94,7 +94,7 @@ pub fn win_free(variable: InOut<Handle<kind::Win>>) -> Result<(), Failure> {
 }
 
 pub fn win_get_group(window: &WinObject, group: Out<NewGroup>) -> Result {
-    group.set(NewGroup(window.comm().team().group().clone(), Handle::NULL))
+    group.set(NewGroup(window.comm().group().clone(), Handle::NULL))
 }
 
 pub fn win_set_info(window: &WinObject, info: Info) -> Result {

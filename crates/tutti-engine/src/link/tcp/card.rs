@@ -14,7 +14,7 @@ pub(super) const MAX_ADDRESSES: usize = 8;
 
 /// Whoever has a process's card may talk to it. Its text is `process-key-port-address-address...`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Card {
+pub struct TcpAddress {
     pub process: ProcessId,
     pub(super) key: Key,
     pub(super) port: u16,
@@ -26,10 +26,10 @@ pub struct Card {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Key(pub(super) u128);
 
-impl Card {
-    pub fn parse(text: &str) -> Option<Card> {
+impl TcpAddress {
+    pub fn parse(text: &str) -> Option<TcpAddress> {
         let mut words = text.split('-');
-        Some(Card {
+        Some(TcpAddress {
             process: ProcessId::from_bits(u64::from_str_radix(words.next()?, 16).ok()?),
             key: Key(u128::from_str_radix(words.next()?, 16).ok()?),
             port: words.next()?.parse().ok()?,
@@ -38,7 +38,7 @@ impl Card {
     }
 
     /// Where the owner of `mine` should try. An address that both have, such as a container bridge's, is its own.
-    pub(super) fn targets(&self, mine: &Card) -> Vec<SocketAddr> {
+    pub(super) fn targets(&self, mine: &TcpAddress) -> Vec<SocketAddr> {
         let mut addresses = self.addresses.clone();
         addresses.retain(|address| !mine.addresses.contains(address));
         if addresses.is_empty() {
@@ -47,7 +47,7 @@ impl Card {
         addresses.into_iter().map(|address| SocketAddr::from((address, self.port))).collect()
     }
 
-    pub(crate) fn listen(process: ProcessId, settings: &Settings) -> Result<(Card, TcpListener)> {
+    pub(crate) fn listen(process: ProcessId, settings: &Settings) -> Result<(TcpAddress, TcpListener)> {
         let addresses = allowed_addresses(settings)?;
         let host = if addresses.is_empty() { Ipv4Addr::LOCALHOST } else { Ipv4Addr::UNSPECIFIED };
         let first = settings.btl_tcp_port_min_v4;
@@ -56,7 +56,7 @@ impl Card {
             match TcpListener::bind((host, port)).and_then(|listener| Ok((listener.local_addr()?, listener))) {
                 Ok((bound, listener)) => {
                     let key = Key(u128::from_ne_bytes(random_bytes()));
-                    return Ok((Card { process, key, port: bound.port(), addresses }, listener));
+                    return Ok((TcpAddress { process, key, port: bound.port(), addresses }, listener));
                 }
                 Err(cause) if cause.kind() == ErrorKind::AddrInUse => {}
                 Err(cause) => return Err(shortage("listen on a TCP port", cause)),
@@ -99,7 +99,7 @@ fn names(list: &str, name: &str, address: Ipv4Addr) -> bool {
     list.split(',').map(str::trim).any(|item| item == name || in_subnet(item) == Some(true))
 }
 
-impl fmt::Display for Card {
+impl fmt::Display for TcpAddress {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{:x}-{:x}-{}", self.process.to_bits(), self.key.0, self.port)?;
         self.addresses.iter().try_for_each(|address| write!(out, "-{address}"))

@@ -12,7 +12,7 @@ use tutti_base::{ProcessId, random_bytes};
 use zerocopy::little_endian::{U16, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, Unaligned};
 
-use super::card::{Card, Key};
+use super::card::{Key, TcpAddress};
 use super::network::Stream;
 
 const VERSION: [u8; 8] = *b"tutti/2\n";
@@ -65,7 +65,7 @@ pub(super) struct Proof {
 }
 
 impl Signed<Hello> {
-    pub(super) fn hello(caller: &Card, callee: ProcessId, key: Key, generation: u64) -> Signed<Hello> {
+    pub(super) fn hello(caller: &TcpAddress, callee: ProcessId, key: Key, generation: u64) -> Signed<Hello> {
         let nonce = random_bytes();
         let content = Hello {
             version: VERSION,
@@ -80,7 +80,7 @@ impl Signed<Hello> {
     }
 
     /// The caller and its key, unless the hello is a stranger's or is meant for another process.
-    pub(super) fn verify(&self, callee: &Card) -> Option<(ProcessId, Key)> {
+    pub(super) fn verify(&self, callee: &TcpAddress) -> Option<(ProcessId, Key)> {
         let hello = &self.content;
         let is_for_callee = hello.version == VERSION && hello.callee == callee.process.to_bits();
         if !is_for_callee || !self.is_signed(callee.key, Purpose::Hello, &[]) {

@@ -22,7 +22,7 @@ mod state;
 mod tests;
 mod transport;
 
-pub use self::card::Card;
+pub use self::card::TcpAddress;
 pub(crate) use self::errors::shortage;
 pub(crate) use self::sockets::{Sockets, listen_queue_len};
 pub(crate) use self::state::{Tcp, TcpConfig};

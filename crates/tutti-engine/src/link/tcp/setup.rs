@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tutti_base::{ProcessId, Result, error};
 
-use super::card::{Card, MAX_ADDRESSES};
+use super::card::{MAX_ADDRESSES, TcpAddress};
 use super::connection::{Connection, Link, State};
 use super::dial::{Circumstances, Verdict};
 use super::errors::{is_out_of_descriptors, shortage};
@@ -107,7 +107,7 @@ impl<N: Network> Tcp<N> {
             return Ok(peer.called.clone());
         }
         let Some(text) = self.config.directory.card(process)? else { return Ok(None) };
-        let card = str::from_utf8(&text).ok().and_then(Card::parse);
+        let card = str::from_utf8(&text).ok().and_then(TcpAddress::parse);
         let card =
             card.ok_or_else(|| error!(Other, "rank {} does not use TCP; give all ranks the same btl", process.rank()))?;
         Ok(Some(Endpoint { key: card.key, targets: card.targets(&self.card) }))

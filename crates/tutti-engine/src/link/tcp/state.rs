@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tutti_base::{Error, ProcessId, error};
 use tutti_mem::Region;
 
-use super::card::{Card, Key};
+use super::card::{Key, TcpAddress};
 use super::clock::Clock;
 use super::connection::Connection;
 use super::gather::Gathering;
@@ -30,7 +30,7 @@ pub(crate) struct TcpConfig {
 
 pub(crate) struct Tcp<N: Network> {
     pub(super) config: TcpConfig,
-    pub(super) card: Card,
+    pub(super) card: TcpAddress,
     pub(super) clock: Clock,
     pub(super) connections: FxHashMap<Token, Connection<N::Stream>>,
     pub(super) network: N,
@@ -57,7 +57,7 @@ pub(crate) struct Tcp<N: Network> {
 }
 
 impl<N: Network> Tcp<N> {
-    pub(crate) fn new(config: TcpConfig, card: Card, network: N) -> Tcp<N> {
+    pub(crate) fn new(config: TcpConfig, card: TcpAddress, network: N) -> Tcp<N> {
         Tcp {
             config,
             card,

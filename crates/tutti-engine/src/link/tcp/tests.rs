@@ -10,7 +10,7 @@ use tutti_base::{Error, JobId, ProcessId, Result};
 use tutti_datatype::{Basic, Buffer, Datatype};
 use tutti_mem::Region;
 
-use super::card::{Card, Key};
+use super::card::{Key, TcpAddress};
 use super::network::{Network, Stream, Token};
 use super::setup::MAX_STRANGERS;
 use super::simulation::{Host, Internet, Socket};
@@ -27,7 +27,7 @@ const EAGER_LIMIT: usize = 64 << 10;
 /// The launcher's part.
 #[derive(Default)]
 struct Registry {
-    cards: Mutex<HashMap<ProcessId, Card>>,
+    cards: Mutex<HashMap<ProcessId, TcpAddress>>,
     losses: Mutex<Vec<Error>>,
     warnings: Mutex<Vec<String>>,
 }
@@ -108,10 +108,10 @@ impl Job {
     fn start(&mut self, rank: usize) {
         let host = self.internet.listen();
         let process = self.processes[rank];
-        let card = Card { process, key: Key(self.random.u128(..)), port: host.port, addresses: Vec::new() };
+        let card = TcpAddress { process, key: Key(self.random.u128(..)), port: host.port, addresses: Vec::new() };
         // Peers see a second address, to which there is no route.
         let addresses = vec![Ipv4Addr::new(10, 0, 0, 1), Ipv4Addr::LOCALHOST];
-        self.registry.cards.lock().unwrap().insert(process, Card { addresses, ..card.clone() });
+        self.registry.cards.lock().unwrap().insert(process, TcpAddress { addresses, ..card.clone() });
         let job_size = self.processes.len() as u32;
         let directory = self.registry.clone();
         let config = TcpConfig { directory, job_size, may_overflow: self.may_overflow, timeout: TIMEOUT };

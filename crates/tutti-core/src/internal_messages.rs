@@ -1,7 +1,7 @@
 //! The library's own small talk: messages of unknown length, and collectives on plain numbers.
 
 use tutti_base::{Class, Error, ProcessId, Result};
-use tutti_coll::{Blocks, Collective, Reduction, Root, Team, until};
+use tutti_coll::{Blocks, Collective, CollectiveGroup, Reduction, Root, until};
 use tutti_datatype::{Basic, Op, Reducer};
 use tutti_engine::{Delivery, Engine, Envelope, Pattern, Pending};
 use tutti_mem::Region;
@@ -30,21 +30,21 @@ pub async fn receive(engine: &Engine, pattern: Pattern) -> Result<(u32, Region)>
 }
 
 /// The words of all ranks of the group that the team's ranks refer to, in rank order.
-pub async fn allgather<const N: usize>(team: &Team, mine: [u64; N]) -> Result<Vec<[u64; N]>> {
+pub async fn allgather<const N: usize>(team: &CollectiveGroup, mine: [u64; N]) -> Result<Vec<[u64; N]>> {
     let all = Region::scratch(8 * N * team.peers().size() as usize);
     let mine = Some(Region::copy_of(&to_bytes(&mine)[..]).into());
     team.perform(Collective::Allgather { mine, all: Blocks::Even(all.clone().into()) }).await?;
     Ok(to_words(&all.view().to_vec()).as_chunks().0.to_vec())
 }
 
-pub async fn allreduce<const N: usize>(team: &Team, op: Op, mine: [u64; N]) -> Result<[u64; N]> {
+pub async fn allreduce<const N: usize>(team: &CollectiveGroup, op: Op, mine: [u64; N]) -> Result<[u64; N]> {
     let (words, reducer) = (Region::copy_of(&to_bytes(&mine)[..]), Reducer::new(op, &Basic::Uint64.into())?);
     team.perform(Collective::Allreduce(Reduction { send: None, receive: words.clone().into(), reducer })).await?;
     Ok(to_words(&words.view().to_vec()).as_chunks().0[0])
 }
 
 /// Sends each rank its bytes, and gives what each has sent.
-pub async fn alltoall(team: &Team, outgoing: Vec<Region>) -> Result<Vec<Region>> {
+pub async fn alltoall(team: &CollectiveGroup, outgoing: Vec<Region>) -> Result<Vec<Region>> {
     let lens = Region::copy_of(&to_bytes(&Vec::from_iter(outgoing.iter().map(|bytes| bytes.len() as u64)))[..]);
     team.perform(Collective::Alltoall { send: None, receive: Blocks::Even(lens.clone().into()) }).await?;
     let incoming: Vec<Region> =
@@ -55,7 +55,7 @@ pub async fn alltoall(team: &Team, outgoing: Vec<Region>) -> Result<Vec<Region>>
 }
 
 /// All ranks' bytes, joined in rank order, on every rank.
-pub async fn concatenate(team: &Team, mine: &[u8]) -> Result<Vec<u8>> {
+pub async fn concatenate(team: &CollectiveGroup, mine: &[u8]) -> Result<Vec<u8>> {
     let all: Vec<Region> =
         allgather(team, [mine.len() as u64]).await?.iter().map(|[len]| Region::scratch(*len as usize)).collect();
     let blocks = Blocks::Listed(all.iter().cloned().map(Into::into).collect());
@@ -64,7 +64,7 @@ pub async fn concatenate(team: &Team, mine: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// Gives all ranks the bytes or the error that `root` has. What the others pass is ignored.
-pub async fn share(team: &Team, root: u32, result: Result<Vec<u8>>) -> Result<Vec<u8>> {
+pub async fn share(team: &CollectiveGroup, root: u32, result: Result<Vec<u8>>) -> Result<Vec<u8>> {
     let (class, bytes) = result.map_or_else(|error| (error.class() as u64, error.message().into()), |bytes| (0, bytes));
     let bcast = |data: &Region| team.perform(Collective::Bcast { data: data.clone().into(), root: Root::Rank(root) });
     let header = Region::copy_of(&to_bytes(&[class, bytes.len() as u64])[..]);
@@ -78,7 +78,7 @@ pub async fn share(team: &Team, root: u32, result: Result<Vec<u8>>) -> Result<Ve
 }
 
 /// Fails on all ranks if it has on any, with the rank's own error or else that of the lowest rank.
-pub async fn all_succeed<T>(team: &Team, result: Result<T>) -> Result<T> {
+pub async fn all_succeed<T>(team: &CollectiveGroup, result: Result<T>) -> Result<T> {
     let [first] = allreduce(team, Op::Min, [if result.is_ok() { u64::MAX } else { team.rank().into() }]).await?;
     if first == u64::MAX {
         return result;
