@@ -27,6 +27,9 @@ lint:
 	target/lint/bin/ruff check .
 	target/lint/bin/mypy examples packaging scripts/bench scripts/judges
 	target/lint/bin/mypy $(addprefix scripts/judges/,harness.py hosts mpi4py mpich-suite)
+	target/lint/bin/mypy scripts/lint
+	python3 scripts/lint/test_import_cycles.py
+	scripts/lint/import_cycles.py
 
 dist: stage
 	python3 packaging/backend.py "$(STAGE)" dist
