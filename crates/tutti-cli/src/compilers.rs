@@ -1,11 +1,12 @@
 //! The compiler wrappers, which answer the queries of both Open MPI's and MPICH's.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use crate::{Result, VERSION};
+use tutti_launch::installation::{VERSION, prefix};
+use tutti_launch::{CLASS_PATH_FLAGS, Result, print};
 
 pub const USAGE: &str = "\
 usage: mpicc|mpicxx|mpifort|mpijavac [FLAGS] [ARGUMENTS OF THE COMPILER]
@@ -18,93 +19,163 @@ usage: mpicc|mpicxx|mpifort|mpijavac [FLAGS] [ARGUMENTS OF THE COMPILER]
 TUTTI_CC, TUTTI_CXX and TUTTI_FC choose the compiler. So do their OMPI_ and MPICH_ forms.
 ";
 
-/// Each ABI's name, its folder of headers, and its library.
-const ABIS: [(&str, &str, &str); 3] = [
-    ("standard", "include", "mpi_abi"),
-    ("mpich", "include/mpich", "mpich"),
-    ("openmpi", "include/openmpi", "mpi_ompi"),
+/// With any of these, the compiler stops before it links.
+const COMPILE_ONLY_FLAGS: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
+
+struct Abi {
+    name: &'static str,
+    /// Their folder in the installation.
+    headers: &'static str,
+    library: &'static str,
+}
+
+const ABIS: [Abi; 3] = [
+    Abi { name: "standard", headers: "include", library: "mpi_abi" },
+    Abi { name: "mpich", headers: "include/mpich", library: "mpich" },
+    Abi { name: "openmpi", headers: "include/openmpi", library: "mpi_ompi" },
 ];
 
+#[derive(PartialEq, Eq)]
+struct Language {
+    /// The usual name of the variable for its compiler.
+    variable: &'static str,
+    default_compiler: &'static str,
+}
+
+const C: Language = Language { variable: "CC", default_compiler: "cc" };
+const CXX: Language = Language { variable: "CXX", default_compiler: "c++" };
+const FORTRAN: Language = Language { variable: "FC", default_compiler: "gfortran" };
+
+/// What a wrapper adds to the compiler's arguments.
+struct Additions {
+    header_folder: String,
+    /// The usual `mpif.h` needs Fortran 2003, so another must come first.
+    is_fortran_95: bool,
+    library_folder: String,
+    libraries: Vec<String>,
+}
+
 pub fn run(wrapper: &str, mut words: Vec<OsString>) -> Result<u8> {
-    let (variable, default) = match wrapper {
-        "mpicc" => ("CC", "cc"),
-        "mpicxx" | "mpic++" | "mpiCC" => ("CXX", "c++"),
-        "mpifort" | "mpif90" | "mpif77" => ("FC", "gfortran"),
+    let language = match wrapper {
+        "mpicc" => C,
+        "mpicxx" | "mpic++" | "mpiCC" => CXX,
+        "mpifort" | "mpif90" | "mpif77" => FORTRAN,
         "mpijavac" => return javac(words),
         _ => return Err("Tutti has no command of this name".into()),
     };
-    let mut take = |wanted: &dyn Fn(&str) -> Option<String>| {
-        let taken: Vec<_> = words.extract_if(.., |word| word.to_str().and_then(wanted).is_some()).collect();
-        taken.last().and_then(|word| wanted(word.to_str()?))
-    };
-    let abi = take(&|word| word.strip_prefix("--abi=").map(String::from))
-        .or(env::var("TUTTI_ABI").ok())
-        .unwrap_or("standard".into());
-    let (_, headers, library) = ABIS
-        .iter()
-        .find(|it| it.0 == abi)
-        .ok_or_else(|| format!("the ABI {abi:?} is none of standard, mpich and openmpi"))?;
-    let chosen = take(&|word| word.strip_prefix(&format!("-{}=", variable.to_lowercase())).map(String::from));
-    let chosen = chosen
-        .or_else(|| ["TUTTI", "OMPI", "MPICH"].iter().find_map(|prefix| env::var(format!("{prefix}_{variable}")).ok()));
-    let compiler: Vec<String> = chosen.as_deref().unwrap_or(default).split_whitespace().map(String::from).collect();
-    let query = take(&|word| match word.trim_start_matches('-') {
-        "show" | "showme" | "compile-info" | "compile_info" | "link-info" | "link_info" if word.starts_with('-') => {
-            Some(String::new())
-        }
-        name => name.strip_prefix("showme:").filter(|_| word.starts_with('-')).map(String::from),
-    });
-    let [headers, libraries] = [headers, "lib"].map(|folder| crate::prefix().join(folder).display().to_string());
-    if variable == "FC" && !crate::prefix().join("include/mpi.mod").exists() {
-        return Err("this Tutti was built without a Fortran compiler".into());
+    let abi = take_abi(&mut words)?;
+    let compiler = take_compiler(&mut words, &language);
+    let query = take_last(&mut words, parse_query);
+    let additions = Additions::new(abi, &language, &words)?;
+    let is_input = |word: &OsString| word == "-" || !word.as_encoded_bytes().starts_with(b"-");
+    let only_compiles = words.iter().any(|word| COMPILE_ONLY_FLAGS.iter().any(|flag| word == flag));
+    let links = (query.is_some() || words.iter().any(is_input)) && !only_compiles;
+
+    let mut command: Vec<OsString> = compiler.iter().chain(&additions.compile_flags()).map(Into::into).collect();
+    command.extend(words.iter().cloned());
+    if links {
+        command.extend(additions.link_flags().into_iter().map(Into::into));
     }
-    let mut compile = vec![format!("-I{headers}")];
-    if variable == "FC" && words.iter().any(|word| word == "-std=f95") {
-        // The usual mpif.h needs Fortran 2003.
-        compile.insert(0, format!("-I{headers}/f95"));
-    }
-    let fortran = (variable == "FC").then(|| format!("-ltutti_f08_{abi}"));
-    let link: Vec<String> = [format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")]
-        .into_iter()
-        .chain(fortran)
-        .chain([format!("-l{library}")])
-        .collect();
-    let has = |flags: &[&str]| words.iter().any(|word| flags.iter().any(|flag| word == flag));
-    let has_input =
-        query.is_some() || words.iter().any(|word| !word.as_encoded_bytes().starts_with(b"-") || word == "-");
-    let links = has_input && !has(&["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"]);
-    let added = |flags: &[String]| flags.iter().map(OsString::from).collect::<Vec<_>>();
-    let command = [added(&compiler), added(&compile), words.clone(), added(if links { &link } else { &[] })].concat();
     let answer = match query.as_deref() {
         None if words.is_empty() => return Err(format!("no input was given\n{USAGE}")),
-        None => return Err(execute(&command)),
+        None => return execute(&command),
         Some("") => command.iter().map(|word| word.to_string_lossy().into()).collect(),
-        Some("compile") => compile,
-        Some("link") => link,
+        Some("compile") => additions.compile_flags(),
+        Some("link") => additions.link_flags(),
         Some("command") => compiler,
-        Some("incdirs") => vec![headers],
-        Some("libdirs") => vec![libraries],
-        Some("libs") => link.iter().filter_map(|flag| flag.strip_prefix("-l")).map(String::from).collect(),
-        Some("version") => return crate::print(&format!("{wrapper}: Tutti {VERSION}\n")),
+        Some("incdirs") => vec![additions.header_folder],
+        Some("libdirs") => vec![additions.library_folder],
+        Some("libs") => additions.libraries,
+        Some("version") => return print(&format!("{wrapper}: Tutti {VERSION}\n")),
         Some(other) => return Err(format!("there is no query --showme:{other}")),
     };
-    let quoted = |word: &String| if word.contains(' ') { format!("\"{word}\"") } else { word.clone() };
-    crate::print(&(answer.iter().map(quoted).collect::<Vec<_>>().join(" ") + "\n"))
+    let quote = |word: String| if word.contains(' ') { format!("\"{word}\"") } else { word };
+    print(&(Vec::from_iter(answer.into_iter().map(quote)).join(" ") + "\n"))
+}
+
+impl Additions {
+    fn new(abi: &Abi, language: &Language, words: &[OsString]) -> Result<Additions> {
+        let prefix = prefix();
+        let mut libraries = Vec::new();
+        if *language == FORTRAN {
+            if !prefix.join("include/mpi.mod").exists() {
+                return Err("this Tutti was built without a Fortran compiler".into());
+            }
+            libraries.push(format!("tutti_f08_{}", abi.name));
+        }
+        libraries.push(abi.library.into());
+        Ok(Additions {
+            header_folder: prefix.join(abi.headers).display().to_string(),
+            is_fortran_95: *language == FORTRAN && words.iter().any(|word| word == "-std=f95"),
+            library_folder: prefix.join("lib").display().to_string(),
+            libraries,
+        })
+    }
+
+    fn compile_flags(&self) -> Vec<String> {
+        let flag = format!("-I{}", self.header_folder);
+        if self.is_fortran_95 { vec![format!("{flag}/f95"), flag] } else { vec![flag] }
+    }
+
+    fn link_flags(&self) -> Vec<String> {
+        let mut flags = vec![format!("-L{}", self.library_folder), format!("-Wl,-rpath,{}", self.library_folder)];
+        flags.extend(self.libraries.iter().map(|library| format!("-l{library}")));
+        flags
+    }
+}
+
+/// Removes the words that `parse` understands, and gives what it has made of the last.
+fn take_last(words: &mut Vec<OsString>, parse: impl Fn(&str) -> Option<&str>) -> Option<String> {
+    let mut last = None;
+    words.retain(|word| match word.to_str().and_then(&parse) {
+        Some(value) => {
+            last = Some(value.into());
+            false
+        }
+        None => true,
+    });
+    last
+}
+
+fn take_abi(words: &mut Vec<OsString>) -> Result<&'static Abi> {
+    let chosen = take_last(words, |word| word.strip_prefix("--abi=")).or_else(|| env::var("TUTTI_ABI").ok());
+    let name = chosen.as_deref().unwrap_or("standard");
+    let abi = ABIS.iter().find(|abi| abi.name == name);
+    abi.ok_or_else(|| format!("the ABI {name:?} is none of standard, mpich and openmpi"))
+}
+
+/// The compiler and its first arguments: from a flag such as MPICH's `-cc=`, or else from a variable.
+fn take_compiler(words: &mut Vec<OsString>, language: &Language) -> Vec<String> {
+    let flag = format!("-{}=", language.variable.to_lowercase());
+    let variable = |vendor: &str| env::var(format!("{vendor}_{}", language.variable)).ok();
+    let chosen = take_last(words, |word| word.strip_prefix(&flag))
+        .or_else(|| ["TUTTI", "OMPI", "MPICH"].into_iter().find_map(variable));
+    chosen.as_deref().unwrap_or(language.default_compiler).split_whitespace().map(String::from).collect()
+}
+
+/// What a word asks to be shown. That is empty for the whole command.
+fn parse_query(word: &str) -> Option<&str> {
+    match word.strip_prefix('-')?.trim_start_matches('-') {
+        "show" | "showme" | "compile-info" | "compile_info" | "link-info" | "link_info" => Some(""),
+        name => name.strip_prefix("showme:"),
+    }
 }
 
 fn javac(mut words: Vec<OsString>) -> Result<u8> {
-    let jar = crate::prefix().join("lib/mpi.jar");
+    let jar = prefix().join("lib/mpi.jar");
     if !jar.exists() {
         return Err("this Tutti was built without a JDK".into());
     }
-    let flag = words.iter().position(|word| ["-cp", "-classpath", "--class-path"].iter().any(|flag| word == flag));
-    let given =
-        flag.filter(|index| index + 1 < words.len()).and_then(|index| words.drain(index..index + 2).next_back());
-    let path = [given.or_else(|| env::var_os("CLASSPATH")).unwrap_or(".".into()), jar.into()].join(":".as_ref());
-    Err(execute(&[vec!["javac".into(), "-cp".into(), path], words].concat()))
+    let class_path = match words.iter().position(|word| CLASS_PATH_FLAGS.iter().any(|flag| word == flag)) {
+        Some(index) if index + 1 < words.len() => words.drain(index..index + 2).next_back(),
+        _ => env::var_os("CLASSPATH"),
+    };
+    let class_path = [class_path.unwrap_or(".".into()), jar.into()].join(OsStr::new(":"));
+    execute(&[vec!["javac".into(), "-cp".into(), class_path], words].concat())
 }
 
 /// It returns only with why it cannot.
-fn execute(command: &[OsString]) -> String {
-    format!("cannot run {}: {}", command[0].display(), Command::new(&command[0]).args(&command[1..]).exec())
+fn execute(command: &[OsString]) -> Result<u8> {
+    let cause = Command::new(&command[0]).args(&command[1..]).exec();
+    Err(format!("cannot run {}: {cause}", command[0].display()))
 }

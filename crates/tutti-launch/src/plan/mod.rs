@@ -7,3 +7,4 @@ mod program;
 
 pub use host_table::HostTable;
 pub use job::Planner;
+pub use program::CLASS_PATH_FLAGS;

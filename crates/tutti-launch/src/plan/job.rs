@@ -127,7 +127,7 @@ mod tests {
     }
 
     fn parse(line: &str) -> Options {
-        Options::parse(line.split(' ').map(Into::into).collect()).unwrap()
+        crate::options::parse(line.split(' ').map(Into::into).collect()).unwrap()
     }
 
     fn hosts_of(line: &str) -> String {

@@ -1,4 +1,4 @@
-//! What ranks tell and ask the launcher. `Agent` in `tutti-boot` is the other side.
+//! What ranks tell and ask the launcher. `Native` in `tutti-boot` is the other side.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -10,7 +10,7 @@ use super::folding::Finding;
 use super::jobs::Phase;
 use super::state::Head;
 use crate::error::Result;
-use crate::options::Options;
+use crate::options;
 use crate::protocol::{Frame, HostId, JobKey, Order, RankId};
 
 const SUCCESS: &str = "rc=0";
@@ -112,7 +112,7 @@ impl Head {
             return Ok(());
         }
         let words = words.split(|byte| *byte == 0).map(|word| OsStr::from_bytes(word).into());
-        let mut options = Options::parse(words.collect())?;
+        let mut options = options::parse(words.collect())?;
         options.variables = self.options.variables.then(&options.variables);
         options.label = self.options.label.clone();
         options.universe_size = self.options.universe_size;
