@@ -1,7 +1,7 @@
-//! How a rank gets hold of its socket to the agent and of the host's shared memory.
+//! Asks the agent for a rank's descriptors, if those that the process should have inherited are closed.
 //!
-//! It inherits both. If a wrapper has closed them, it asks the agent for new ones. So does a program that a rank starts,
-//! which has the rank's ticket too; the agent refuses that one, since the rank is taken.
+//! A wrapper may have closed them. Or the process is a program that a rank has started, which has the rank's ticket too.
+//! The agent refuses that one, since the rank is taken.
 
 use std::fs;
 use std::io::{self, ErrorKind, IoSliceMut, Write};
@@ -13,23 +13,11 @@ use std::os::unix::net::{SocketAddr, UnixStream};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use tutti_base::{Result, ensure};
 
-use crate::sys;
+use crate::inherited::Attachment;
 use crate::ticket::{Descriptor, Ticket};
-
-/// They stay open for as long as the process lives.
-pub(crate) struct Attachment {
-    pub socket: BorrowedFd<'static>,
-    pub segment: BorrowedFd<'static>,
-}
 
 /// `None` if this process has a ticket but is no rank, and so is a job of its own.
 pub(crate) fn attach(ticket: &Ticket) -> Result<Option<Attachment>> {
-    let adopt = |descriptor: Descriptor| sys::adopt(descriptor.number, |file| file.st_ino == descriptor.inode);
-    if let Some(socket) = adopt(ticket.socket)
-        && let Some(segment) = adopt(ticket.segment)
-    {
-        return Ok(Some(Attachment { socket, segment }));
-    }
     // It has nobody to talk to, and a test runner may start many such programs.
     if ticket.map.size() == 1 && ticket.parent.is_none() {
         return Ok(None);

@@ -3,29 +3,26 @@
 use std::env;
 use std::io::Write;
 use std::os::fd::OwnedFd;
-use std::sync::{OnceLock, mpsc};
-use std::thread;
-use std::time::Duration;
+use std::sync::OnceLock;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use tutti_base::{JobId, Result, error};
 
 use crate::foreign::Foreign;
+use crate::map::RankMap;
 use crate::native::Native;
-use crate::{ProgramInfo, RankMap, Ticket, sys};
+use crate::place::{Place, ProgramInfo};
+use crate::ticket::Ticket;
+use crate::{cpus, streams, sys};
 
 /// What the launcher has told this process, and the way to reach it. It outlives every start and end of MPI.
 pub struct Launch {
-    pub(crate) job: JobId,
-    pub(crate) rank: u32,
-    pub(crate) map: RankMap,
-    pub(crate) appnum: Option<u32>,
-    pub(crate) universe_size: Option<u32>,
-    pub(crate) program: ProgramInfo,
-    pub(crate) launcher: Launcher,
+    job: JobId,
+    place: Place,
+    launcher: Launcher,
 }
 
-pub(crate) enum Launcher {
+enum Launcher {
     /// With the segment, if there are other ranks to share one.
     None(Option<OwnedFd>),
     Native(Native),
@@ -40,20 +37,28 @@ impl Launch {
     }
 
     fn discover() -> Result<Launch> {
-        let found = match env::var_os(Ticket::VARIABLE) {
-            _ if env::var_os("TUTTI_ALONE").is_some() => None,
-            Some(text) => Native::join(Ticket::parse(text.as_encoded_bytes())?)?,
-            None => Foreign::join()?,
-        };
-        let mut launch = found.unwrap_or_else(|| Launch::unattended(JobId::random(), 0, 1, None));
-        launch.program.folder = launch.program.folder.or_else(|| env::current_dir().ok());
+        let joined = if env::var_os("TUTTI_ALONE").is_some() { None } else { Launch::join()? };
+        let mut launch = joined.unwrap_or_else(|| Launch::unattended(JobId::random(), 0, 1, None));
+        if launch.place.program.folder.is_none() {
+            launch.place.program.folder = env::current_dir().ok();
+        }
         Ok(launch)
+    }
+
+    /// With a ticket, the variables of other launchers are only those that Tutti's sets for scripts.
+    fn join() -> Result<Option<Launch>> {
+        if env::var_os(Ticket::VARIABLE).is_some() {
+            let Some((native, place)) = Native::join()? else { return Ok(None) };
+            return Ok(Some(Launch { job: native.job, place, launcher: Launcher::Native(native) }));
+        }
+        let Some((foreign, place)) = Foreign::join()? else { return Ok(None) };
+        sys::at_exit(leave_foreign_launcher);
+        Ok(Some(Launch { job: foreign.job, place, launcher: Launcher::Foreign(foreign) }))
     }
 
     /// A rank that no launcher watches: a program that was started by itself, or one of a simulation.
     pub fn unattended(job: JobId, rank: u32, size: u32, segment: Option<OwnedFd>) -> Launch {
-        let (map, launcher) = (RankMap::one_node(size), Launcher::None(segment));
-        Launch { job, rank, map, appnum: None, universe_size: None, program: ProgramInfo::default(), launcher }
+        Launch { job, place: Place::new(rank, RankMap::one_node(size)), launcher: Launcher::None(segment) }
     }
 
     pub fn job(&self) -> JobId {
@@ -62,31 +67,31 @@ impl Launch {
 
     /// The rank in `MPI_COMM_WORLD`.
     pub fn rank(&self) -> u32 {
-        self.rank
+        self.place.rank
     }
 
     /// The size of `MPI_COMM_WORLD`.
     pub fn size(&self) -> u32 {
-        self.map.size()
+        self.place.map.size()
     }
 
     /// Which of the launcher's programs this process runs.
     pub fn appnum(&self) -> Option<u32> {
-        self.appnum
+        self.place.appnum
     }
 
     /// How that program was started.
     pub fn program(&self) -> &ProgramInfo {
-        &self.program
+        &self.place.program
     }
 
     /// How many processes the job's hosts have room for.
     pub fn universe_size(&self) -> Option<u32> {
-        self.universe_size
+        self.place.universe_size
     }
 
     pub fn map(&self) -> &RankMap {
-        &self.map
+        &self.place.map
     }
 
     /// Tutti's own launcher, if that started this process.
@@ -99,7 +104,7 @@ impl Launch {
         match &self.launcher {
             Launcher::Native(native) => native.usable_cpus,
             Launcher::Foreign(foreign) => foreign.usable_cpus,
-            Launcher::None(_) => crate::usable_cpus(),
+            Launcher::None(_) => cpus::usable_cpus(),
         }
     }
 
@@ -118,7 +123,7 @@ impl Launch {
     pub fn enter(&self) {
         match &self.launcher {
             Launcher::Native(native) => native.notify(&format!("cmd=enter pid={}", std::process::id())),
-            Launcher::Foreign(foreign) => foreign.set_inside(true),
+            Launcher::Foreign(foreign) => foreign.set_in_mpi(true),
             Launcher::None(_) => {}
         }
     }
@@ -127,16 +132,16 @@ impl Launch {
     pub fn leave(&self, balance: i64) {
         match &self.launcher {
             Launcher::Native(native) => native.notify(&format!("cmd=leave balance={balance}")),
-            Launcher::Foreign(foreign) => foreign.set_inside(false),
+            Launcher::Foreign(foreign) => foreign.set_in_mpi(false),
             Launcher::None(_) => {}
         }
     }
 
     /// Ends the whole job. The message is printed after the rank's name, and the code becomes the exit status.
     pub fn abort(&self, code: i32, message: &str) -> ! {
-        flush_files();
+        streams::flush_all();
         if self.native().is_none_or(|native| native.abort(code, message).is_err()) {
-            let report = format!("tutti: rank {} aborted the job with code {code}: {message}\n", self.rank);
+            let report = format!("tutti: rank {} aborted the job with code {code}: {message}\n", self.place.rank);
             let _ = std::io::stderr().write_all(report.as_bytes());
         }
         if let Launcher::Foreign(foreign) = &self.launcher {
@@ -145,37 +150,29 @@ impl Launch {
         sys::exit_now(abort_status(code))
     }
 
-    /// Publishes how this process can be reached. Under other launchers than Tutti's, every rank must call it.
-    pub fn publish_card(&self, card: &[u8]) -> Result {
+    /// Publishes this process's endpoint address. Under other launchers than Tutti's, every rank must call it.
+    pub fn publish_address(&self, address: &[u8]) -> Result {
         match &self.launcher {
-            Launcher::Native(native) => native.publish_card(card),
-            Launcher::Foreign(foreign) => foreign.publish_card(card),
+            Launcher::Native(native) => native.publish_address(address),
+            Launcher::Foreign(foreign) => foreign.publish_address(address),
             Launcher::None(_) => Ok(()),
         }
     }
 
-    /// A rank's card, or `None` if it has none yet.
-    pub fn card_of(&self, rank: u32) -> Result<Option<Vec<u8>>> {
+    /// A rank's endpoint address, or `None` if it has none yet.
+    pub fn address_of(&self, rank: u32) -> Result<Option<Vec<u8>>> {
         match &self.launcher {
-            Launcher::Native(native) => native.card_of(rank),
-            Launcher::Foreign(foreign) => foreign.card_of(rank).map(Some),
+            Launcher::Native(native) => native.address_of(rank),
+            Launcher::Foreign(foreign) => foreign.address_of(rank).map(Some),
             Launcher::None(_) => Err(error!(Rank, "this job has no rank {rank}")),
         }
     }
 }
 
-/// Writes out what the program has buffered for its files. Another thread does it, and is not waited for for ever, since
-/// a stream may be locked by a thread that reads from it, or by the very statement that aborts.
-fn flush_files() {
-    const LONGEST_WAIT: Duration = Duration::from_secs(2);
-    sys::flush_stdout();
-    let (done, waiter) = mpsc::channel();
-    let _ = thread::Builder::new().spawn(move || {
-        sys::flush_c_streams();
-        sys::flush_fortran_units();
-        let _ = done.send(());
-    });
-    let _ = waiter.recv_timeout(LONGEST_WAIT);
+extern "C" fn leave_foreign_launcher() {
+    if let Ok(Launch { launcher: Launcher::Foreign(foreign), .. }) = Launch::get() {
+        foreign.exit();
+    }
 }
 
 /// The exit status for an abort's code. A code that is not zero never looks like success.

@@ -1,6 +1,7 @@
 //! Which rank runs on which node.
 
 use std::fmt;
+use std::ops::Range;
 
 use tutti_base::JobId;
 
@@ -20,58 +21,72 @@ pub struct RankMap {
 /// `each` consecutive ranks on each of `nodes` consecutive nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Block {
+    /// It is set when the block gets its place in a map.
     first_rank: u32,
     first_node: u32,
     nodes: u32,
     each: u32,
 }
 
+impl Block {
+    fn new(first_node: u32, nodes: u32, each: u32) -> Block {
+        Block { first_rank: 0, first_node, nodes, each }
+    }
+
+    /// Reads `first node,nodes,ranks on each`, or a bare number that stands for one rank on that node.
+    fn parse(text: &str) -> Option<Block> {
+        let numbers: Option<Vec<u32>> = text.split(',').map(|number| number.parse().ok()).collect();
+        match numbers?[..] {
+            [node] => Some(Block::new(node, 1, 1)),
+            [first_node, nodes, each] => Some(Block::new(first_node, nodes, each)),
+            _ => None,
+        }
+    }
+}
+
 impl RankMap {
     /// All ranks on one node.
     pub fn one_node(size: u32) -> RankMap {
-        let blocks = vec![Block { first_rank: 0, first_node: 0, nodes: 1, each: size }];
-        RankMap { blocks, period: size, size, nodes: 1 }
+        RankMap { blocks: vec![Block::new(0, 1, size)], period: size, size, nodes: 1 }
     }
 
     /// Compresses a list of each rank's node. There is no map of no ranks, or of too many.
     pub fn from_nodes(nodes: &[u32]) -> Option<RankMap> {
         let size = u32::try_from(nodes.len()).ok()?;
         if nodes.iter().all(|&node| node == 0) {
-            return RankMap::from_blocks([[0, 1, size]], size);
+            return RankMap::from_blocks(vec![Block::new(0, 1, size)], size);
         }
-        let mut blocks: Vec<[u32; 3]> = Vec::new();
-        for run in nodes[..shortest_period(nodes)].chunk_by(|a, b| a == b) {
+        let mut blocks: Vec<Block> = Vec::new();
+        for run in nodes[..shortest_period(nodes)].chunk_by(|before, after| before == after) {
+            let each = run.len() as u32;
             match blocks.last_mut() {
-                Some([first, count, each]) if *first + *count == run[0] && *each as usize == run.len() => *count += 1,
-                _ => blocks.push([run[0], 1, run.len() as u32]),
+                Some(last) if last.first_node + last.nodes == run[0] && last.each == each => last.nodes += 1,
+                _ => blocks.push(Block::new(run[0], 1, each)),
             }
         }
         RankMap::from_blocks(blocks, size)
     }
 
-    /// Reads `(vector,(first node,nodes,ranks on each),...)`, where a bare number stands for one rank on that node.
+    /// Reads `(vector,(first node,nodes,ranks on each),...)`.
     pub fn parse(text: &str, size: u32) -> Option<RankMap> {
         let mut rest = text.strip_prefix("(vector")?.strip_suffix(')')?;
         let mut blocks = Vec::new();
         while !rest.is_empty() {
             rest = rest.strip_prefix(',')?;
-            let item;
-            (item, rest) = match rest.strip_prefix('(') {
+            let (item, after) = match rest.strip_prefix('(') {
                 Some(triple) => triple.split_once(')')?,
                 None => rest.split_at(rest.find(',').unwrap_or(rest.len())),
             };
-            blocks.push(match item.split(',').map(|number| number.parse().ok()).collect::<Option<Vec<_>>>()?[..] {
-                [node] => [node, 1, 1],
-                [first, nodes, each] => [first, nodes, each],
-                _ => return None,
-            });
+            blocks.push(Block::parse(item)?);
+            rest = after;
         }
         RankMap::from_blocks(blocks, size)
     }
 
-    fn from_blocks(triples: impl IntoIterator<Item = [u32; 3]>, size: u32) -> Option<RankMap> {
+    /// Leaves out the blocks and nodes that get no rank.
+    fn from_blocks(blocks: Vec<Block>, size: u32) -> Option<RankMap> {
         let mut map = RankMap { blocks: Vec::new(), period: 0, size, nodes: 0 };
-        for [first_node, nodes, each] in triples {
+        for Block { first_node, nodes, each, .. } in blocks {
             if map.period < size && nodes > 0 && each > 0 {
                 let nodes = nodes.min((size - map.period).div_ceil(each));
                 map.blocks.push(Block { first_rank: map.period, first_node, nodes, each });
@@ -115,22 +130,26 @@ impl RankMap {
 
     /// The ranks of a node, in rising order.
     pub fn ranks_on(&self, node: u32) -> impl Iterator<Item = u32> {
-        let pass =
-            move |start| self.runs(node).flat_map(move |(first, length)| (start + first..).take(length as usize));
-        (0..self.size).step_by(self.period as usize).flat_map(pass).take_while(|&rank| rank < self.size)
+        let in_pass = move |start: u32| self.runs(node).flat_map(move |run| start + run.start..start + run.end);
+        (0..self.size).step_by(self.period as usize).flat_map(in_pass).take_while(|&rank| rank < self.size)
     }
 
-    /// The first rank and the length of each run on a node, in the first pass.
-    fn runs(&self, node: u32) -> impl Iterator<Item = (u32, u32)> {
+    /// The runs of consecutive ranks that a node has in the first pass.
+    fn runs(&self, node: u32) -> impl Iterator<Item = Range<u32>> {
         self.blocks.iter().filter_map(move |block| {
             let index = node.checked_sub(block.first_node).filter(|&index| index < block.nodes)?;
-            Some((block.first_rank + index * block.each, block.each))
+            let first = block.first_rank + index * block.each;
+            Some(first..first + block.each)
         })
     }
 
+    /// How many of a node's ranks are below `limit`.
     fn count_below(&self, limit: u32, node: u32) -> u32 {
-        let (passes, offset) = (limit / self.period, limit % self.period);
-        self.runs(node).map(|(first, length)| passes * length + offset.saturating_sub(first).min(length)).sum()
+        let whole_passes = limit / self.period;
+        let rest = limit % self.period;
+        let in_run =
+            |run: Range<u32>| whole_passes * (run.end - run.start) + rest.clamp(run.start, run.end) - run.start;
+        self.runs(node).map(in_run).sum()
     }
 }
 

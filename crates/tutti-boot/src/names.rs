@@ -4,13 +4,14 @@
 //! also a memory file that its publisher holds open, and that they find through procfs. It goes when the process does.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use tutti_base::{Result, ensure, error};
 
-use crate::Launch;
+use crate::launch::Launch;
 
 const FILE_NAME: &str = "tutti-name";
 
@@ -23,11 +24,7 @@ pub struct Publication {
 
 impl Launch {
     pub fn publish(&'static self, name: &str, port: &str) -> Result<Publication> {
-        let write = || {
-            let mut file = File::from(memfd_create(FILE_NAME, MemfdFlags::CLOEXEC)?);
-            file.write_all(format!("{name}\0{port}\0").as_bytes()).map(|()| file)
-        };
-        let file = write().map_err(|cause| error!(Service, "cannot publish {name:?}: {cause}"))?;
+        let file = write_file(name, port).map_err(|cause| error!(Service, "cannot publish {name:?}: {cause}"))?;
         if let Some(native) = self.native() {
             ensure!(native.name_service("publish", name, port)?.succeeded(), Service, "{name:?} is published already");
         }
@@ -35,25 +32,45 @@ impl Launch {
     }
 
     pub fn lookup(&self, name: &str) -> Result<String> {
-        let known = self.native().map(|native| native.name_service("lookup", name, "")).transpose()?;
-        let port = known.and_then(|reply| reply.string("port")).or_else(|| search_host(name));
-        port.ok_or_else(|| error!(Name, "nobody has published {name:?}, in this launch or on this host"))
+        if let Some(native) = self.native()
+            && let Some(port) = native.name_service("lookup", name, "")?.string("port")
+        {
+            return Ok(port);
+        }
+        search_host(name).ok_or_else(|| error!(Name, "nobody has published {name:?}, in this launch or on this host"))
     }
 }
 
 impl Drop for Publication {
     fn drop(&mut self) {
-        let _ = self.launch.native().map(|native| native.name_service("unpublish", &self.name, ""));
+        if let Some(native) = self.launch.native() {
+            let _ = native.name_service("unpublish", &self.name, "");
+        }
     }
 }
 
+fn write_file(name: &str, port: &str) -> io::Result<File> {
+    let mut file = File::from(memfd_create(FILE_NAME, MemfdFlags::CLOEXEC)?);
+    file.write_all(format!("{name}\0{port}\0").as_bytes())?;
+    Ok(file)
+}
+
 fn search_host(name: &str) -> Option<String> {
-    let (user, link) = (rustix::process::geteuid().as_raw(), format!("/memfd:{FILE_NAME} (deleted)"));
-    let processes = fs::read_dir("/proc").ok()?.flatten().filter(|it| it.metadata().is_ok_and(|it| it.uid() == user));
-    let files = processes.flat_map(|process| fs::read_dir(process.path().join("fd")).into_iter().flatten().flatten());
-    let mut files =
-        files.map(|file| file.path()).filter(|file| fs::read_link(file).is_ok_and(|it| it.as_os_str() == &*link));
-    files.find_map(|file| {
-        Some(fs::read_to_string(file).ok()?.strip_prefix(name)?.strip_prefix('\0')?.strip_suffix('\0')?.to_owned())
-    })
+    let user = rustix::process::geteuid().as_raw();
+    let target = PathBuf::from(format!("/memfd:{FILE_NAME} (deleted)"));
+    let start = format!("{name}\0");
+    for process in fs::read_dir("/proc").ok()?.flatten() {
+        if !process.metadata().is_ok_and(|folder| folder.uid() == user) {
+            continue;
+        }
+        for link in fs::read_dir(process.path().join("fd")).into_iter().flatten().flatten() {
+            if fs::read_link(link.path()).is_ok_and(|file| file == target)
+                && let Ok(text) = fs::read_to_string(link.path())
+                && let Some(port) = text.strip_prefix(&start).and_then(|rest| rest.strip_suffix('\0'))
+            {
+                return Some(port.into());
+            }
+        }
+    }
+    None
 }

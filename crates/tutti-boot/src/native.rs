@@ -6,14 +6,17 @@ use std::os::unix::ffi::OsStrExt;
 
 use tutti_base::{JobId, Result, ensure, error};
 
-use crate::attach::{Attachment, attach};
-use crate::launch::Launcher;
-use crate::pmi::{Connection, Line, MAX_VALUE, hex};
-use crate::{Launch, Ticket, sys};
+use crate::connection::Connection;
+use crate::inherited::{self, Attachment};
+use crate::place::Place;
+use crate::pmi::{Line, MAX_VALUE, hex};
+use crate::ticket::Ticket;
+use crate::{attach, streams, unwind};
 
 /// What a rank inherits from its agent.
 #[derive(Debug)]
 pub struct Native {
+    pub(crate) job: JobId,
     pub(crate) connection: Connection,
     pub(crate) segment: BorrowedFd<'static>,
     pub(crate) usable_cpus: u32,
@@ -37,14 +40,16 @@ pub struct Blocked<'a> {
 }
 
 impl Native {
-    /// Nothing, if this process is a rank's child and no rank itself.
-    pub(crate) fn join(ticket: Ticket) -> Result<Option<Launch>> {
-        let Some(Attachment { socket, segment }) = attach(&ticket)? else { return Ok(None) };
-        sys::flush_each_line();
+    /// `None` if this process has no ticket, or is a rank's child and no rank itself.
+    pub(crate) fn join() -> Result<Option<(Native, Place)>> {
+        let Some((ticket, attachment)) = inherited::ticket()? else { return Ok(None) };
+        let attachment = if attachment.is_some() { attachment } else { attach::attach(&ticket)? };
+        let Some(Attachment { socket, segment }) = attachment else { return Ok(None) };
+        streams::flush_each_line();
         let Ticket { job, rank, map, appnum, universe_size, usable_cpus, agent_pid, parent, program, .. } = ticket;
-        let native = Native { connection: Connection::new(socket), segment, usable_cpus, agent_pid, parent };
-        let (appnum, universe_size) = (Some(appnum), Some(universe_size).filter(|size| *size > 0));
-        Ok(Some(Launch { job, rank, map, appnum, universe_size, program, launcher: Launcher::Native(native) }))
+        let native = Native { job, connection: Connection::new(socket), segment, usable_cpus, agent_pid, parent };
+        let universe_size = Some(universe_size).filter(|size| *size > 0);
+        Ok(Some((native, Place { rank, map, appnum: Some(appnum), universe_size, program })))
     }
 
     /// A launcher that is gone takes its ranks with it, so nobody is left to tell of a failure.
@@ -58,29 +63,31 @@ impl Native {
     }
 
     pub(crate) fn abort(&self, code: i32, message: &str) -> Result {
-        let (message, frames) = (text(message), frames(&crate::backtrace()));
-        self.connection.ask(&format!("cmd=abort exitcode={code} message={message} frames={frames}")).map(drop)
+        let message = text(message);
+        let frames = frames(&unwind::backtrace());
+        self.connection.ask(&format!("cmd=abort exitcode={code} message={message} frames={frames}"))?;
+        Ok(())
     }
 
-    pub(crate) fn publish_card(&self, card: &[u8]) -> Result {
-        self.connection.tell(&format!("cmd=store value={}", hex(card)))
+    pub(crate) fn publish_address(&self, address: &[u8]) -> Result {
+        self.connection.tell(&format!("cmd=store value={}", hex(address)))
     }
 
-    pub(crate) fn card_of(&self, rank: u32) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn address_of(&self, rank: u32) -> Result<Option<Vec<u8>>> {
         let reply = self.connection.ask(&format!("cmd=fetch rank={rank}"))?;
         ensure!(reply.succeeded(), ProcFailed, "rank {rank} has ended");
         Ok(reply.bytes("value"))
     }
 
     /// Gives the present round of the search for a deadlock, and how often the launcher has let standard sends go.
-    pub fn report_blocked(&self, Blocked { stamp, round, balance, text: what, frames: stack }: Blocked) -> (u64, u64) {
-        let round = round.map(|round| format!(" round={round}")).unwrap_or_default();
-        let line = format!(
-            "cmd=blocked stamp={stamp} balance={balance}{round} message={} frames={}",
-            text(what),
-            frames(stack)
-        );
-        self.connection.ask(&line).ok().and_then(|it| it.number("round").zip(it.number("releases"))).unwrap_or_default()
+    pub fn report_blocked(&self, wait: Blocked) -> (u64, u64) {
+        let mut line = format!("cmd=blocked stamp={} balance={}", wait.stamp, wait.balance);
+        if let Some(round) = wait.round {
+            line += &format!(" round={round}");
+        }
+        line += &format!(" message={} frames={}", text(wait.text), frames(wait.frames));
+        let Ok(reply) = self.connection.ask(&line) else { return (0, 0) };
+        (reply.number("round").unwrap_or(0), reply.number("releases").unwrap_or(0))
     }
 
     pub fn report_unblocked(&self) {
@@ -120,10 +127,16 @@ impl Native {
     }
 }
 
-fn text(text: &str) -> String {
-    hex(&text.as_bytes()[..text.len().min(MAX_VALUE)])
+/// A message as one word, cut to the most that a line takes.
+fn text(message: &str) -> String {
+    hex(&message.as_bytes()[..message.len().min(MAX_VALUE)])
 }
 
+/// A backtrace as one word, with the process whose addresses it has.
 fn frames(addresses: &[usize]) -> String {
-    addresses.iter().fold(format!("{}:", std::process::id()), |list, address| list + &format!("{address:x},"))
+    let mut list = format!("{}:", std::process::id());
+    for address in addresses {
+        list += &format!("{address:x},");
+    }
+    list
 }

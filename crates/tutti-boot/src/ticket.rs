@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::fmt;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::PathBuf;
 
 use tutti_base::{JobId, Result, ensure, error};
 
-use crate::RankMap;
+use crate::map::RankMap;
+use crate::place::ProgramInfo;
 use crate::pmi::{Line, hex};
 
 /// The facts of one rank.
@@ -29,16 +29,6 @@ pub struct Ticket {
     /// The abstract name at which the agent hands out those two again.
     pub agent_socket: Option<String>,
     pub program: ProgramInfo,
-}
-
-/// How the program that a rank runs was started. A launcher need not tell.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ProgramInfo {
-    /// How many ranks run it.
-    pub ranks: Option<u32>,
-    pub folder: Option<PathBuf>,
-    /// The name of the initial error handler, in lower case.
-    pub errhandler: Option<String>,
 }
 
 /// An inherited descriptor. The inode tells it from another file that has since got the same number.
@@ -70,32 +60,34 @@ impl Ticket {
             line.text("version").unwrap_or("of an unknown version"),
             env!("CARGO_PKG_VERSION")
         );
+        Ticket::from_line(&line)
+            .ok_or_else(|| error!(Other, "the variable {} is not as mpiexec set it", Ticket::VARIABLE))
+    }
+
+    fn from_line(line: &Line) -> Option<Ticket> {
         let descriptor = |key| {
             let (number, inode) = line.text(key)?.split_once(':')?;
             Some(Descriptor { number: number.parse().ok()?, inode: inode.parse().ok()? })
         };
-        let fields = || {
-            let size = line.number("size")?;
-            Some(Ticket {
-                job: JobId::from_bits(line.number("job")?),
-                rank: line.number("rank").filter(|&rank| rank < size)?,
-                map: RankMap::parse(line.text("map")?, size)?,
-                appnum: line.number("appnum")?,
-                universe_size: line.number("universe")?,
-                usable_cpus: line.number("cpus")?,
-                agent_pid: line.number("agent")?,
-                parent: line.text("parent").map(String::from),
-                socket: descriptor("socket")?,
-                segment: descriptor("segment")?,
-                agent_socket: line.text("attach").map(String::from),
-                program: ProgramInfo {
-                    ranks: line.number("maxprocs"),
-                    folder: line.bytes("wdir").map(|bytes| OsString::from_vec(bytes).into()),
-                    errhandler: line.text("errhandler").map(String::from),
-                },
-            })
-        };
-        fields().ok_or_else(|| error!(Other, "the variable {} is not as mpiexec set it", Ticket::VARIABLE))
+        let size = line.number("size")?;
+        Some(Ticket {
+            job: JobId::from_bits(line.number("job")?),
+            rank: line.number("rank").filter(|&rank| rank < size)?,
+            map: RankMap::parse(line.text("map")?, size)?,
+            appnum: line.number("appnum")?,
+            universe_size: line.number("universe")?,
+            usable_cpus: line.number("cpus")?,
+            agent_pid: line.number("agent")?,
+            parent: line.text("parent").map(String::from),
+            socket: descriptor("socket")?,
+            segment: descriptor("segment")?,
+            agent_socket: line.text("attach").map(String::from),
+            program: ProgramInfo {
+                ranks: line.number("maxprocs"),
+                folder: line.bytes("wdir").map(|bytes| OsString::from_vec(bytes).into()),
+                errhandler: line.text("errhandler").map(String::from),
+            },
+        })
     }
 }
 

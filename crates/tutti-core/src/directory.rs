@@ -62,7 +62,7 @@ impl Directory for Addresses {
 
     fn card(&self, process: ProcessId) -> Result<Option<Vec<u8>>> {
         if process.job() == self.launch.job() {
-            return self.launch.card_of(process.rank());
+            return self.launch.address_of(process.rank());
         }
         let find = |cards: Contacts| Some(cards.iter().find(|card| card.process == process)?.to_string().into_bytes());
         let card = self.contacts.lock().iter().rev().filter_map(Weak::upgrade).find_map(find);

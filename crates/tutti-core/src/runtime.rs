@@ -112,8 +112,8 @@ impl Runtime {
             tutti_boot::start_on_cpu(map.local_index(rank) as usize);
         }
         match medium {
-            Some(Medium::Tcp) => launch.publish_card(engine.listen()?.to_string().as_bytes())?,
-            Some(Medium::Fabric) => launch.publish_card(&engine.open_fabric(leftovers.fabric)?)?,
+            Some(Medium::Tcp) => launch.publish_address(engine.listen()?.to_string().as_bytes())?,
+            Some(Medium::Fabric) => launch.publish_address(&engine.open_fabric(leftovers.fabric)?)?,
             None => {}
         }
         let (site, tasks) = (Arc::new(ProcessContext::new(engine, segment, map.clone())), Arc::<Tasks>::default());
@@ -156,7 +156,7 @@ impl Runtime {
         self.tasks.abandon_all();
         self.drain();
         if self.addresses.medium == Some(Medium::Tcp) {
-            let _ = self.launch.publish_card(&[]); // a launcher that is gone has nobody to mislead
+            let _ = self.launch.publish_address(&[]); // a launcher that is gone has nobody to mislead
         }
         // No bell rings when a peer acknowledges, so a wait here would oversleep.
         while !self.engine().hang_up() {

@@ -1,0 +1,67 @@
+//! A client of PMI-1, which Hydra and Slurm's `pmi2` plug-in serve.
+
+use std::os::fd::BorrowedFd;
+
+use tutti_base::{Result, ensure, error};
+
+use super::store::{Store, number_in_variable};
+use crate::connection::Connection;
+use crate::map::RankMap;
+use crate::place::Place;
+use crate::pmi::{Line, hex};
+
+pub(super) struct Pmi1 {
+    connection: Connection,
+    /// The name of the job's key-value space.
+    space: String,
+    rank: u32,
+}
+
+impl Pmi1 {
+    pub fn connect(socket: BorrowedFd<'static>) -> Result<(Pmi1, Place)> {
+        let incomplete = || error!(Other, "the launcher has set PMI_FD, but not PMI_RANK and PMI_SIZE");
+        let rank = number_in_variable("PMI_RANK").ok_or_else(incomplete)?;
+        let size = number_in_variable("PMI_SIZE").ok_or_else(incomplete)?;
+        let mut pmi = Pmi1 { connection: Connection::new(socket), space: String::new(), rank };
+        pmi.ask("cmd=init pmi_version=1 pmi_subversion=1")?;
+        pmi.space = pmi.ask("cmd=get_my_kvsname")?.text("kvsname").unwrap_or_default().into();
+        let appnum = pmi.ask("cmd=get_appnum")?.number("appnum");
+        let universe_size = pmi.ask("cmd=get_universe_size")?.number("size");
+        let one_node_each = || RankMap::from_nodes(&Vec::from_iter(0..size));
+        let map = pmi.process_mapping(size).or_else(one_node_each).filter(|_| rank < size);
+        let map = map.ok_or_else(|| error!(Other, "the launcher calls this process rank {rank} of {size}"))?;
+        Ok((pmi, Place { appnum, universe_size, ..Place::new(rank, map) }))
+    }
+
+    fn process_mapping(&self, size: u32) -> Option<RankMap> {
+        let reply = self.ask(&format!("cmd=get kvsname={} key=PMI_process_mapping", self.space)).ok()?;
+        RankMap::parse(reply.text("value")?, size)
+    }
+
+    fn ask(&self, line: &str) -> Result<Line> {
+        let reply = self.connection.ask(line)?;
+        ensure!(reply.succeeded(), Other, "the launcher refused `{line:.60}`");
+        Ok(reply)
+    }
+}
+
+impl Store for Pmi1 {
+    fn exchange(&self, key: &str, value: &[u8]) -> Result {
+        self.ask(&format!("cmd=put kvsname={} key={key}-{} value={}", self.space, self.rank, hex(value)))?;
+        self.ask("cmd=barrier_in")?;
+        Ok(())
+    }
+
+    fn get(&self, rank: u32, key: &str) -> Result<Vec<u8>> {
+        let reply = self.ask(&format!("cmd=get kvsname={} key={key}-{rank}", self.space))?;
+        reply.bytes("value").ok_or_else(|| error!(Other, "the launcher has garbled the {key} of rank {rank}"))
+    }
+
+    fn abort(&self, status: u8) {
+        let _ = self.connection.tell(&format!("cmd=abort exitcode={status}"));
+    }
+
+    fn finalize(&self) {
+        let _ = self.ask("cmd=finalize");
+    }
+}
