@@ -30,21 +30,35 @@ pub struct ComponentList {
     pub foreign: &'static [(&'static str, &'static str)],
 }
 
+impl ComponentList {
+    fn without_alias<'a>(&self, word: &'a str) -> &'a str {
+        self.aliases.iter().find(|(alias, _)| *alias == word).map_or(word, |(_, name)| name)
+    }
+
+    /// Our components for one of Open MPI's, with spaces between them. `None` if it has no such component either.
+    fn substitutes_for(&self, word: &str) -> Option<&'static str> {
+        let (_, ours) = self.foreign.iter().find(|(theirs, _)| theirs.split(' ').any(|name| name == word))?;
+        Some(ours)
+    }
+}
+
 impl Kind<Components> for ComponentList {
     fn parse(&self, text: &str) -> Option<Components> {
         let text = text.to_ascii_lowercase();
-        let (mut listed, excluding) = (Vec::new(), text.starts_with('^'));
+        let excluding = text.starts_with('^');
+        let mut named = Vec::new();
         for word in text.split(',').map(str::trim) {
-            let word = if excluding { word.trim_start_matches('^').trim_start() } else { word };
-            let word = self.aliases.iter().find(|(alias, _)| *alias == word).map_or(word, |(_, name)| name);
-            if let Some(name) = self.names.iter().find(|name| **name == word) {
-                listed.push(*name);
-            } else if !word.is_empty() {
-                let (_, ours) = self.foreign.iter().find(|(names, _)| names.split(' ').any(|name| name == word))?;
-                listed.extend(ours.split_whitespace().filter(|_| !excluding));
+            let word = self.without_alias(if excluding { word.trim_start_matches('^').trim_start() } else { word });
+            if word.is_empty() || self.names.contains(&word) {
+                named.push(word);
+                continue;
+            }
+            let substitutes = self.substitutes_for(word)?;
+            if !excluding {
+                named.extend(substitutes.split_whitespace());
             }
         }
-        let listed: Vec<_> = self.names.iter().copied().filter(|name| listed.contains(name)).collect();
+        let listed: Vec<_> = self.names.iter().copied().filter(|name| named.contains(name)).collect();
         Some(Components { excluding: excluding || listed.is_empty(), listed })
     }
 

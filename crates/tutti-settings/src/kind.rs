@@ -14,7 +14,7 @@ pub trait Kind<T> {
 
     /// The value as a number that `parse` accepts, if it is one.
     fn number(&self, value: &T) -> Option<i64> {
-        self.show(value).parse().ok().filter(|_| Self::IS_NUMBER)
+        if Self::IS_NUMBER { self.show(value).parse().ok() } else { None }
     }
 }
 
@@ -65,19 +65,32 @@ impl<T: FromStr + Display + PartialOrd> Kind<T> for Integer<T> {
 /// A number of bytes within bounds, perhaps with a binary unit.
 pub struct Size(pub RangeInclusive<usize>);
 
-const UNITS: [(&str, usize); 4] = [("g", 1 << 30), ("m", 1 << 20), ("k", 1 << 10), ("", 1)];
+struct Unit {
+    letter: &'static str,
+    bytes: usize,
+}
+
+/// Largest first.
+const UNITS: [Unit; 4] = [
+    Unit { letter: "g", bytes: 1 << 30 },
+    Unit { letter: "m", bytes: 1 << 20 },
+    Unit { letter: "k", bytes: 1 << 10 },
+    Unit { letter: "", bytes: 1 },
+];
 
 impl Kind<usize> for Size {
     fn parse(&self, text: &str) -> Option<usize> {
-        let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-        let unit = unit.trim_start().to_ascii_lowercase();
-        let (_, scale) = UNITS.iter().find(|(name, _)| matches!(unit.strip_prefix(name), Some("" | "b" | "ib")))?;
-        digits.parse::<usize>().ok()?.checked_mul(*scale).filter(|size| self.0.contains(size))
+        let (digits, suffix) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+        let suffix = suffix.trim_start().to_ascii_lowercase();
+        let unit = UNITS.iter().find(|unit| matches!(suffix.strip_prefix(unit.letter), Some("" | "b" | "ib")))?;
+        digits.parse::<usize>().ok()?.checked_mul(unit.bytes).filter(|size| self.0.contains(size))
     }
 
     fn show(&self, size: &usize) -> String {
-        let unit = UNITS.iter().find(|(_, scale)| size >= scale && size.is_multiple_of(*scale));
-        unit.map_or("0".into(), |(name, scale)| format!("{}{name}", size / scale))
+        match UNITS.iter().find(|unit| *size >= unit.bytes && size.is_multiple_of(unit.bytes)) {
+            Some(unit) => format!("{}{}", size / unit.bytes, unit.letter),
+            None => "0".into(),
+        }
     }
 
     fn describe(&self) -> String {

@@ -1,15 +1,18 @@
 //! Run-time parameters. One table serves `--mca`, variables, parameter files, `tutti info` and the manual.
 #![forbid(unsafe_code)]
 
+mod assignment;
 mod components;
+mod file;
 mod kind;
+mod load;
 mod open_mpi;
-mod parameter;
-mod source;
+mod row;
 mod table;
 pub mod text;
 
+pub use assignment::{Assignment, FLAG_PREFIX};
 pub use components::Components;
-pub use parameter::Parameter;
-pub use source::{Assignment, FLAG_PREFIX, assignments, read_file};
-pub use table::{PARAMETERS, Settings};
+pub use file::read_file;
+pub use load::assignments;
+pub use table::{PARAMETERS, Parameter, Settings};

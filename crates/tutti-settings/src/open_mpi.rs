@@ -10,11 +10,11 @@ const LOOKALIKES: &str = "btl_uct_ btl_self_ btl_ugni_ coll_ml_ coll_fca_ coll_x
 
 /// Our name and value for a parameter that Open MPI expresses differently.
 pub fn translate<'a>(name: &str, value: &'a str) -> Option<(&'static str, &'a str)> {
-    let names = |wanted: &[&str]| value.trim_start_matches('^').split(',').any(|word| wanted.contains(&word.trim()));
+    let lists = |wanted: &[&str]| value.trim_start_matches('^').split(',').any(|word| wanted.contains(&word.trim()));
     let single_copy = match name {
-        "btl_vader_single_copy_mechanism" | "btl_sm_single_copy_mechanism" => !names(&["none", "emulated"]),
-        "smsc" if value.starts_with('^') => !names(&["cma"]),
-        "smsc" => !names(&["none"]),
+        "btl_vader_single_copy_mechanism" | "btl_sm_single_copy_mechanism" => !lists(&["none", "emulated"]),
+        "smsc" if value.starts_with('^') => !lists(&["cma"]),
+        "smsc" => !lists(&["none"]),
         _ => return None,
     };
     Some(("btl_sm_single_copy", if single_copy { "true" } else { "false" }))

@@ -2,7 +2,7 @@
 
 use crate::components::{ComponentList, Components};
 use crate::kind::{Flag, Integer, Size};
-use crate::parameter::parameters;
+use crate::row::parameters;
 
 parameters! {
     /// The transports that may carry messages.

@@ -18,14 +18,7 @@ pub fn read(path: &Path) -> io::Result<String> {
 
 /// What [`read`] makes of a file's bytes.
 pub fn decode(bytes: &[u8]) -> String {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes); // a byte order mark overrides that
     text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{feff}', '\x1a'], "")
 }
 
@@ -35,10 +28,13 @@ pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 fn without_comment(line: &str) -> &str {
-    let mut quoted = false;
-    let starts_comment = |c| {
-        quoted ^= c == '"';
-        c == '#' && !quoted
-    };
-    line.find(starts_comment).map_or(line, |start| &line[..start])
+    let mut is_quoted = false;
+    for (place, letter) in line.char_indices() {
+        match letter {
+            '"' => is_quoted = !is_quoted,
+            '#' if !is_quoted => return &line[..place],
+            _ => {}
+        }
+    }
+    line
 }

@@ -50,7 +50,7 @@ pub fn run(options: Options) -> Result<u8> {
 fn assignments(options: &Options) -> Result<Vec<Assignment>> {
     let mut assignments = tutti_settings::assignments().map_err(|error| error.message().to_owned())?;
     let passed = options.variables.changes().filter_map(|(name, value)| Assignment::of_variable(name, value));
-    assignments.extend(passed.map(|(_, assignment)| assignment));
+    assignments.extend(passed);
     assignments.extend(options.assignments.clone());
     Ok(assignments)
 }

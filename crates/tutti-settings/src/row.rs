@@ -2,11 +2,9 @@
 
 use tutti_base::{Result, error};
 
-use crate::table::{PARAMETERS, Settings};
-
-/// One run-time parameter.
+/// One run-time parameter, whose value is a field of `S`.
 #[derive(Debug)]
-pub struct Parameter {
+pub struct Row<S> {
     pub name: &'static str,
     /// Other names that mean the same.
     pub aliases: &'static [&'static str],
@@ -14,17 +12,12 @@ pub struct Parameter {
     pub default: &'static str,
     pub(crate) help: &'static str,
     pub(crate) describe: fn() -> String,
-    pub(crate) show: fn(&Settings) -> String,
-    pub(crate) number: fn(&Settings) -> Option<i64>,
-    pub(crate) assign: fn(&mut Settings, &str) -> Option<()>,
+    pub(crate) show: fn(&S) -> String,
+    pub(crate) number: fn(&S) -> Option<i64>,
+    pub(crate) assign: fn(&mut S, &str) -> Option<()>,
 }
 
-impl Parameter {
-    /// The parameter with this name or alias, in any case.
-    pub fn find(name: &str) -> Option<&'static Parameter> {
-        PARAMETERS.iter().find(|parameter| parameter.names().any(|known| known.eq_ignore_ascii_case(name)))
-    }
-
+impl<S> Row<S> {
     pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
         [self.name].into_iter().chain(self.aliases.iter().copied())
     }
@@ -39,23 +32,24 @@ impl Parameter {
         (self.describe)()
     }
 
-    /// Its current value, as text that [`Parameter::set`] accepts.
-    pub fn get(&self, settings: &Settings) -> String {
+    /// Its current value, as text that [`Row::set`] accepts.
+    pub fn get(&self, settings: &S) -> String {
         (self.show)(settings)
     }
 
     /// Its current value, if it takes a number or a flag.
-    pub fn number(&self, settings: &Settings) -> Option<i64> {
+    pub fn number(&self, settings: &S) -> Option<i64> {
         (self.number)(settings)
     }
 
     /// Changes it, or refuses the text and changes nothing.
-    pub fn set(&self, settings: &mut Settings, text: &str) -> Result {
+    pub fn set(&self, settings: &mut S, text: &str) -> Result {
         (self.assign)(settings, text.trim())
             .ok_or_else(|| error!(Arg, "parameter {} cannot be {text:?}: it takes {}", self.name, self.kind()))
     }
 }
 
+/// Defines `Settings`, `Parameter` and `PARAMETERS` from the rows of the table.
 macro_rules! parameters {
     ($(#[doc = $help:literal] $name:ident: $type:ty = $kind:expr, $default:literal $(, $alias:literal)*;)*) => {
         use $crate::kind::Kind;
@@ -73,8 +67,18 @@ macro_rules! parameters {
             }
         }
 
+        /// One run-time parameter.
+        pub type Parameter = $crate::row::Row<Settings>;
+
+        impl Parameter {
+            /// The parameter with this name or alias, in any case.
+            pub fn find(name: &str) -> Option<&'static Parameter> {
+                PARAMETERS.iter().find(|parameter| parameter.names().any(|known| known.eq_ignore_ascii_case(name)))
+            }
+        }
+
         /// Every parameter.
-        pub static PARAMETERS: &[$crate::Parameter] = &[$($crate::Parameter {
+        pub static PARAMETERS: &[Parameter] = &[$(Parameter {
             name: stringify!($name),
             aliases: &[$($alias),*],
             default: $default,
