@@ -6,6 +6,7 @@
 mod comm;
 mod directory;
 mod dynamic;
+mod dynamic_state;
 mod faults;
 pub mod group;
 mod hardware;

@@ -17,7 +17,7 @@ use tutti_sys::Lock;
 
 use crate::Waiter;
 use crate::directory::Addresses;
-use crate::dynamic::Dynamic;
+use crate::dynamic_state::Dynamic;
 use crate::faults::Faults;
 use crate::polling_thread::{PollingThread, PollingThreadSlot};
 use crate::porters::Porters;

@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::{self, Child, Stdio};
+use std::process::{self, Stdio};
 use std::sync::Arc;
 
-use tutti_base::{Result, ensure, error};
+use tutti_base::{Result, error};
 use tutti_coll::{poll_once, until};
 
+use super::ports::OtherSide;
+use crate::dynamic_state::Launcher;
 use crate::{Comm, Info, Runtime};
 
 /// The info keys that are flags of `mpiexec`.
@@ -25,21 +27,6 @@ pub struct Command {
     pub words: Vec<OsString>,
     pub count: u32,
     pub info: Info,
-}
-
-/// An `mpiexec` that this process has started, for want of one above it. It is awaited when dropped.
-pub(super) struct Launcher(Child);
-
-impl Launcher {
-    fn has_ended(&mut self) -> bool {
-        !matches!(self.0.try_wait(), Ok(None))
-    }
-}
-
-impl Drop for Launcher {
-    fn drop(&mut self) {
-        let _ = self.0.wait();
-    }
 }
 
 impl Command {
@@ -68,38 +55,38 @@ impl Comm {
     /// Only the root's `commands` count.
     pub fn spawn(&self, commands: Result<Vec<Command>>, root: u32) -> Result<Arc<Comm>> {
         let runtime = self.runtime();
-        self.meet(root, async |cards| {
+        self.connect_groups(root, async |ours| {
             let programs: Vec<_> = commands?.iter().map(Command::arguments).collect();
             let port = runtime.open_port()?;
             let mut words = vec!["--parent".into(), port.clone().into()];
             words.extend(programs.join(&OsString::from(":")));
-            let answer = runtime.launch_and_answer(&words, &port, cards).await;
+            let answer = runtime.launch_and_accept(&words, &port, ours).await;
             runtime.close_port(&port).and(answer)
         })
     }
 }
 
 impl Runtime {
-    async fn launch_and_answer(&self, words: &[OsString], port: &str, cards: &str) -> Result<String> {
+    async fn launch_and_accept(&self, words: &[OsString], port: &str, ours: &str) -> Result<OtherSide> {
         if let Some(launcher) = self.launch.native() {
             launcher.spawn(words)?;
-            return self.answer(port, cards).await;
+            return self.accept_at(port, ours).await;
         }
         let path = mpiexec();
         let child = process::Command::new(&path).args(words).env_remove("TUTTI_ALONE").stdin(Stdio::null()).spawn();
         let mut launcher = Launcher(child.map_err(|cause| error!(Spawn, "cannot run {}: {cause}", path.display()))?);
-        let mut answering = Box::pin(self.answer(port, cards));
+        let mut answering = Box::pin(self.accept_at(port, ours));
         let mut answer = None;
         until(|| {
             answer = poll_once(answering.as_mut());
             (answer.is_some() || launcher.has_ended()).then_some(())
         })
         .await;
-        ensure!(answer.is_some(), Spawn, "the new processes ended before they connected");
+        let answer = answer.ok_or_else(|| error!(Spawn, "the new processes ended before they connected"))?;
         let mut launchers = self.dynamic.launchers.lock();
         launchers.retain_mut(|earlier| !earlier.has_ended());
         launchers.push(launcher);
-        answer.expect("it was just checked")
+        answer
     }
 }
 
