@@ -53,26 +53,26 @@ fn arithmetic(reducer: &Reducer) -> Option<(usize, usize)> {
     use Basic::*;
     let (op, basic) = reducer.names()?;
     let datatype = match basic {
-        Int | Int32 | Integer | Integer4 => 2,
-        Long | LongLong | Int64 | Integer8 => 3,
-        Unsigned | Uint32 => 7,
-        UnsignedLong | UnsignedLongLong | Uint64 => 8,
-        Float | Real => 11,
-        Double | DoublePrecision => 12,
+        Int | Int32 | Integer | Integer4 => UccCall::INT32,
+        Long | LongLong | Int64 | Integer8 => UccCall::INT64,
+        Unsigned | Uint32 => UccCall::UINT32,
+        UnsignedLong | UnsignedLongLong | Uint64 => UccCall::UINT64,
+        Float | Real => UccCall::FLOAT32,
+        Double | DoublePrecision => UccCall::FLOAT64,
         _ => return None,
     };
-    Some(([Op::Sum, Op::Prod, Op::Max, Op::Min].iter().position(|it| *it == op)?, datatype << 3))
+    Some(([Op::Sum, Op::Prod, Op::Max, Op::Min].iter().position(|it| *it == op)?, datatype))
 }
 
 pub(crate) fn translate(it: &Operands) -> Option<UccCall> {
     let kind = match it.kind {
-        Kind::Barrier => 32,
+        Kind::Barrier => UccCall::BARRIER,
         _ if it.parts.start(1) == 0 => return None,
-        Kind::Allgather => 1,
-        Kind::Allreduce => 4,
-        Kind::Alltoall => 8,
-        Kind::Bcast => 64,
-        Kind::Reduce => 2048,
+        Kind::Allgather => UccCall::ALLGATHER,
+        Kind::Allreduce => UccCall::ALLREDUCE,
+        Kind::Alltoall => UccCall::ALLTOALL,
+        Kind::Bcast => UccCall::BCAST,
+        Kind::Reduce => UccCall::REDUCE,
         _ => return None,
     };
     let ((op, datatype), unit) =

@@ -1,68 +1,71 @@
 //! Other people's libraries, which are opened on first need.
 
-use std::ffi::{CStr, CString, c_void};
-use std::ptr::NonNull;
+use std::error::Error;
+use std::mem::ManuallyDrop;
+
+use libloading::os::unix;
 
 /// It is never unloaded: its threads and thread destructors may outlive any use of it.
-#[derive(Clone, Copy)]
-pub struct Library(NonNull<c_void>);
-
-// SAFETY: the loader's handles belong to no thread.
-unsafe impl Send for Library {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Library {}
+pub struct Library(ManuallyDrop<unix::Library>);
 
 impl Library {
     /// Fails with the loader's own words.
-    pub fn open(name: &str) -> Result<Library, String> {
-        let name = CString::new(name).map_err(|cause| cause.to_string())?;
-        // SAFETY: the name is a C string, and after a failure so is the message.
-        unsafe {
-            let handle = NonNull::new(libc::dlopen(name.as_ptr(), libc::RTLD_NOW | libc::RTLD_NODELETE));
-            handle.map(Library).ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into())
+    ///
+    /// ```compile_fail,E0133
+    /// tutti_sys::Library::open("libm.so.6");
+    /// ```
+    ///
+    /// # Safety
+    /// Loading runs the library's constructors, which must be sound to run now.
+    pub unsafe fn open(name: &str) -> Result<Library, String> {
+        // SAFETY: the caller's promise.
+        match unsafe { unix::Library::open(Some(name), libc::RTLD_NOW | libc::RTLD_NODELETE) } {
+            Ok(library) => Ok(Library(ManuallyDrop::new(library))),
+            Err(error) => Err(error.source().unwrap_or(&error).to_string()),
         }
     }
 
+    /// Also finds what the library's own dependencies define.
+    ///
     /// # Safety
     /// `T` is a pointer to the function or variable of that name.
-    pub unsafe fn symbol<T: Copy>(self, name: &str) -> Result<T, String> {
-        const { assert!(size_of::<T>() == size_of::<usize>()) };
-        let text = CString::new(name).map_err(|cause| cause.to_string())?;
-        // SAFETY: the handle is open for ever, and the caller vouches for the type.
-        unsafe {
-            let address = NonNull::new(libc::dlsym(self.0.as_ptr(), text.as_ptr()));
-            address.map(|address| std::mem::transmute_copy(&address)).ok_or_else(|| format!("it has no {name}"))
+    pub unsafe fn symbol<T: Copy>(&self, name: &str) -> Result<T, String> {
+        // SAFETY: the library stays loaded for ever, and the caller vouches for the type.
+        match unsafe { self.0.get::<T>(name) } {
+            Ok(symbol) => Ok(*symbol),
+            Err(_) => Err(format!("it has no {name}")),
         }
-    }
-}
-
-/// Runs a library's start-up, and then takes back the handlers that it has installed for fatal signals.
-pub fn keeping_signals<T>(start: impl FnOnce() -> T) -> T {
-    let signals = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT, libc::SIGFPE, libc::SIGINT, libc::SIGTERM];
-    // SAFETY: all zeroes is a valid action, and only what the kernel has reported is put back.
-    unsafe {
-        let mut saved: [libc::sigaction; 7] = std::mem::zeroed();
-        signals.iter().zip(&mut saved).for_each(|(signal, old)| _ = libc::sigaction(*signal, std::ptr::null(), old));
-        let result = start();
-        signals.iter().zip(&saved).for_each(|(signal, old)| _ = libc::sigaction(*signal, old, std::ptr::null_mut()));
-        result
     }
 }
 
 /// Declares a table of a library's functions, with a `load` that finds them all.
 #[macro_export]
 macro_rules! library_functions {
-    (struct $table:ident { $($name:ident($($argument:ty),*) $(-> $result:ty)?;)* }) => {
+    ($visibility:vis struct $table:ident { $($name:ident($($argument:ty),*) $(-> $result:ty)?;)* }) => {
         #[allow(non_snake_case)]
-        struct $table {
-            $($name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+        $visibility struct $table {
+            $($visibility $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
         }
 
         impl $table {
-            fn load(library: $crate::Library) -> std::result::Result<$table, String> {
-                // SAFETY: the signatures are those of the library's header.
+            $visibility fn load(library: &$crate::Library) -> std::result::Result<$table, String> {
+                // SAFETY: each field is an unsafe function, whose caller vouches for its signature.
                 unsafe { Ok($table { $($name: library.symbol(stringify!($name))?,)* }) }
             }
         }
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn failures_name_what_is_missing() {
+        // SAFETY: the first does not exist, and the second is loaded already.
+        let (missing, libc) = unsafe { (Library::open("libmissing.so.7"), Library::open("libc.so.6").unwrap()) };
+        assert!(missing.is_err_and(|message| message.contains("libmissing.so.7: cannot open")));
+        // SAFETY: there is no such symbol to have another type.
+        assert_eq!(unsafe { libc.symbol::<*const u8>("absent") }, Err("it has no absent".into()));
+    }
 }

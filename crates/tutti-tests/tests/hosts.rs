@@ -28,6 +28,7 @@ fn ucc_serves_under_han() {
     let output = job.env("TUTTI_COLL_UCC_LIBRARY", library).output().unwrap();
     let text = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && text.contains("han") && text.contains("ucc, "), "{text}");
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "", "UCC has logged something");
 }
 
 /// The bytes that a program has sent by the means that its argument names.

@@ -37,7 +37,9 @@ enum Value {
 
 impl Pmix {
     pub fn connect() -> Result<(Pmix, Place)> {
-        let functions = Library::open("libpmix.so.2").and_then(Functions::load).map_err(|cause| {
+        // SAFETY: this is the system's PMIx, which may be loaded at any time.
+        let library = unsafe { Library::open("libpmix.so.2") };
+        let functions = library.and_then(|library| Functions::load(&library)).map_err(|cause| {
             let advice = "install it (Debian: libpmix2), or use `srun --mpi=pmi2` or Tutti's mpiexec";
             error!(Other, "the launcher speaks PMIx, which needs libpmix: {cause}; {advice}")
         })?;

@@ -24,7 +24,7 @@ const PREFIX: usize = 24;
 /// Whether the host has an InfiniBand, EFA or Slingshot adapter, and the library to drive it.
 pub fn has_fabric_hardware() -> bool {
     let has_devices = |class| std::fs::read_dir(format!("/sys/class/{class}")).is_ok_and(|mut it| it.next().is_some());
-    ["infiniband", "cxi"].into_iter().any(has_devices) && tutti_sys::Library::open("libfabric.so.1").is_ok()
+    ["infiniband", "cxi"].into_iter().any(has_devices) && Endpoint::is_installed()
 }
 
 pub(crate) struct Fabric {

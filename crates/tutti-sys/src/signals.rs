@@ -1,4 +1,4 @@
-//! Threads of the library.
+//! Leaves the program's signals to the program.
 
 use std::thread::{Builder, JoinHandle};
 use std::{io, mem, ptr};
@@ -22,4 +22,23 @@ pub fn spawn_without_signals(name: &str, body: impl FnOnce() + Send + 'static) -
     // SAFETY: the call only reads the set.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
     thread
+}
+
+/// Runs a library's start-up, and then takes back the handlers that it has installed for fatal signals.
+pub fn keeping_signals<T>(start: impl FnOnce() -> T) -> T {
+    let signals = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT, libc::SIGFPE, libc::SIGINT, libc::SIGTERM];
+    let actions = signals.map(|signal| {
+        // SAFETY: all zeroes is a valid action, and the call only fills it in.
+        unsafe {
+            let mut action: libc::sigaction = mem::zeroed();
+            libc::sigaction(signal, ptr::null(), &mut action);
+            action
+        }
+    });
+    let result = start();
+    for (signal, action) in signals.into_iter().zip(&actions) {
+        // SAFETY: this action was in force before.
+        unsafe { libc::sigaction(signal, action, ptr::null_mut()) };
+    }
+    result
 }
