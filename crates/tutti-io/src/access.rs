@@ -4,9 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::{Result, ensure};
 use tutti_core::{CollectiveGroup, Outcome, Request, internal_messages};
+use tutti_datatype::Op;
 use tutti_mem::Region;
 
-use crate::file::File;
+use crate::file::{File, all_succeed};
 use crate::mode::Direction;
 use crate::representation::Data;
 use crate::run::Run;
@@ -57,26 +58,31 @@ impl File {
             self.write(position, data)?;
             return Ok(Request::done(outcome));
         }
+        // Ranks in order do not interleave, so aggregation could only spare a server many short writes.
+        if position == Position::Ordered && self.plan.lock().geometry.remote_unit().is_none() {
+            all_succeed(&self.comm, self.write(position, data))?;
+            return Ok(Request::done(outcome));
+        }
         // Several may be under way, so each has a context of its own.
         let context = self.comm.next_context().on_lane(self.comm.context().lane());
-        let team = self.comm.collectives().duplicate(context);
+        let group = self.comm.collectives().duplicate(context);
         if self.is_atomic() {
             // Aggregators would split the write of one rank into several.
             let written = self.write(position, data).map(|_| outcome);
-            return Ok(self.comm.start(false, async move { internal_messages::all_succeed(&team, written).await }));
+            return Ok(self.comm.start(false, async move { internal_messages::all_succeed(&group, written).await }));
         }
         let prepared = self.prepare_write(position, data);
         let storage = self.storage.clone();
         let plan = self.plan.lock().clone();
         Ok(self.comm.start(false, async move {
             let written = match prepared {
-                Ok((runs, bytes)) => write_collectively(&team, &plan, &storage, runs, &bytes).await,
+                Ok((runs, bytes)) => write_collectively(&group, &plan, &storage, runs, &bytes).await,
                 // The others need this rank all the same, at least as an aggregator.
-                Err(error) => {
-                    write_collectively(&team, &plan, &storage, std::iter::empty(), &Region::EMPTY).await.and(Err(error))
-                }
+                Err(error) => write_collectively(&group, &plan, &storage, std::iter::empty(), &Region::EMPTY)
+                    .await
+                    .and(Err(error)),
             };
-            internal_messages::all_succeed(&team, written.map(|()| outcome)).await
+            internal_messages::all_succeed(&group, written.map(|()| outcome)).await
         }))
     }
 
@@ -122,29 +128,28 @@ impl File {
     }
 
     fn claim_in_rank_order(&self, count: u64) -> Result<u64> {
-        let team = self.comm.collectives();
-        let counts = self.comm.block_on(internal_messages::allgather(team, [count]))?;
+        let group = self.comm.collectives();
+        let counts = self.comm.block_on(internal_messages::allgather(group, [count]))?;
         let sum_before = |rank: u32| counts[..rank as usize].as_flattened().iter().sum::<u64>();
-        let start = if team.rank() == 0 { self.shared.advance_pointer(sum_before(team.size())) } else { Ok(0) };
-        let start = self.comm.block_on(internal_messages::share(
-            team,
-            0,
-            start.map(|start| internal_messages::to_bytes(&[start])),
-        ))?;
-        Ok(internal_messages::to_words(&start)[0] + sum_before(team.rank()))
+        let start = if group.rank() == 0 { self.shared.advance_pointer(sum_before(group.size())) } else { Ok(0) };
+        let mine = [*start.as_ref().unwrap_or(&0), start.is_err().into()];
+        let [agreed_start, has_failed] = self.comm.block_on(internal_messages::allreduce(group, Op::Max, mine))?;
+        start?;
+        ensure!(has_failed == 0, Io, "rank 0 cannot move the shared file pointer");
+        Ok(agreed_start + sum_before(group.rank()))
     }
 }
 
 /// Gives only this rank's own errors.
 async fn write_collectively(
-    team: &CollectiveGroup,
+    group: &CollectiveGroup,
     plan: &Plan,
     storage: &Storage,
     runs: impl Iterator<Item = Run> + Clone,
     bytes: &Region,
 ) -> Result {
-    let Some(survey) = two_phase::survey(team, plan, runs.clone(), bytes.len()).await? else {
+    let Some(survey) = two_phase::survey(group, plan, runs.clone(), bytes.len()).await? else {
         return storage.write(runs, bytes.view());
     };
-    two_phase::write(team, plan, survey, runs, bytes, |runs, data| storage.write(runs.iter().copied(), data)).await
+    two_phase::write(group, plan, survey, runs, bytes, |runs, data| storage.write(runs.iter().copied(), data)).await
 }

@@ -294,7 +294,7 @@ fn gather_layout(comm: &Comm, storage: &Storage) -> Result<(Layout, bool)> {
 }
 
 /// Waits for all ranks, and fails on all if it has on any.
-fn all_succeed<T>(comm: &Comm, result: Result<T>) -> Result<T> {
+pub(crate) fn all_succeed<T>(comm: &Comm, result: Result<T>) -> Result<T> {
     comm.block_on(internal_messages::all_succeed(comm.collectives(), result))
 }
 

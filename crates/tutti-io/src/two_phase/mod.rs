@@ -16,7 +16,7 @@ use tutti_mem::{Region, View};
 
 use self::buffer::CollectiveBuffer;
 use self::message::MessageBuilder;
-use self::plan::Round;
+use self::plan::{Block, Round};
 pub(crate) use self::plan::{Geometry, Layout, Plan};
 use crate::hints::Toggle;
 use crate::run::{Run, total_len};
@@ -142,18 +142,26 @@ impl<Runs: Iterator<Item = Run>> Unsent<Runs> {
     fn take(&mut self, round: Round, aggregators: usize) -> Vec<MessageBuilder> {
         let mut messages: Vec<MessageBuilder> = (0..aggregators).map(|_| MessageBuilder::default()).collect();
         while let Some(block) = self.next.and_then(|run| round.block_at(run.offset)) {
-            let message = &mut messages[block.aggregator];
-            let block_end = block.start + round.block_size;
-            let first_byte = self.sent_bytes;
-            while let Some(run) = self.next.filter(|run| (block.start..block_end).contains(&run.offset)) {
-                let len = run.len.min((block_end - run.offset) as usize);
-                message.add_run(block.buffer_offset + (run.offset - block.start) as usize, len);
-                self.sent_bytes += len;
-                self.next =
-                    if len < run.len { Some(Run { offset: block_end, len: run.len - len }) } else { self.later.next() };
-            }
-            message.add_data(first_byte..self.sent_bytes);
+            self.take_block(&block, round.block_size, &mut messages[block.aggregator]);
         }
         messages
+    }
+
+    /// The loop runs once for each run, so it works on local variables.
+    fn take_block(&mut self, block: &Block, block_size: u64, message: &mut MessageBuilder) {
+        let block_end = block.start + block_size;
+        let mut next = self.next;
+        let mut taken = 0;
+        while let Some(run) = next
+            && (block.start..block_end).contains(&run.offset)
+        {
+            let len = run.len.min((block_end - run.offset) as usize);
+            message.add_run(block.buffer_offset + (run.offset - block.start) as usize, len);
+            taken += len;
+            next = if len < run.len { Some(Run { offset: block_end, len: run.len - len }) } else { self.later.next() };
+        }
+        message.add_data(self.sent_bytes..self.sent_bytes + taken);
+        self.sent_bytes += taken;
+        self.next = next;
     }
 }

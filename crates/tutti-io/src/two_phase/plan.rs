@@ -119,7 +119,7 @@ fn common_power_of_two(one: u64, other: u64) -> u64 {
 
 impl Geometry {
     /// The part of a file on a server that hosts had better not share.
-    pub(super) fn remote_unit(self) -> Option<u64> {
+    pub fn remote_unit(self) -> Option<u64> {
         match self {
             Geometry::Local => None,
             Geometry::Remote { block_size: size } | Geometry::Striped { size, .. } => Some(size),
