@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 
 use tutti_base::{Result, error};
 use tutti_coll::ProcessContext;
@@ -22,7 +22,7 @@ impl ProgressThread {
     pub fn start(site: Arc<ProcessContext>, tasks: Arc<Tasks>) -> Result<ProgressThread> {
         let stop = Arc::<AtomicBool>::default();
         let (its_site, its_stop) = (site.clone(), stop.clone());
-        let thread = thread::Builder::new().name("tutti-progress".into()).spawn(move || {
+        let thread = tutti_sys::spawn_without_signals("tutti-progress", move || {
             let mut waiter = Waiter::drowsy(&its_site.engine);
             while !its_stop.load(Relaxed) {
                 waiter.pause(|| tasks.advance(&its_site.engine, false), &mut |_| {});

@@ -1,6 +1,7 @@
 // The shared pointer and atomic mode work while rank 0 makes no call, and need no file or signal of their own.
 // ranks: 3
 // also: --mca btl tcp,self
+// also: --mca btl tcp,self --mca btl_tcp_progress_thread 1
 #include "check.h"
 
 #include <dirent.h>
