@@ -76,6 +76,7 @@ unsafe extern "C" fn la_objopen(object: *const LinkMap, _: c_long, _: *mut usize
     // SAFETY: the loader passes an object with its name, which is empty for the program itself.
     let path = unsafe { CStr::from_ptr((*object).l_name) };
     if let Some(process) = &state.starting
+        && !path.is_empty()
         && let Some(size) = static_tls::size_in(path)
     {
         state.tls_bytes += size;

@@ -89,11 +89,11 @@ impl File {
         unsafe { syscall!(Sysno::openat, AT_FDCWD, path.as_ptr(), O_RDONLY) }.ok().map(File)
     }
 
-    pub fn read_at<const N: usize>(&self, offset: u64) -> Option<[u8; N]> {
-        let mut bytes = [0; N];
-        // SAFETY: the kernel writes at most `N` bytes.
-        let len = unsafe { syscall!(Sysno::pread64, self.0, bytes.as_mut_ptr(), N, offset) };
-        (len == Ok(N)).then_some(bytes)
+    /// Gives as much of the buffer as was filled.
+    pub fn read_at<'a>(&self, buffer: &'a mut [u8], offset: u64) -> Option<&'a [u8]> {
+        // SAFETY: the kernel writes no more than the buffer's length.
+        let len = unsafe { syscall!(Sysno::pread64, self.0, buffer.as_mut_ptr(), buffer.len(), offset) };
+        buffer.get(..len.ok()?)
     }
 }
 

@@ -18,24 +18,30 @@ const DEFAULT_ROOM: u64 = 1024;
 const SPARE_ROOM: u64 = 4096;
 
 // Offsets and sizes in a 64-bit ELF file.
-const E_PHOFF: u64 = 32;
-const E_PHNUM: u64 = 56;
-const PROGRAM_HEADER_BYTES: u64 = 56;
-const P_MEMSZ: u64 = 40;
+const FILE_HEADER_BYTES: usize = 64;
+const E_PHOFF: usize = 32;
+const E_PHNUM: usize = 56;
+const PROGRAM_HEADER_BYTES: usize = 56;
+const P_MEMSZ: usize = 40;
 const PT_TLS: u32 = 7;
+/// Linkers write about a dozen.
+const MAX_PROGRAM_HEADERS: usize = 32;
 
 /// The size of a library's thread-local data, if it has any.
 pub fn size_in(library: &CStr) -> Option<u64> {
     let file = File::open(library)?;
-    let first_header = u64::from_ne_bytes(file.read_at(E_PHOFF)?);
-    let headers = u16::from_ne_bytes(file.read_at(E_PHNUM)?);
-    for index in 0..u64::from(headers) {
-        let header = first_header + index * PROGRAM_HEADER_BYTES;
-        if u32::from_ne_bytes(file.read_at(header)?) == PT_TLS {
-            return file.read_at(header + P_MEMSZ).map(u64::from_ne_bytes);
-        }
-    }
-    None
+    let mut file_header = [0; FILE_HEADER_BYTES];
+    let file_header = file.read_at(&mut file_header, 0)?;
+    let count = u16::from_ne_bytes(field(file_header, E_PHNUM)?);
+    let mut table = [0; MAX_PROGRAM_HEADERS * PROGRAM_HEADER_BYTES];
+    let table = file.read_at(&mut table, u64::from_ne_bytes(field(file_header, E_PHOFF)?))?;
+    let mut headers = table.chunks(PROGRAM_HEADER_BYTES).take(count.into());
+    let tls = headers.find(|header| header.starts_with(&PT_TLS.to_ne_bytes()))?;
+    field(tls, P_MEMSZ).map(u64::from_ne_bytes)
+}
+
+fn field<const N: usize>(header: &[u8], offset: usize) -> Option<[u8; N]> {
+    header.get(offset..)?.first_chunk().copied()
 }
 
 /// Returns only if there is room for `needed` bytes, or if none can be made.
