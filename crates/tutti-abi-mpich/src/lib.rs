@@ -12,7 +12,8 @@ static TUTTI_ABI: Abi = Abi {
     int_handles: true,
     // No predefined handle has both top bits set.
     dynamic_tag: 0b11 << 30,
-    is_lenient: false,
+    allows_aliased_buffers: false,
+    allows_byte_arithmetic: false,
     has_errhandler_class: true,
     fortran_key_offset: 1,
     predefined: PREDEFINED,

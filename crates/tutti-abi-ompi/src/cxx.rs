@@ -8,8 +8,8 @@ struct Wrapper {
 }
 
 unsafe extern "C" {
-    safe fn PMPI_Win_free(handle: &mut usize) -> i32;
-    safe fn PMPI_Type_free(handle: &mut usize) -> i32;
+    fn PMPI_Win_free(handle: &mut usize) -> i32;
+    fn PMPI_Type_free(handle: &mut usize) -> i32;
     safe fn PMPI_Abort(comm: usize, code: i32) -> i32;
 }
 
@@ -19,13 +19,15 @@ extern "C" fn construct_comm(this: &mut Wrapper) {
 }
 
 #[unsafe(export_name = "_ZN3MPI3Win4FreeEv")]
-extern "C" fn free_window(this: &mut Wrapper) {
-    PMPI_Win_free(&mut this.handle);
+unsafe extern "C" fn free_window(this: &mut Wrapper) {
+    // SAFETY: the program frees only an object that it uses no more.
+    unsafe { PMPI_Win_free(&mut this.handle) };
 }
 
 #[unsafe(export_name = "_ZN3MPI8Datatype4FreeEv")]
-extern "C" fn free_datatype(this: &mut Wrapper) {
-    PMPI_Type_free(&mut this.handle);
+unsafe extern "C" fn free_datatype(this: &mut Wrapper) {
+    // SAFETY: the program frees only an object that it uses no more.
+    unsafe { PMPI_Type_free(&mut this.handle) };
 }
 
 #[unsafe(no_mangle)]

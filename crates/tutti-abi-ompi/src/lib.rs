@@ -26,7 +26,8 @@ static TUTTI_ABI: Abi = Abi {
     int_handles: false,
     // Above every address.
     dynamic_tag: 1 << 60,
-    is_lenient: true,
+    allows_aliased_buffers: true,
+    allows_byte_arithmetic: true,
     has_errhandler_class: false,
     fortran_key_offset: 0,
     predefined: PREDEFINED,

@@ -1,6 +1,8 @@
 //! Reads the table of constants.
 
-use crate::{Abi, HandleKind, handle_kind, rows};
+use crate::abi::Abi;
+use crate::files::rows;
+use crate::kind::HandleKind;
 
 /// A named value of the C interface.
 #[derive(Clone, Debug)]
@@ -8,7 +10,7 @@ pub struct Constant {
     pub name: &'static str,
     pub c_type: &'static str,
     /// Other names for it.
-    pub synonyms: Vec<&'static str>,
+    pub(crate) synonyms: Vec<&'static str>,
     columns: Vec<&'static str>,
 }
 
@@ -44,12 +46,19 @@ pub fn constants() -> Vec<Constant> {
 }
 
 impl Constant {
+    /// Its synonyms, and then its own name.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.synonyms.iter().copied().chain([self.name])
+    }
+
     pub fn value(&self, abi: Abi) -> Value {
         let text = self.columns[abi as usize].trim_start_matches('+');
-        match text.split_at(1) {
-            ("&", symbol) => Value::Address(symbol),
-            ("*", content) => Value::Variable(number(content)),
-            _ => Value::Number(number(text)),
+        if let Some(symbol) = text.strip_prefix('&') {
+            Value::Address(symbol)
+        } else if let Some(content) = text.strip_prefix('*') {
+            Value::Variable(number(content))
+        } else {
+            Value::Number(number(text))
         }
     }
 
@@ -63,8 +72,11 @@ impl Constant {
 
     /// Its value as a Fortran integer, which for a handle is also what `_c2f` and `_toint` give.
     pub fn integer(&self, abi: Abi) -> Option<i32> {
-        let fortran = self.columns.get(Abi::ALL.len()).filter(|_| abi == Abi::Ompi);
-        fortran.map(|text| number(text)).or(self.number(abi)).map(|number| number as i32)
+        let integer = match self.columns.get(Abi::ALL.len()) {
+            Some(in_open_mpi) if abi == Abi::Ompi => number(in_open_mpi),
+            _ => self.number(abi)?,
+        };
+        Some(integer as i32)
     }
 
     /// Whether the ABI's own header defines it too.
@@ -73,11 +85,20 @@ impl Constant {
     }
 
     pub(crate) fn handle_kind(&self) -> Option<&'static HandleKind> {
-        handle_kind(self.c_type.strip_prefix("MPI_")?)
+        HandleKind::named(self.c_type.strip_prefix("MPI_")?)
+    }
+
+    /// The number that a handle has inside the library, which is its value in the standard ABI.
+    pub(crate) fn handle_id(&self) -> Option<i64> {
+        self.handle_kind()?;
+        self.number(Abi::Standard)
     }
 }
 
 fn number(text: &str) -> i64 {
-    let parsed = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
+    let parsed = match text.strip_prefix("0x") {
+        Some(digits) => i64::from_str_radix(digits, 16),
+        None => text.parse(),
+    };
     parsed.unwrap_or_else(|_| panic!("`{text}` in the table of constants is not a number"))
 }

@@ -1,28 +1,29 @@
-//! Reads the table of functions, and says what each kind of parameter is in C and in Rust.
+//! Reads the table of functions, and declares them in C.
 
-use crate::{handle_kind, rows};
+use crate::files::rows;
+use crate::kind::{Kind, is_callback};
 
 /// One C function or callback type. A row with large counts yields two.
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
-    pub parameters: Vec<Parameter>,
+    pub(crate) parameters: Vec<Parameter>,
     /// The kind of its result, unless that is an error code.
-    pub result: Option<&'static str>,
-    pub variadic: bool,
+    pub(crate) result: Option<Kind>,
+    is_variadic: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Parameter {
+pub(crate) struct Parameter {
     pub name: &'static str,
-    pub kind: &'static str,
+    pub kind: Kind,
     pub direction: Direction,
-    /// For an array or a string: what gives its length, which is empty if nothing does.
+    /// For an array or a string: what gives its length, which is empty if no single argument does.
     pub length: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
+pub(crate) enum Direction {
     In,
     /// Input that C does not declare `const`.
     InMutable,
@@ -32,113 +33,125 @@ pub enum Direction {
 
 /// Every function, in the table's order.
 pub fn functions() -> Vec<Function> {
-    table().filter(|function| !is_callback(&function.name)).collect()
+    table().into_iter().filter(|function| !function.is_callback()).collect()
 }
 
 /// Every type of callback.
-pub fn callbacks() -> Vec<Function> {
-    table().filter(|function| is_callback(&function.name)).collect()
+pub(crate) fn callbacks() -> Vec<Function> {
+    table().into_iter().filter(Function::is_callback).collect()
 }
 
-fn is_callback(name: &str) -> bool {
-    name.trim_end_matches("_c").ends_with("_function")
-}
-
-fn table() -> impl Iterator<Item = Function> {
-    rows(include_str!("../tables/functions.txt"))
-        .flat_map(|row| [Some(Function::parse(row, false)), row.contains('|').then(|| Function::parse(row, true))])
-        .flatten()
+fn table() -> Vec<Function> {
+    let mut functions = Vec::new();
+    for row in rows(include_str!("../tables/functions.txt")) {
+        functions.push(Function::parse(row, false));
+        if row.contains('|') {
+            functions.push(Function::parse(row, true));
+        }
+    }
+    functions
 }
 
 impl Function {
-    fn parse(row: &'static str, large: bool) -> Function {
-        let (signature, result) = row.split_once(" -> ").map_or((row, None), |(left, kind)| (left, Some(kind)));
+    fn parse(row: &'static str, is_large: bool) -> Function {
+        let (signature, result) = match row.split_once(" -> ") {
+            Some((signature, result)) => (signature, Some(Kind::parse(result))),
+            None => (row, None),
+        };
         let mut words = signature.trim_end_matches("...").split_whitespace();
+        let name = words.next().expect("a row is not empty");
         Function {
-            name: format!("{}{}", words.next().unwrap_or_default(), if large { "_c" } else { "" }),
-            parameters: words.filter_map(|word| Parameter::parse(word, large)).collect(),
+            name: if is_large { format!("{name}_c") } else { name.into() },
+            parameters: words.filter_map(|word| Parameter::parse(word, is_large)).collect(),
             result,
-            variadic: signature.ends_with("..."),
+            is_variadic: signature.ends_with("..."),
         }
+    }
+
+    pub(crate) fn is_callback(&self) -> bool {
+        is_callback(&self.name)
+    }
+
+    /// Whether it is the large-count form.
+    pub(crate) fn is_large(&self) -> bool {
+        self.name.ends_with("_c")
+    }
+
+    /// Its name without the ending of the large-count form.
+    pub(crate) fn plain_name(&self) -> &str {
+        self.name.trim_end_matches("_c")
+    }
+
+    pub(crate) fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
     }
 
     /// Its C declaration under another name, without the semicolon.
     pub fn declare(&self, name: &str) -> String {
         let mut parameters: Vec<String> = self.parameters.iter().map(Parameter::declare).collect();
-        parameters.extend(self.variadic.then(|| "...".into()));
+        if self.is_variadic {
+            parameters.push("...".into());
+        }
         let parameters = if parameters.is_empty() { "void".into() } else { parameters.join(", ") };
-        format!("{} {name}({parameters})", types(self.result.unwrap_or("int")).0)
+        let result = self.result.unwrap_or(Kind::Int).c_type();
+        format!("{result} {name}({parameters})")
     }
 }
 
 impl Parameter {
-    fn parse(word: &'static str, large: bool) -> Option<Parameter> {
+    /// Gives `None` for one that only the other form has.
+    fn parse(word: &'static str, is_large: bool) -> Option<Parameter> {
         let (name, rest) = word.split_once(':').unwrap_or_else(|| panic!("parameter `{word}` has no kind"));
-        let marks = [("<>", Direction::InOut), (">", Direction::Out), ("~", Direction::InMutable), ("", Direction::In)];
-        let (rest, direction) = marks.iter().find_map(|(mark, way)| Some((rest.strip_prefix(mark)?, *way)))?;
-        let (kinds, length) = rest.split_once('[').map_or((rest, None), |(kinds, end)| (kinds, end.strip_suffix(']')));
-        let kind = kinds.split_once('|').map_or(kinds, |(small, big)| if large { big } else { small });
-        (!kind.is_empty()).then_some(Parameter { name, kind, direction, length })
+        let (direction, rest) = Direction::parse(rest);
+        let (kinds, length) = match rest.split_once('[') {
+            Some((kinds, length)) => (kinds, length.strip_suffix(']')),
+            None => (rest, None),
+        };
+        let kind = match kinds.split_once('|') {
+            Some((_, large)) if is_large => large,
+            Some((small, _)) => small,
+            None => kinds,
+        };
+        if kind.is_empty() {
+            return None;
+        }
+        Some(Parameter { name, kind: Kind::parse(kind), direction, length })
     }
 
     /// Whether C passes the address of one or more values of its kind.
     pub fn is_indirect(&self) -> bool {
-        let always = matches!(self.kind, "string" | "status" | "f08status");
-        self.kind != "buffer" && (always || self.length.is_some() || self.direction != Direction::In)
+        match self.kind {
+            Kind::Buffer => false,
+            Kind::String | Kind::Status | Kind::F08Status => true,
+            _ => self.length.is_some() || self.direction != Direction::In,
+        }
     }
 
     fn declare(&self) -> String {
-        let (name, (c_type, _)) = (self.name, types(self.kind));
+        let name = self.name;
+        let c_type = self.kind.c_type();
         let constant = if self.direction == Direction::In { "const " } else { "" };
         match self.kind {
-            "buffer" | "string" => format!("{constant}{c_type} *{name}"),
-            "pointer" | "attribute" | "oldattribute" => format!("void *{name}"),
-            "range" => format!("int {name}[][3]"),
-            kind if is_callback(kind) => format!("{c_type} *{name}"),
+            Kind::Buffer | Kind::String => format!("{constant}{c_type} *{name}"),
+            Kind::Pointer | Kind::Attribute | Kind::OldAttribute => format!("void *{name}"),
+            Kind::Range => format!("int {name}[][3]"),
+            Kind::Callback(_) => format!("{c_type} *{name}"),
             // With brackets, GCC would take MPICH's MPI_STATUSES_IGNORE for an array that is too short.
-            kind if self.length.is_some() && kind != "status" => format!("{constant}{c_type} {name}[]"),
+            kind if self.length.is_some() && kind != Kind::Status => format!("{constant}{c_type} {name}[]"),
             _ if self.is_indirect() => format!("{constant}{c_type} *{name}").replace("* *", "**"),
             _ => format!("{c_type} {name}").replace("* ", "*"),
         }
     }
-
-    /// Its type in an export.
-    pub(crate) fn rust_type(&self) -> String {
-        let pointer = match self.direction {
-            _ if !self.is_indirect() => "",
-            Direction::In | Direction::InMutable => "*const ",
-            Direction::Out | Direction::InOut => "*mut ",
-        };
-        format!("{pointer}{}", types(self.kind).1)
-    }
 }
 
-/// The C type and the Rust type of a kind. Kinds that are alike here differ in Fortran.
-pub(crate) fn types(kind: &str) -> (String, String) {
-    if let Some(handle) = handle_kind(kind) {
-        return (format!("MPI_{}", handle.name), format!("Raw<kind::{}>", handle.name));
+impl Direction {
+    /// Gives also what follows the mark.
+    fn parse(text: &'static str) -> (Direction, &'static str) {
+        for (mark, direction) in [("<>", Direction::InOut), (">", Direction::Out), ("~", Direction::InMutable)] {
+            if let Some(rest) = text.strip_prefix(mark) {
+                return (direction, rest);
+            }
+        }
+        (Direction::In, text)
     }
-    let named = format!("MPI_{kind}");
-    let (c, rust) = match kind {
-        // An index into an array of requests counts from 1 in Fortran.
-        "int" | "bool" | "index" => ("int", "i32"),
-        "range" => ("int", "[i32; 3]"),
-        "fint" => ("MPI_Fint", "i32"),
-        "aint" => ("MPI_Aint", "i64"),
-        "count" => ("MPI_Count", "i64"),
-        "offset" => ("MPI_Offset", "i64"),
-        "double" => ("double", "f64"),
-        "void" => ("void", "()"),
-        // In Fortran: any variable, a C pointer, an integer as wide as an address, and a plain integer.
-        "buffer" | "pointer" | "attribute" | "oldattribute" => ("void", "Pointer"),
-        "string" => ("char", "c_char"),
-        "strings" => ("char **", "*const *const c_char"),
-        "stringlists" => ("char ***", "*const *const *const c_char"),
-        "status" => ("MPI_Status", "RawStatus"),
-        "f08status" => ("MPI_F08_status", "RawStatus"),
-        "T_cb_safety" | "T_source_order" => (&*named, "i32"),
-        _ if is_callback(kind) || kind.starts_with("T_") => (&*named, "Pointer"),
-        _ => panic!("unknown kind `{kind}` in the table of functions"),
-    };
-    (c.into(), rust.into())
 }

@@ -1,6 +1,9 @@
 //! Writes `mpi.h`, in the common subset of C89 and C++.
 
-use crate::{Abi, Constant, HANDLE_KINDS, Value, callbacks, constants, functions};
+use crate::abi::Abi;
+use crate::constants::{Constant, Value, constants};
+use crate::functions::{callbacks, functions};
+use crate::kind::HANDLE_KINDS;
 
 /// `mpi-ext.h`, which programs written for Open MPI include.
 pub const EXTENSIONS_HEADER: &str = "\
@@ -20,21 +23,17 @@ const TOOL_HANDLES: [&str; 6] =
 /// The text of `mpi.h` for an ABI.
 pub fn header(abi: Abi) -> String {
     let constants = constants();
-    let is_enumerator = |constant: &&Constant| ENUMERATIONS.contains(&constant.c_type);
-    let definitions = constants.iter().filter(|constant| !is_enumerator(constant));
-    let definitions: String = definitions.map(|constant| define(constant, abi)).collect();
+    let mut definitions = String::new();
+    for constant in constants.iter().filter(|constant| !ENUMERATIONS.contains(&constant.c_type)) {
+        definitions += &define(constant, abi);
+    }
     let enumerations = ENUMERATIONS.map(|name| enumeration(name, &constants, abi)).concat();
-    let callbacks: String =
-        callbacks().iter().map(|it| format!("typedef {};\n", it.declare(&format!("({})", it.name)))).collect();
-    let old_names = ["Comm", "File", "Session", "Win"]
-        .map(|kind| format!("typedef MPI_{kind}_errhandler_function MPI_{kind}_errhandler_fn;\n"))
-        .concat();
-    let functions = functions();
-    let prototypes = |prefix| -> String {
-        functions.iter().map(|function| function.declare(&format!("{prefix}{}", function.name)) + ";\n").collect()
-    };
+    let callbacks = callback_types();
     let version = env!("CARGO_PKG_VERSION");
-    let (name, types, plain, profiled) = (abi.name(), types(abi), prototypes(""), prototypes("P"));
+    let name = abi.name();
+    let types = types(abi);
+    let plain = prototypes("");
+    let profiled = prototypes("P");
     format!(
         r#"/* Tutti {version}: the C interface of MPI 5.0, for the {name} ABI. */
 #ifndef TUTTI_MPI_H
@@ -52,7 +51,7 @@ extern "C" {{
 #define MPI_SUBVERSION 0
 {types}
 {enumerations}
-{callbacks}{old_names}
+{callbacks}
 {definitions}
 extern MPI_Fint *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
 extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
@@ -68,41 +67,66 @@ extern MPI_F08_status *MPI_F08_STATUS_IGNORE, *MPI_F08_STATUSES_IGNORE;
     )
 }
 
+fn prototypes(prefix: &str) -> String {
+    let mut text = String::new();
+    for function in functions() {
+        text += &function.declare(&format!("{prefix}{}", function.name));
+        text += ";\n";
+    }
+    text
+}
+
+fn callback_types() -> String {
+    let mut text = String::new();
+    for callback in callbacks() {
+        text += &format!("typedef {};\n", callback.declare(&format!("({})", callback.name)));
+    }
+    // Their names before MPI 2.2.
+    for kind in ["Comm", "File", "Session", "Win"] {
+        text += &format!("typedef MPI_{kind}_errhandler_function MPI_{kind}_errhandler_fn;\n");
+    }
+    text
+}
+
 /// The types whose definitions differ between ABIs. The names of structures are those that C++ mangles into symbols.
 fn types(abi: Abi) -> String {
+    let version = if abi == Abi::Standard { "#define MPI_ABI_VERSION 1\n#define MPI_ABI_SUBVERSION 0\n" } else { "" };
+    let wide = if abi == Abi::Standard { "int64_t" } else { "long long" };
     let public = "int MPI_SOURCE, MPI_TAG, MPI_ERROR;";
-    let (version, wide, status) = match abi {
-        Abi::Standard => (
-            "#define MPI_ABI_VERSION 1\n#define MPI_ABI_SUBVERSION 0\n",
-            "int64_t",
-            format!("{{ {public} int MPI_internal[5]; }}"),
-        ),
-        Abi::Mpich => ("", "long long", format!("MPI_Status {{ int count_lo, count_hi_and_cancelled; {public} }}")),
-        Abi::Ompi => ("", "long long", format!("ompi_status_public_t {{ {public} int _cancelled; size_t _ucount; }}")),
+    let status = match abi {
+        Abi::Standard => format!("{{ {public} int MPI_internal[5]; }}"),
+        Abi::Mpich => format!("MPI_Status {{ int count_lo, count_hi_and_cancelled; {public} }}"),
+        Abi::Ompi => format!("ompi_status_public_t {{ {public} int _cancelled; size_t _ucount; }}"),
     };
-    let handles = HANDLE_KINDS.iter().map(|kind| match (abi, kind.name) {
-        (Abi::Standard, name) => format!("typedef struct MPI_ABI_{name} *MPI_{name};\n"),
-        (Abi::Mpich, "File") => "typedef struct ADIOI_FileD *MPI_File;\n".into(),
-        (Abi::Mpich, name) => format!("typedef int MPI_{name};\n"),
-        (Abi::Ompi, name) => format!("typedef struct ompi_{}_t *MPI_{name};\n", kind.ompi_struct),
-    });
-    let tool_handles = TOOL_HANDLES.iter().map(|name| format!("typedef struct MPI_T_{name}_t *MPI_T_{name};\n"));
-    format!(
+    let mut text = format!(
         "{version}\ntypedef intptr_t MPI_Aint;\ntypedef {wide} MPI_Offset;\ntypedef {wide} MPI_Count;\n\
-         typedef int MPI_Fint;\ntypedef struct {status} MPI_Status;\ntypedef MPI_Status MPI_F08_status;\n{}",
-        handles.chain(tool_handles).collect::<String>()
-    )
+         typedef int MPI_Fint;\ntypedef struct {status} MPI_Status;\ntypedef MPI_Status MPI_F08_status;\n"
+    );
+    for kind in &HANDLE_KINDS {
+        text += &match (abi, kind.name) {
+            (Abi::Standard, name) => format!("typedef struct MPI_ABI_{name} *MPI_{name};\n"),
+            (Abi::Mpich, "File") => "typedef struct ADIOI_FileD *MPI_File;\n".into(),
+            (Abi::Mpich, name) => format!("typedef int MPI_{name};\n"),
+            (Abi::Ompi, name) => format!("typedef struct ompi_{}_t *MPI_{name};\n", kind.ompi_struct),
+        };
+    }
+    for name in TOOL_HANDLES {
+        text += &format!("typedef struct MPI_T_{name}_t *MPI_T_{name};\n");
+    }
+    text
 }
 
 fn enumeration(name: &str, constants: &[Constant], abi: Abi) -> String {
-    let members = constants.iter().filter(|constant| constant.c_type == name);
-    let members: Vec<_> = members.filter_map(|it| Some(format!("    {} = {}", it.name, it.number(abi)?))).collect();
+    let mut members = Vec::new();
+    for constant in constants.iter().filter(|constant| constant.c_type == name) {
+        members.push(format!("    {} = {}", constant.name, constant.number(abi).expect("it is a number")));
+    }
     format!("typedef enum {name} {{\n{}\n}} {name};\n", members.join(",\n"))
 }
 
 fn define(constant: &Constant, abi: Abi) -> String {
     let Constant { name, c_type, .. } = constant;
-    let definition = match (constant.value(abi), constant.handle_kind()) {
+    let mut text = match (constant.value(abi), constant.handle_kind()) {
         (Value::Number(number), _) if *c_type == "int" => format!("#define {name} ({number})\n"),
         (Value::Number(number), Some(_)) => format!("#define {name} (({c_type}){number:#x})\n"),
         (Value::Number(number), None) => format!("#define {name} (({c_type}){number})\n"),
@@ -118,5 +142,8 @@ fn define(constant: &Constant, abi: Abi) -> String {
             format!("extern {}{symbol};\n#define {name} {symbol}\n", c_type.trim_end_matches('*'))
         }
     };
-    constant.synonyms.iter().fold(definition, |text, synonym| text + &format!("#define {synonym} {name}\n"))
+    for synonym in &constant.synonyms {
+        text += &format!("#define {synonym} {name}\n");
+    }
+    text
 }

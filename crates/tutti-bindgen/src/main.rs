@@ -1,4 +1,4 @@
-//! `tutti-bindgen headers DIR [standard|mpich|ompi]` writes the headers, and the source of the Fortran modules.
+//! Writes the generated files that are installed, or that the installation is compiled from.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -6,32 +6,43 @@ use std::{env, fs, io};
 
 use tutti_bindgen::{Abi, EXTENSIONS_HEADER, header, include_file, include_file_for_fortran_95, modules};
 
+const USAGE: &str = "\
+usage: tutti-bindgen headers DIR [standard|mpich|ompi]   write the headers and the source of the Fortran modules
+       tutti-bindgen spellings                           print C source for the other names of Fortran's routines
+       tutti-bindgen java                                print Constants.java";
+
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
-    let name = arguments.get(2).map_or("standard", String::as_str);
-    match (&arguments[..], Abi::ALL.into_iter().find(|abi| abi.name() == name)) {
-        ([command, directory] | [command, directory, _], Some(abi)) if command == "headers" => {
-            let Err(error) = write_headers(Path::new(directory), abi) else { return ExitCode::SUCCESS };
-            eprintln!("cannot write headers to {directory}: {error}");
+    let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    match run(&words) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("{message}");
+            ExitCode::FAILURE
         }
-        ([command], _) if command == "java" => {
-            print!("{}", tutti_bindgen::java_constants());
-            return ExitCode::SUCCESS;
-        }
-        ([command], _) if command == "spellings" => {
-            print!("{}", tutti_bindgen::spellings());
-            return ExitCode::SUCCESS;
-        }
-        _ => eprintln!("usage: tutti-bindgen headers DIR [standard|mpich|ompi], or tutti-bindgen java|spellings"),
     }
-    ExitCode::FAILURE
 }
 
-fn write_headers(directory: &Path, abi: Abi) -> io::Result<()> {
-    fs::create_dir_all(directory.join("f95"))?;
-    fs::write(directory.join("f95/mpif.h"), include_file_for_fortran_95(abi))?;
-    fs::write(directory.join("mpi.h"), header(abi))?;
-    fs::write(directory.join("mpif.h"), include_file(abi))?;
-    fs::write(directory.join("mpi.f90"), modules(abi))?;
-    fs::write(directory.join("mpi-ext.h"), EXTENSIONS_HEADER)
+fn run(words: &[&str]) -> Result<(), String> {
+    match *words {
+        ["headers", folder] => return run(&["headers", folder, "standard"]),
+        ["headers", folder, name] => {
+            let abi = Abi::ALL.into_iter().find(|abi| abi.name() == name).ok_or(USAGE)?;
+            write_headers(folder.as_ref(), abi)
+                .map_err(|error| format!("cannot write headers to {folder}: {error}"))?;
+        }
+        ["spellings"] => print!("{}", tutti_bindgen::spellings()),
+        ["java"] => print!("{}", tutti_bindgen::java_constants()),
+        _ => return Err(USAGE.into()),
+    }
+    Ok(())
+}
+
+fn write_headers(folder: &Path, abi: Abi) -> io::Result<()> {
+    fs::create_dir_all(folder.join("f95"))?;
+    fs::write(folder.join("mpi.h"), header(abi))?;
+    fs::write(folder.join("mpi-ext.h"), EXTENSIONS_HEADER)?;
+    fs::write(folder.join("mpif.h"), include_file(abi))?;
+    fs::write(folder.join("f95/mpif.h"), include_file_for_fortran_95(abi))?;
+    fs::write(folder.join("mpi.f90"), modules(abi))
 }

@@ -1,266 +1,378 @@
 //! How the calls that wait and test go through an array of requests.
+//!
+//! # Safety
+//! The unsafe functions here take a handle whose request the program has lent to the present call, and to which the
+//! caller holds no reference.
 
 use std::task::Poll;
 
+use tutti_base::{Class, Result};
 use tutti_core::Outcome;
 
-use crate::codes;
-use crate::prelude::*;
+use crate::argument::{HandleArray, Out, OutArray, Status, Statuses};
+use crate::failure::Failure;
+use crate::handle::{Handle, Object, kind};
+use crate::objects::{
+    COMPLETED_SEND, Generalized, Progress, RequestKind, RequestObject, idle, report_outcome, runtime,
+};
+use crate::{codes, constant};
 
-pub type Requests = HandleArray<kind::Request>;
+pub type Requests<'a> = HandleArray<'a, kind::Request>;
 type RequestHandle = Handle<kind::Request>;
 
-/// The program's array of requests.
-pub struct List {
-    count: usize,
-    handles: Requests,
-    blocks: bool,
+/// One call that waits for, or tests, an array of requests.
+pub struct Completion<'a> {
+    requests: Requests<'a>,
+    is_blocking: bool,
 }
 
-/// What has become of one request in this call.
-enum Fate {
+/// What a call has found out about one request.
+pub enum State {
     Inactive,
     Pending,
-    Finished(Result<(), Failure>),
+    /// Its status has been filled in.
+    Complete(Result<(), Failure>),
 }
 
-impl List {
-    #[inline(always)]
-    pub fn new(Count(count): Count, handles: Requests, blocks: bool) -> List {
-        List { count, handles, blocks }
+/// The answer of `MPI_Waitany`.
+struct Found {
+    /// `None` if no request was active.
+    index: Option<usize>,
+    result: Result<(), Failure>,
+}
+
+impl<'a> Completion<'a> {
+    pub fn wait(requests: Requests<'a>) -> Completion<'a> {
+        Completion { requests, is_blocking: true }
     }
 
-    /// Polls once, or else until there is a result.
-    #[inline(always)]
-    fn poll<T>(&self, mut poll: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
-        match poll()? {
-            None if self.blocks => {
-                runtime()?.wait(|| describe(self.count, self.handles), || poll().transpose()).map(Some)
-            }
-            None => {
-                idle();
-                Ok(None)
-            }
-            result => Ok(result),
-        }
+    pub fn test(requests: Requests<'a>) -> Completion<'a> {
+        Completion { requests, is_blocking: false }
     }
 
-    /// Works on a request. If it is complete, this reports on it, and makes it inactive or frees it.
+    /// Gives the result of the first request, unless it is pending.
     #[inline(always)]
-    fn settle(&self, index: usize, status: Option<Status>) -> Result<Fate> {
-        let handle = self.handles.get(index)?;
-        let fate = match handle {
-            DONE => {
-                status.inspect(|status| status.clear());
-                Some(Poll::Ready(Ok(())))
-            }
-            _ if self.handles.is_writable() => conclude(handle, status),
-            _ => None,
-        };
-        match fate {
-            Some(Poll::Pending) => Ok(Fate::Pending),
-            Some(Poll::Ready(result)) => {
-                self.handles.clear(index);
-                Ok(Fate::Finished(result))
-            }
-            None => self.settle_any(index, handle, status),
-        }
-    }
-
-    #[inline(never)]
-    fn settle_any(&self, index: usize, handle: RequestHandle, status: Option<Status>) -> Result<Fate> {
-        Ok(match progress(handle)? {
-            Progress::Inactive => Fate::Inactive,
-            Progress::Pending => Fate::Pending,
-            Progress::Complete(outcome) => Fate::Finished(finish(self.handles, index, outcome, status)),
-        })
-    }
-
-    /// As [`List::settle`], in a call that reports on an inactive request too. Gives `None` for a pending one.
-    #[inline(always)]
-    fn report_on(&self, index: usize, status: Option<Status>) -> Result<Option<Result<(), Failure>>> {
-        Ok(match self.settle(index, status)? {
-            Fate::Inactive => Some(report_nothing(status)),
-            Fate::Pending => None,
-            Fate::Finished(result) => Some(result),
-        })
-    }
-
-    /// Says whether the first request is complete or inactive.
-    #[inline(always)]
-    pub fn one(&self, status: Option<Status>) -> Result<bool, Failure> {
-        let settled = self.poll(
+    pub fn one(&self, status: Option<Status>) -> Result<Option<Result<(), Failure>>> {
+        self.poll(
             #[inline(always)]
-            || self.report_on(0, status),
-        )?;
-        settled.map_or(Ok(false), |result| result.map(|()| true))
+            || Ok(self.test_at(0, status)?.into_result(status)),
+        )
     }
 
-    /// Gives whether the call has its answer, and which request has completed if any was active.
     #[inline(always)]
     pub fn any(
         &self,
         flag: Option<Out<bool>>,
-        found: Out<Option<usize>>,
+        index: Out<Option<usize>>,
         status: Option<Status>,
     ) -> Result<(), Failure> {
-        let settled = self.poll(
+        let found = self.poll(
             #[inline(always)]
-            || {
-                let mut is_idle = true;
-                for index in self.handles.occupied(self.count) {
-                    match self.settle(index, status)? {
-                        Fate::Inactive => {}
-                        Fate::Pending => is_idle = false,
-                        Fate::Finished(result) => return Ok(Some((Some(index), result))),
-                    }
-                }
-                Ok(is_idle.then(|| (None, report_nothing(status))))
-            },
+            || self.find_complete(status),
         )?;
-        flag.map_or(Ok(()), |flag| flag.set(settled.is_some()))?;
-        found.set(settled.as_ref().and_then(|it| it.0))?;
-        settled.map_or(Ok(()), |it| it.1)
+        if let Some(flag) = flag {
+            flag.set(found.is_some())?;
+        }
+        let found = found.unwrap_or(Found { index: None, result: Ok(()) });
+        index.set(found.index)?;
+        found.result
+    }
+
+    #[inline(always)]
+    fn find_complete(&self, status: Option<Status>) -> Result<Option<Found>> {
+        let mut has_pending = false;
+        for index in self.indices() {
+            match self.test_at(index, status)? {
+                State::Inactive => {}
+                State::Pending => has_pending = true,
+                State::Complete(result) => return Ok(Some(Found { index: Some(index), result })),
+            }
+        }
+        if has_pending {
+            return Ok(None);
+        }
+        report_inactive(status);
+        Ok(Some(Found { index: None, result: Ok(()) }))
     }
 
     pub fn some(&self, count: Out<Option<usize>>, indices: OutArray<usize>, statuses: Statuses) -> Result<(), Failure> {
-        let mut errors = Errors::new(statuses);
-        let settled = self.poll(|| {
-            let (mut is_idle, mut finished) = (true, 0);
-            for index in self.handles.occupied(self.count) {
-                match self.settle(index, statuses.at(finished)) {
-                    Ok(Fate::Inactive) => {}
-                    Ok(Fate::Pending) => is_idle = false,
-                    Ok(Fate::Finished(result)) => {
-                        indices.set(finished, index)?;
-                        errors.note(finished, result);
-                        finished += 1;
-                    }
-                    // What has been freed must be reported. The next call fails on the bad handle.
-                    Err(_) if finished > 0 => break,
-                    Err(error) => return Err(error),
+        let mut errors = StatusErrors::new(statuses);
+        match self.poll(|| self.collect_complete(&indices, &mut errors))? {
+            None => count.set(Some(0))?,
+            Some(0) => count.set(None)?,
+            Some(completed) => count.set(Some(completed))?,
+        }
+        errors.into_result()
+    }
+
+    /// Gives how many requests have completed: 0 if none was active, and `None` if all active ones are pending.
+    fn collect_complete(&self, indices: &OutArray<usize>, errors: &mut StatusErrors) -> Result<Option<usize>> {
+        let mut has_pending = false;
+        let mut completed = 0;
+        for index in self.indices() {
+            match self.test_at(index, errors.statuses.at(completed)) {
+                Ok(State::Inactive) => {}
+                Ok(State::Pending) => has_pending = true,
+                Ok(State::Complete(result)) => {
+                    indices.set(completed, index)?;
+                    errors.record(completed, result);
+                    completed += 1;
                 }
+                // What has been freed must be reported. The next call fails on the bad handle.
+                Err(_) if completed > 0 => break,
+                Err(error) => return Err(error),
             }
-            Ok((is_idle || finished > 0).then_some(finished))
-        })?;
-        count.set(settled.map_or(Some(0), |finished| (finished > 0).then_some(finished)))?;
-        errors.result()
+        }
+        Ok(if has_pending && completed == 0 { None } else { Some(completed) })
     }
 
     #[inline(always)]
     pub fn all(&self, flag: Option<Out<bool>>, statuses: Statuses) -> Result<(), Failure> {
-        let (mut next, mut errors) = (0, Errors::new(statuses));
-        let settled = self.poll(
+        let mut errors = StatusErrors::new(statuses);
+        let mut next = 0;
+        let finished = self.poll(
             #[inline(always)]
             || {
                 // A wait finishes each request as it completes. A test must leave all alone unless all are complete.
-                if !self.blocks && self.has_pending()? {
+                if !self.is_blocking && self.has_pending()? {
                     return Ok(None);
                 }
-                while next < self.count {
-                    let Some(result) = self.report_on(next, statuses.at(next))? else { return Ok(None) };
-                    errors.note(next, result);
+                while next < self.requests.len() {
+                    let status = statuses.at(next);
+                    let Some(result) = self.test_at(next, status)?.into_result(status) else { return Ok(None) };
+                    errors.record(next, result);
                     next += 1;
                 }
                 Ok(Some(()))
             },
         )?;
-        flag.map_or(Ok(()), |flag| flag.set(settled.is_some()))?;
-        errors.result()
+        if let Some(flag) = flag {
+            flag.set(finished.is_some())?;
+        }
+        errors.into_result()
     }
 
     fn has_pending(&self) -> Result<bool> {
-        for index in self.handles.occupied(self.count) {
-            if let Progress::Pending = progress(self.handles.get(index)?)? {
+        for index in self.indices() {
+            if self.requests.get(index)? != COMPLETED_SEND
+                && let Progress::Pending = self.requests.object::<RequestObject>(index)?.progress()
+            {
                 return Ok(true);
             }
         }
         Ok(false)
     }
-}
 
-/// Whether some requests are active, and a test would surely find them all pending. Programs ask this in inner loops.
-#[inline(always)]
-pub fn are_still(Count(count): Count, handles: Requests) -> bool {
-    let mut has_any = false;
-    for index in handles.occupied(count) {
-        match handles.peek(index).and_then(|handle| RequestObject::table().get(handle.id())) {
-            Some(request) if request.is_idle_poll() => has_any = true,
-            _ => return false,
+    /// Whether some requests are active, and a test would surely find them all pending. Programs ask this in inner loops.
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        let mut has_active = false;
+        for index in self.indices() {
+            let Some(handle) = self.requests.peek(index) else { return false };
+            // SAFETY: the program lends its requests to this call.
+            match unsafe { RequestObject::table().get(handle) } {
+                Some(request) if request.is_idle() => has_active = true,
+                _ => return false,
+            }
+        }
+        has_active
+    }
+
+    /// Where there is more than the null handle.
+    #[inline(always)]
+    fn indices(&self) -> impl Iterator<Item = usize> {
+        let requests = self.requests;
+        (0..requests.len()).filter(move |index| !requests.is_null_at(*index))
+    }
+
+    /// A test makes one attempt. A wait goes on until one has a result.
+    #[inline(always)]
+    fn poll<T>(&self, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<Option<T>> {
+        if let Some(result) = attempt()? {
+            return Ok(Some(result));
+        }
+        if !self.is_blocking {
+            idle();
+            return Ok(None);
+        }
+        let requests = self.requests;
+        let result = runtime()?.wait(|| describe(requests), || attempt().transpose())?;
+        Ok(Some(result))
+    }
+
+    /// Works on a request. If it is complete, this reports on it, and makes it inactive or frees it.
+    #[inline(always)]
+    fn test_at(&self, index: usize, status: Option<Status>) -> Result<State> {
+        let handle = self.requests.get(index)?;
+        if handle == COMPLETED_SEND {
+            self.requests.clear(index);
+            return Ok(report_completed_send(status));
+        }
+        // SAFETY: the handle is from the program's array.
+        unsafe {
+            if !self.requests.is_writable() {
+                return query(handle, status);
+            }
+            match test_plain(handle, status) {
+                Some(Poll::Pending) => Ok(State::Pending),
+                Some(Poll::Ready(result)) => {
+                    self.requests.clear(index);
+                    Ok(State::Complete(result))
+                }
+                None => self.test_any_kind(index, handle, status),
+            }
         }
     }
-    has_any
+
+    #[inline(never)]
+    unsafe fn test_any_kind(&self, index: usize, handle: RequestHandle, status: Option<Status>) -> Result<State> {
+        if handle.is_null() {
+            return Ok(State::Inactive);
+        }
+        // SAFETY: the contract of this module.
+        let request: &RequestObject = unsafe { handle.object() }?;
+        let outcome = match request.progress() {
+            Progress::Inactive => return Ok(State::Inactive),
+            Progress::Pending => return Ok(State::Pending),
+            Progress::Complete(outcome) => outcome,
+        };
+        let stays_active = outcome.error.as_ref().is_some_and(|error| error.class() == Class::ProcFailedPending);
+        let result = report(request, outcome, status);
+        if stays_active {
+            return Ok(State::Complete(result));
+        }
+        match request.kind.as_deref() {
+            None => {
+                self.requests.clear(index);
+                // SAFETY: `request` is used no more.
+                drop(unsafe { RequestObject::table().remove(handle) });
+            }
+            Some(RequestKind::Generalized(_)) => {
+                self.requests.clear(index);
+                // SAFETY: `request` is used no more.
+                let freed = unsafe { free_generalized(handle) };
+                return Ok(State::Complete(result.and(freed)));
+            }
+            Some(kind) => {
+                // Programs that were written for MPICH read this field.
+                if let (RequestKind::PartitionedReceive { .. }, Some(status)) = (kind, status) {
+                    status.set_field(constant::F_ERROR, 0);
+                }
+                *request.operation.lock() = None;
+            }
+        }
+        Ok(State::Complete(result))
+    }
 }
 
-/// The short way to settle a plain send or receive, which is freed if it is complete.
+impl State {
+    /// For a call that reports on an inactive request too. Gives `None` for a pending one.
+    #[inline(always)]
+    pub fn into_result(self, status: Option<Status>) -> Option<Result<(), Failure>> {
+        match self {
+            State::Inactive => {
+                report_inactive(status);
+                Some(Ok(()))
+            }
+            State::Pending => None,
+            State::Complete(result) => Some(result),
+        }
+    }
+}
+
+/// The fast path, for a plain send or receive, which is freed if it is complete. Gives `None` for any other handle.
 #[inline(never)]
-fn conclude(handle: RequestHandle, status: Option<Status>) -> Option<Poll<Result<(), Failure>>> {
-    let request = RequestObject::table().get(handle.id())?;
+unsafe fn test_plain(handle: RequestHandle, status: Option<Status>) -> Option<Poll<Result<(), Failure>>> {
+    // SAFETY: the contract of this module.
+    let request = unsafe { RequestObject::table().get(handle) }?;
     let Poll::Ready(outcome) = request.conclude()? else { return Some(Poll::Pending) };
-    let result = report(outcome, status).map_err(|error| Failure::from(error).with_owner(request.owner));
-    std::mem::forget(RequestObject::table().remove(handle.id()));
+    let result = report_outcome(outcome, status).map_err(|error| request.owner.failure(error));
+    // SAFETY: `request` is used no more.
+    let concluded = unsafe { RequestObject::table().remove(handle) };
+    std::mem::forget(concluded);
     Some(Poll::Ready(result))
 }
 
-fn progress(handle: RequestHandle) -> Result<Progress> {
-    match handle {
-        DONE => Ok(Progress::Complete(Outcome::default())),
-        Handle::NULL => Ok(Progress::Inactive),
-        _ => Ok(handle.object::<RequestObject>()?.progress()),
+/// Works on a request, and reports on it if it is complete, but leaves it active.
+#[inline(never)]
+pub unsafe fn query(handle: RequestHandle, status: Option<Status>) -> Result<State> {
+    if handle == COMPLETED_SEND {
+        return Ok(report_completed_send(status));
+    }
+    if handle.is_null() {
+        return Ok(State::Inactive);
+    }
+    // SAFETY: the contract of this module.
+    let request: &RequestObject = unsafe { handle.object() }?;
+    Ok(match request.progress() {
+        Progress::Inactive => State::Inactive,
+        Progress::Pending => State::Pending,
+        Progress::Complete(outcome) => State::Complete(report(request, outcome, status)),
+    })
+}
+
+/// Removes a generalized request, and runs its callback for that.
+pub unsafe fn free_generalized(handle: RequestHandle) -> Result<(), Failure> {
+    // SAFETY: the contract of this module.
+    let request = unsafe { RequestObject::table().remove(handle) }.ok_or_else(|| handle.invalid())?;
+    match request.generalized() {
+        Some(Generalized { free: Some(free), state, .. }) => Failure::check_callback(free.call(*state), "free"),
+        _ => Ok(()),
     }
 }
 
+fn report(request: &RequestObject, outcome: Outcome, status: Option<Status>) -> Result<(), Failure> {
+    let Some(generalized) = request.generalized() else {
+        return report_outcome(outcome, status).map_err(|error| request.owner.failure(error));
+    };
+    let code = Status::or_scratch(status, |status| {
+        status.clear();
+        generalized.query.map_or(0, |query| query.call(generalized.state, status))
+    });
+    Failure::check_callback(code, "query")
+}
+
+#[inline(always)]
+fn report_completed_send(status: Option<Status>) -> State {
+    if let Some(status) = status {
+        status.clear();
+    }
+    State::Complete(Ok(()))
+}
+
+fn report_inactive(status: Option<Status>) {
+    if let Some(status) = status {
+        status.clear();
+        status.set_field(constant::F_ERROR, 0);
+    }
+}
+
+/// What a wait is for, in the report of a deadlock.
 #[cold]
-fn describe(count: usize, handles: Requests) -> String {
-    let describe =
-        |index| handles.get(index).ok()?.object::<RequestObject>().ok()?.active.lock().as_ref()?.0.describe();
-    let waits: Vec<String> = (0..count).filter_map(describe).take(3).collect();
+fn describe(requests: Requests) -> String {
+    const MOST_DESCRIBED: usize = 3;
+    let describe_at = |index: usize| {
+        let request: &RequestObject = requests.object(index).ok()?;
+        request.operation.lock().as_ref()?.request.describe()
+    };
+    let waits: Vec<String> = (0..requests.len()).filter_map(describe_at).take(MOST_DESCRIBED).collect();
     if waits.is_empty() { "for a generalized request".into() } else { waits.join(", and ") }
-}
-
-fn report_nothing(status: Option<Status>) -> Result<(), Failure> {
-    status.inspect(|status| status.clear());
-    status.inspect(|status| status.set_field(constant::F_ERROR, 0));
-    Ok(())
-}
-
-/// Reports on a complete request, and makes it inactive or frees it.
-fn finish(handles: Requests, index: usize, outcome: Outcome, status: Option<Status>) -> Result<(), Failure> {
-    let (handle, clear, completes) = (handles.get(index)?, || handles.clear(index), handles.is_writable());
-    let request: &RequestObject = handle.object()?;
-    let (owner, stays) =
-        (request.owner, outcome.error.as_ref().is_some_and(|it| it.class() == Class::ProcFailedPending));
-    match request.nature.as_deref() {
-        Some(Nature::Generalized(it)) => return finish_generalized(it, handle, status, completes.then_some(clear)),
-        _ if stays || !completes => {}
-        Some(Nature::PartitionedReceive(..)) => {
-            // Programs that were written for MPICH read this field.
-            status.inspect(|status| status.set_field(constant::F_ERROR, 0));
-            *request.active.lock() = None;
-        }
-        Some(_) => *request.active.lock() = None,
-        None => {
-            RequestObject::table().remove(handle.id());
-            clear();
-        }
-    }
-    report(outcome, status).map_err(|error| Failure::from(error).with_owner(owner))
 }
 
 /// Fills in the error fields of statuses. The standard asks for that only if the call fails, but programs read them
 /// in any case, since the other libraries always set them.
-struct Errors {
-    statuses: Statuses,
+struct StatusErrors<'a> {
+    statuses: Statuses<'a>,
     first: Option<Failure>,
 }
 
-impl Errors {
-    fn new(statuses: Statuses) -> Errors {
-        Errors { statuses, first: None }
+impl<'a> StatusErrors<'a> {
+    fn new(statuses: Statuses<'a>) -> StatusErrors<'a> {
+        StatusErrors { statuses, first: None }
     }
 
     #[inline(always)]
-    fn note(&mut self, place: usize, result: Result<(), Failure>) {
+    fn record(&mut self, place: usize, result: Result<(), Failure>) {
         let code = match result {
             Ok(()) => 0,
             Err(failure) => self.keep(failure),
@@ -279,30 +391,10 @@ impl Errors {
         code
     }
 
-    fn result(self) -> Result<(), Failure> {
-        self.first.map_or(Ok(()), |failure| Err(failure.with_code(codes::of(Class::InStatus))))
+    fn into_result(self) -> Result<(), Failure> {
+        match self.first {
+            Some(failure) => Err(failure.with_code(codes::of(Class::InStatus))),
+            None => Ok(()),
+        }
     }
-}
-
-#[cold]
-fn finish_generalized(
-    it: &Generalized,
-    handle: RequestHandle,
-    status: Option<Status>,
-    clear: Option<impl FnOnce()>,
-) -> Result<(), Failure> {
-    let code = Status::or_scratch(status, |status| {
-        status.clear();
-        it.query.map_or(0, |query| query.call(it.state, status))
-    });
-    let freed = clear.map_or(Ok(()), |clear| {
-        clear();
-        free_generalized(handle)
-    });
-    Failure::check_callback(code, "query").and(freed)
-}
-
-pub fn free_generalized(handle: RequestHandle) -> Result<(), Failure> {
-    let request = handle.remove::<RequestObject>()?;
-    Failure::check_callback(request.generalized().and_then(|it| Some(it.free?.call(it.state))).unwrap_or(0), "free")
 }

@@ -1,102 +1,69 @@
 //! Tutti's C interface. It becomes a library beside one crate that defines the static `TUTTI_ABI`, an [`Abi`].
 //!
+//! Each module imports only those above it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `abi` | What differs between the ABIs, as data |
+//! | `instrument` | `--check` and `--profile` |
+//! | `handle` | Handles, and the tables of the objects that they stand for |
+//! | `constant`, `codes`, `failure` | The constants of `mpi.h`; error codes; a failed call |
+//! | `argument` | The checked forms of C's arguments |
+//! | `objects` | Communicators, datatypes, requests and the rest |
+//! | `completion` | How waits and tests go through an array of requests |
+//! | `functions` | The body of each C function |
+//! | `call`, `fortran`, `exports` | The generated entries for C and Fortran, and what they do around a body |
+//!
 //! # Adding a function
 //!
-//! Every row of `tutti-bindgen/tables/functions.txt` is exported, as `MPI_X` and `PMPI_X`.
-//! Its body is a `pub fn` anywhere under `src/chapters/`, named like the C
-//! function in lower case and without its prefix, with the same parameters in the same order:
+//! Every row of `tutti-bindgen/tables/functions.txt` is exported, as `MPI_X` and `PMPI_X`. Its body is a `pub fn`
+//! anywhere under `src/functions/`, named like the C function in lower case and without its prefix, with the same
+//! parameters in the same order:
 //!
 //! ```text
-//! pub fn comm_size(comm: &CommObject, size: Out<usize>) -> Result {
+//! pub fn comm_size(comm: &CommObject, size: Out<u32>) -> Result {
 //!     size.set(comm.size())
 //! }
 //! ```
 //!
 //! - The type of each parameter chooses how it is checked and converted. `src/argument/mod.rs` lists the types.
-//! - The body also serves `MPI_X_c`, unless there is an `x_c`.
-//! - A last parameter `width: Width` tells the two apart.
+//! - A few types stand for several parameters, as `TypedBuffer` does for a buffer, a count and a datatype.
+//!   `tutti-bindgen/src/exports/c.rs` lists those.
+//! - The body also serves `MPI_X_c`, unless there is an `x_c`. A last parameter of type `Width` tells the two apart.
+//! - With a last parameter of type `Form`, it also serves `MPI_Ix`, `MPI_Rx` and `MPI_X_init`.
 //! - `pub use x as y;` makes `x` the body of `MPI_Y` too.
-//! - With a last parameter `form: Form`, it also serves `MPI_Ix`, `MPI_Rx` and `MPI_X_init`.
-//! - Helpers in a chapter are private or `pub(crate)`. Chapters have no `unsafe`.
+//! - The helpers of a body are private or `pub(crate)`.
 //!
 //! An `Err` goes to the error handler of the first communicator, window, file or session among the inputs, or else to
 //! that of `MPI_COMM_SELF`. A body that returns a `Failure` can name another owner, or an exact error code.
 //!
-//! # Adding a chapter, an object or a request
+//! # Adding an object or a request
 //!
-//! - A chapter is a file in `src/chapters/` with a line in its `mod.rs`. It imports `crate::prelude::*`.
-//! - A kind of object implements `Object` with `table_of!`, in `src/objects/`, and joins `objects::release_all`. It
-//!   gets attributes from `Attributed`, and an error handler from a `HandlerSlot` and an arm in
-//!   `Owner::slot`. `objects/comm.rs` has all three.
+//! - A kind of object implements `Object` with `table_of!`, in `src/objects/`, and joins `release_all`. It gets
+//!   attributes from `Attributed`, and an error handler from a `HandlerSlot` and an arm in `error_dispatch.rs`.
+//!   `objects/comm.rs` has all three.
 //! - A kind of request belongs in `tutti-core`. A body hands any of them to C through an `Out<RequestObject>`.
 //!
 //! # What is trusted
 //!
-//! Handles, numbers and null pointers are checked. What C cannot prove is the caller's promise, which the argument
-//! types carry: that a pointer leads to as many elements as the standard says, that a buffer outlives its operation,
-//! and that no thread frees an object just as another starts a call on it.
+//! Handles, numbers and null pointers are checked. The rest is the promise of the C caller: that a pointer leads to as
+//! many elements as the standard says, that a buffer outlives its operation, and that no thread frees an object while
+//! another is in a call on it. An export turns that promise into bounded arguments, on which a safe body cannot go
+//! wrong. Where only the body can work out a length, or whether an argument is significant, it is an `unsafe fn`.
 
 mod abi;
 mod argument;
 mod call;
-mod chapters;
 mod codes;
 mod completion;
+mod constant;
+mod exports;
+mod failure;
 mod fortran;
+mod functions;
 mod handle;
 mod instrument;
 mod objects;
-mod table;
+mod slow_path;
 
 pub use abi::{Abi, Predefined, StatusLayout};
-
-/// As `MPI_Error_string`, but always with the details of the calling thread's latest error. Java's exceptions use it.
-#[unsafe(no_mangle)]
-extern "C" fn tutti_latest_error_string(code: i32, text: &mut [u8; 1024]) -> i32 {
-    let latest = codes::latest_text(code).unwrap_or_default();
-    let len = latest.len().min(text.len() - 1);
-    text[..len].copy_from_slice(&latest[..len]);
-    text[len] = 0;
-    0
-}
-
-/// The constants of `mpi.h`, less their prefix.
-#[allow(dead_code)]
-mod constant {
-    use crate::abi::{Constant, NamedHandle};
-    use crate::handle::{Handle, kind};
-
-    include!(concat!(env!("OUT_DIR"), "/constants.rs"));
-}
-
-/// Each export passes on the promise of its C caller.
-#[allow(non_snake_case, unused_mut, unused_variables, unsafe_op_in_unsafe_fn)]
-#[allow(clippy::needless_question_mark, clippy::too_many_arguments)]
-mod exports {
-    use std::ffi::c_char;
-    use std::mem::zeroed;
-
-    use crate::argument::RawStatus;
-    use crate::argument::caller::{Language, Scope};
-    use crate::call::{evaluate, run};
-    use crate::fortran::*;
-    use crate::prelude::*;
-
-    include!(concat!(env!("OUT_DIR"), "/exports.rs"));
-}
-
-/// What every chapter imports.
-mod prelude {
-    pub(crate) use std::ffi::CStr;
-
-    pub(crate) use tutti_base::{Class, Error, Result, ensure, error};
-    pub(crate) use tutti_datatype::Datatype;
-
-    pub(crate) use crate::argument::*;
-    pub(crate) use crate::call::{Failure, Owner, apart};
-    pub(crate) use crate::chapters::collectives::Form;
-    pub(crate) use crate::constant;
-    pub(crate) use crate::handle::{Handle, Kind, Live, Object, Raw, kind};
-    pub(crate) use crate::objects::*;
-    pub(crate) use crate::table::Table;
-}

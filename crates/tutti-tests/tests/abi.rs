@@ -31,7 +31,7 @@ fn declared_functions(abi: Abi) -> BTreeSet<String> {
     let header = vendor_header(abi);
     let text = output_of(Command::new("cc").args(["-E", "-P", "-I"]).args([header.parent().unwrap(), &header]));
     let declarations = text.split(';').filter(|declaration| !declaration.contains("typedef"));
-    let names = declarations.filter_map(|it| it.split_once('(')?.0.split_whitespace().last());
+    let names = declarations.filter_map(|declaration| declaration.split_once('(')?.0.split_whitespace().last());
     names.filter(|name| name.starts_with("MPI_")).map(String::from).collect()
 }
 
@@ -40,8 +40,10 @@ fn every_library_exports_each_function_of_the_standard_with_its_twin() {
     let standard = declared_functions(Abi::Standard);
     assert!(standard.len() > 650, "the header has only {} functions", standard.len());
     for abi in Abi::ALL {
-        let names = standard.union(&declared_functions(abi)).flat_map(|it| [it.clone(), format!("P{it}")]).collect();
-        let names: Vec<String> = names;
+        let mut names = Vec::new();
+        for name in standard.union(&declared_functions(abi)) {
+            names.extend([name.clone(), format!("P{name}")]);
+        }
         let declarations: String = names.iter().map(|name| format!("void {name}(void);\n")).collect();
         let text = format!("{declarations}void (*all[])(void) = {{{}}};\nint main(void) {{}}", names.join(", "));
         run(abi, "<stdlib.h>", &text);
@@ -64,7 +66,7 @@ fn constants_and_layouts_are_the_vendors() {
         values.extend(["Aint", "Count", "Offset", "Comm", "File"].map(|name| format!("sizeof(MPI_{name})")));
         let mut declarations = String::new();
         for constant in constants().iter().filter(|constant| constant.is_official(abi)) {
-            values.extend(constant.synonyms.iter().chain([&constant.name]).map(|name| match constant.value(abi) {
+            values.extend(constant.names().map(|name| match constant.value(abi) {
                 Value::Address(symbol) => {
                     declarations += &format!("extern char at_{name} __asm__(\"{symbol}\");\n");
                     format!("(char *){name} - &at_{name}")
@@ -73,13 +75,14 @@ fn constants_and_layouts_are_the_vendors() {
             }));
         }
         let prints: String =
-            values.iter().map(|it| format!("printf(\"%s %ld\\n\", {it:?}, (long)({it}));\n")).collect();
+            values.iter().map(|value| format!("printf(\"%s %ld\\n\", {value:?}, (long)({value}));\n")).collect();
         let text = format!("{declarations}int main(void) {{\n{prints}}}");
         let mut headers = format!("{:?}", vendor_header(abi));
         if abi == Abi::Ompi {
             headers += &format!("\n#include {:?}", vendor_header(abi).with_file_name("mpi-ext.h"));
         }
-        let (theirs, ours) = (run(abi, &headers, &text), run(abi, "<mpi.h>", &text));
+        let theirs = run(abi, &headers, &text);
+        let ours = run(abi, "<mpi.h>", &text);
         assert_eq!(theirs.lines().count(), values.len());
         let differences: Vec<_> = theirs.lines().zip(ours.lines()).filter(|(theirs, ours)| theirs != ours).collect();
         assert!(differences.is_empty(), "the vendor's and ours, for {abi:?}: {differences:?}");

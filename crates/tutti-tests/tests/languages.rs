@@ -80,7 +80,9 @@ fn the_java_example_runs() {
 #[test]
 fn the_java_bindings_work_and_end_cleanly_with_memkind() {
     let (mut tour, _folder) = java(&["-n", "2", "--mca", "mpool", "memkind", "java", "Tour"]);
-    (0..5).for_each(|_| assert_eq!(output_of(&mut tour), ""));
+    for _ in 0..5 {
+        assert_eq!(output_of(&mut tour), "");
+    }
     let starter = source("hosts/start");
     let two_hosts = ["--launcher-exec", starter.to_str().unwrap(), "--host", "one,two"];
     let (mut tour, _folder) =

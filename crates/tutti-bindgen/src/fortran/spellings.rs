@@ -3,8 +3,9 @@
 //! The libraries export only the usual one, such as `mpi_init_`. A bare `mpi_init` there would take the place of C
 //! functions of that name in a program's own shared libraries. So the others go into the archive that `mpifort` links.
 
-use super::entries::symbols;
-use super::{routines, sizeof};
+use super::routines::routines;
+use super::sizeof;
+use crate::kind::Kind;
 
 /// The predefined callbacks and `MPI_F_sync_reg`, none of which has more than seven arguments.
 const OTHER_PROCEDURES: [&str; 13] = [
@@ -29,13 +30,13 @@ pub fn spellings() -> String {
     let mut text = String::from("#define SPELLING __attribute__((weak, visibility(\"hidden\")))\n");
     for function in routines() {
         let result = match function.result {
-            Some("double") => "double",
+            Some(Kind::Double) => "double",
             Some(_) => "long",
             None => "void",
         };
-        for (symbol, _) in symbols(&function) {
+        for symbol in function.symbols() {
             for prefix in ["", "p"] {
-                text += &forward(&format!("{prefix}{}", symbol.to_lowercase()), result, function.words().len());
+                text += &forward(&format!("{prefix}{}", symbol.name.to_lowercase()), result, function.words().len());
             }
         }
     }

@@ -2,26 +2,34 @@
 
 use std::ptr;
 
-use tutti_datatype::Buffer;
+use tutti_base::{Result, ensure};
+use tutti_datatype::{Buffer, Datatype};
 use tutti_mem::Region;
 
 use super::caller;
+use super::convert::checked;
+use super::element::Pointer;
+use super::numbers::Count;
 use super::section::Section;
+use crate::constant;
 use crate::instrument::{is_instrumented, is_profiling, profile};
-use crate::prelude::*;
 
 /// The address of a buffer, or a sentinel. Nothing is read there until a body asks for the memory.
+///
+/// # Safety
+/// The methods that give memory share one contract. By the standard, the buffer is significant in the present call and
+/// holds that data. The result is used only in the buffer's direction, and only until the operation is complete.
 #[derive(Clone, Copy)]
-pub struct Buf {
+pub struct UntypedBuffer {
     address: usize,
     name: &'static str,
 }
 
 checked! {
-    |raw: Pointer, name| -> Buf { Ok(Buf { address: raw.0, name }) }
+    |raw: Pointer, name| -> UntypedBuffer { Ok(UntypedBuffer { address: raw.0, name }) }
 }
 
-impl Buf {
+impl UntypedBuffer {
     pub fn address(self) -> usize {
         self.section().map_or(self.address, Section::base)
     }
@@ -30,47 +38,52 @@ impl Buf {
         if self.address == 0 { caller::section(self.name) } else { None }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_in_place(self) -> bool {
         self.address == constant::IN_PLACE.unsigned()
     }
 
-    /// Whether both are the same address, other than `MPI_BOTTOM`.
-    #[inline(always)]
-    pub fn aliases(self, other: Buf) -> bool {
-        self.address == other.address && self.address != 0
+    /// False for `MPI_BOTTOM` and for an array section.
+    pub fn is_address(self) -> bool {
+        self.address != 0
+    }
+
+    pub fn aliases(self, other: UntypedBuffer) -> bool {
+        self.address == other.address && self.is_address()
     }
 
     /// No object lies at `MPI_BOTTOM`, or at the `MPI_IN_PLACE` of any ABI.
-    #[inline(always)]
     fn may_be_sentinel(self) -> bool {
         self.address as isize <= 1
     }
 
     /// Its first `count` items.
     #[inline(always)]
-    pub fn typed(self, count: Count, datatype: &Datatype) -> Result<Buffer> {
-        match self.plain(count, datatype) {
-            Some(buffer) => Ok(buffer),
-            None => self.typed_at(0, count, datatype),
+    pub unsafe fn typed(self, count: Count, datatype: &Datatype) -> Result<Buffer> {
+        // SAFETY: the same contract.
+        unsafe {
+            match self.plain(count, datatype) {
+                Some(buffer) => Ok(buffer),
+                None => self.typed_at(0, count, datatype),
+            }
         }
     }
 
-    /// As [`Buf::typed`], but only in the usual case: plain items at a real address, in a run that nobody watches.
+    /// As [`UntypedBuffer::typed`], but only in the usual case: plain items at a real address, with no instrument on.
     /// A call that branches on this has code for that case in which nothing is counted or dropped.
     #[inline(always)]
-    pub fn plain(self, Count(count): Count, datatype: &Datatype) -> Option<Buffer> {
+    pub unsafe fn plain(self, Count(count): Count, datatype: &Datatype) -> Option<Buffer> {
         let len = datatype.plain_size_of(count)?;
         if self.may_be_sentinel() || is_instrumented() {
             return None;
         }
-        // SAFETY: the promise of `from_c`.
+        // SAFETY: the contract of this type.
         Some(unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) }.into())
     }
 
     /// `count` items whose origin is `displacement` bytes from its start.
     #[inline(never)]
-    pub fn typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
+    pub unsafe fn typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
         let buffer = if let Some(section) = self.section() {
             section.typed_at(displacement, count, datatype)?
         } else {
@@ -78,7 +91,7 @@ impl Buf {
                 self.check_sentinel(displacement, count, datatype)?;
             }
             let origin = ptr::with_exposed_provenance_mut(self.address.wrapping_add_signed(displacement));
-            // SAFETY: the promise of `from_c`.
+            // SAFETY: the contract of this type.
             unsafe { Buffer::from_raw(origin, count, datatype) }?
         };
         if is_profiling() {
@@ -105,16 +118,30 @@ impl Buf {
     }
 
     /// The memory of a window, which may start at `MPI_BOTTOM`.
-    pub fn exposed(self, len: usize) -> Result<Region> {
+    pub unsafe fn exposed(self, len: usize) -> Result<Region> {
         ensure!(self.section().is_none(), Buffer, "{} must be contiguous, and not an array section", self.name);
-        // SAFETY: the promise of `from_c`.
+        // SAFETY: the contract of this type.
         Ok(unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) })
     }
 
     /// Its first `len` bytes.
-    pub fn bytes(self, len: usize) -> Result<Region> {
-        let region = self.exposed(len)?;
+    pub unsafe fn bytes(self, len: usize) -> Result<Region> {
+        // SAFETY: the same contract.
+        let region = unsafe { self.exposed(len) }?;
         self.check_address(len)?;
         Ok(region)
+    }
+
+    pub unsafe fn read_at<const LEN: usize>(self, offset: usize) -> Result<[u8; LEN]> {
+        let mut bytes = [0; LEN];
+        // SAFETY: the same contract.
+        unsafe { self.bytes(offset + LEN) }?.view().read(offset, &mut bytes);
+        Ok(bytes)
+    }
+
+    pub unsafe fn write(self, bytes: &[u8]) -> Result {
+        // SAFETY: the same contract.
+        unsafe { self.bytes(bytes.len()) }?.span().write(0, bytes);
+        Ok(())
     }
 }

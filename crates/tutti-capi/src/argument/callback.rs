@@ -1,115 +1,324 @@
-//! The program's functions. Each type here is one signature, which is safe to call in its language.
+//! The program's functions. Each type here is one signature, and calls it as its language requires.
 //!
 //! In C, a handle that is passed by value travels as a `usize` in every ABI, as an `int` does in a register. On a
 //! little-endian machine, the address of a wide number serves for a narrow one too.
 
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
+use std::ptr;
+
+use tutti_base::Result;
 
 use super::caller::{self, Language, Scope};
-use super::null_argument;
+use super::convert::{FromC, null_argument};
+use super::element::Pointer;
+use super::status::Status;
 use crate::handle::integer_of;
-use crate::prelude::*;
 
-/// Declares types of callback. Each is an argument type, also in an `Option`, and has the method `call`. In brackets are
-/// the addresses that its Fortran form takes, before the error code if it has a result.
+/// A C function or a Fortran subroutine.
+#[derive(Clone, Copy)]
+struct Function {
+    address: usize,
+    language: Language,
+}
+
+impl Function {
+    fn is_fortran(self) -> bool {
+        self.language != Language::C
+    }
+
+    /// Gives `call` the function as the pointer type `F`.
+    ///
+    /// # Safety
+    /// The function has that type.
+    unsafe fn call_c<F: Copy, R>(self, call: impl FnOnce(F) -> R) -> R {
+        const { assert!(size_of::<F>() == size_of::<*const ()>()) };
+        let _scope = Scope::for_callback();
+        let pointer = ptr::with_exposed_provenance::<()>(self.address);
+        // SAFETY: the caller's promise.
+        call(unsafe { std::mem::transmute_copy::<*const (), F>(&pointer) })
+    }
+
+    /// Passes the addresses, and after them that of an error code, which it gives.
+    ///
+    /// # Safety
+    /// The subroutine takes these arguments, and may take the code.
+    unsafe fn call_fortran(self, addresses: &[usize]) -> i32 {
+        // No callback has more. One that takes fewer ignores the rest.
+        type Subroutine = extern "C" fn(usize, usize, usize, usize, usize, usize, usize);
+        let mut code = 0;
+        let mut words = [address(&mut code); 7];
+        words[..addresses.len()].copy_from_slice(addresses);
+        let [a, b, c, d, e, f, g] = words;
+        // SAFETY: the caller's promise.
+        unsafe { self.call_c(|subroutine: Subroutine| subroutine(a, b, c, d, e, f, g)) };
+        code
+    }
+}
+
+fn address<T>(value: &mut T) -> usize {
+    ptr::from_mut(value).expose_provenance()
+}
+
+/// Declares types of callback. Each is an argument type, also in an `Option`. The promise of `from_c` is that the
+/// function has the signature which the standard gives it, and each `unsafe` block below rests on that.
 macro_rules! callbacks {
-    ($($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $([$($fortran:expr),*])?;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy)]
-        pub struct $name(pub Pointer, #[allow(dead_code)] pub Language);
+        pub struct $name(Function);
 
         impl FromC<Pointer> for Option<$name> {
-            unsafe fn from_c(raw: Pointer, _: &'static str) -> Result<Self> {
-                Ok((raw.0 != 0).then(|| $name(raw, caller::language())))
+            unsafe fn from_c(Pointer(address): Pointer, _: &'static str) -> Result<Self> {
+                Ok(if address == 0 { None } else { Some($name(Function { address, language: caller::language() })) })
             }
         }
 
         impl FromC<Pointer> for $name {
             unsafe fn from_c(raw: Pointer, name: &'static str) -> Result<Self> {
-                if raw.0 == 0 { Err(null_argument(name)) } else { Ok($name(raw, caller::language())) }
-            }
-        }
-
-        impl $name {
-            pub fn call(self, $($argument: $type),*) $(-> $result)? {
-                let _scope = Scope::for_callback();
-                let function = std::ptr::with_exposed_provenance::<()>(self.0.0);
-                $(if self.1 != Language::C {
-                    // SAFETY: the promise of `from_c`: it is a subroutine with these arguments.
-                    return Returned::from_code(unsafe { call_fortran(function, &[$(address($fortran)),*]) });
-                })?
-                // SAFETY: the promise of `from_c`: it is a function of this signature.
-                unsafe { std::mem::transmute::<*const (), extern "C" fn($($type),*) $(-> $result)?>(function)($($argument),*) }
+                // SAFETY: the same promise.
+                let callback: Option<$name> = unsafe { FromC::from_c(raw, name) }?;
+                callback.ok_or_else(|| null_argument(name))
             }
         }
     )*};
 }
 
-trait Returned {
-    fn from_code(code: i32) -> Self;
+callbacks! {
+    /// `MPI_Comm_copy_attr_function` and its like.
+    CopyAttribute;
+    /// `MPI_Comm_delete_attr_function` and its like.
+    DeleteAttribute;
+    /// `MPI_User_function`, in either width.
+    Reduce;
+    /// `MPI_Grequest_query_function`
+    QueryRequest;
+    /// `MPI_Grequest_free_function`
+    FreeRequest;
+    /// `MPI_Grequest_cancel_function`
+    CancelRequest;
+    /// `MPI_Datarep_conversion_function`, in either width.
+    Convert;
+    /// `MPI_Datarep_extent_function`
+    FileExtent;
+    /// `MPI_Comm_errhandler_function` and its like.
+    HandleError;
+    /// `MPI_T_event_cb_function`
+    HandleEvent;
+    /// `MPI_T_event_free_cb_function`
+    FreeRegistration;
+    /// `MPI_T_event_dropped_cb_function`
+    CountDropped;
 }
 
-impl Returned for i32 {
-    fn from_code(code: i32) -> i32 {
-        code
+/// What an attribute's copy callback has answered.
+pub struct Copied {
+    pub code: i32,
+    /// The duplicate's value, if it is to have the attribute.
+    pub value: Option<Pointer>,
+}
+
+impl CopyAttribute {
+    pub fn language(self) -> Language {
+        self.0.language
+    }
+
+    pub fn call(self, object: usize, mut key: i32, mut state: Pointer, mut value: Pointer) -> Copied {
+        type C = extern "C" fn(usize, i32, Pointer, Pointer, &mut Pointer, &mut i32) -> i32;
+        /// What `MPI_COMM_DUP_FN` is in the standard ABI.
+        const DUPLICATE: usize = 1;
+        if self.0.address == DUPLICATE {
+            return Copied { code: 0, value: Some(value) };
+        }
+        let mut copy = Pointer::NULL;
+        let mut keep = 0;
+        // SAFETY: the promise of `from_c`.
+        let code = unsafe {
+            if self.0.is_fortran() {
+                self.0.call_fortran(&[
+                    address(&mut integer_of(object)),
+                    address(&mut key),
+                    address(&mut state),
+                    address(&mut value),
+                    address(&mut copy),
+                    address(&mut keep),
+                ])
+            } else {
+                self.0.call_c(|function: C| function(object, key, state, value, &mut copy, &mut keep))
+            }
+        };
+        Copied { code, value: if keep != 0 { Some(copy) } else { None } }
     }
 }
 
-impl Returned for () {
-    fn from_code(_: i32) {}
+impl DeleteAttribute {
+    pub fn language(self) -> Language {
+        self.0.language
+    }
+
+    pub fn call(self, object: usize, mut key: i32, mut value: Pointer, mut state: Pointer) -> i32 {
+        type C = extern "C" fn(usize, i32, Pointer, Pointer) -> i32;
+        // SAFETY: the promise of `from_c`.
+        unsafe {
+            if self.0.is_fortran() {
+                let object = &mut integer_of(object);
+                self.0.call_fortran(&[address(object), address(&mut key), address(&mut value), address(&mut state)])
+            } else {
+                self.0.call_c(|function: C| function(object, key, value, state))
+            }
+        }
+    }
 }
 
-fn address<T>(value: *mut T) -> usize {
-    value.expose_provenance()
+impl Reduce {
+    /// # Safety
+    /// Both pointers lead to `count` items of the datatype.
+    pub unsafe fn call(self, input: *const u8, inout: *mut u8, mut count: usize, mut datatype: usize) {
+        type C = extern "C" fn(*const u8, *mut u8, &mut usize, &mut usize);
+        // SAFETY: the promise of `from_c`, and the caller's.
+        unsafe {
+            if self.0.is_fortran() {
+                self.0.call_fortran(&[
+                    input.expose_provenance(),
+                    inout.expose_provenance(),
+                    address(&mut count),
+                    address(&mut integer_of(datatype)),
+                ]);
+            } else {
+                self.0.call_c(|function: C| function(input, inout, &mut count, &mut datatype));
+            }
+        }
+    }
 }
 
-/// A copy that a subroutine may write to.
-fn copy<T: Copy>(value: T) -> std::cell::Cell<T> {
-    value.into()
+// In Fortran, the state of a generalized request is the address of the program's own variable.
+
+impl QueryRequest {
+    pub fn call(self, state: Pointer, status: Status) -> i32 {
+        type C = extern "C" fn(Pointer, *mut i32) -> i32;
+        // SAFETY: the promise of `from_c`.
+        unsafe {
+            if self.0.is_fortran() {
+                self.0.call_fortran(&[state.0, status.as_ptr().expose_provenance()])
+            } else {
+                self.0.call_c(|function: C| function(state, status.as_ptr()))
+            }
+        }
+    }
 }
 
-/// The error code follows the arguments. A subroutine that takes fewer words than seven ignores the rest.
-unsafe fn call_fortran(subroutine: *const (), arguments: &[usize]) -> i32 {
-    let mut code = 0;
-    let words: [usize; 7] =
-        std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(address(&raw mut code)));
-    let [a, b, c, d, e, f, g] = words;
-    // SAFETY: the caller's promise.
-    unsafe {
-        std::mem::transmute::<*const (), extern "C" fn(usize, usize, usize, usize, usize, usize, usize)>(subroutine)(
-            a, b, c, d, e, f, g,
-        )
-    };
-    code
+impl FreeRequest {
+    pub fn call(self, state: Pointer) -> i32 {
+        type C = extern "C" fn(Pointer) -> i32;
+        // SAFETY: the promise of `from_c`.
+        unsafe {
+            if self.0.is_fortran() {
+                self.0.call_fortran(&[state.0])
+            } else {
+                self.0.call_c(|function: C| function(state))
+            }
+        }
+    }
 }
 
-callbacks! {
-    /// `MPI_Comm_copy_attr_function` and its like.
-    CopyAttribute(object: usize, key: i32, state: Pointer, value: Pointer, new: &mut Pointer, keep: &mut i32) -> i32
-        [copy(integer_of(object)).as_ptr(), copy(key).as_ptr(), copy(state).as_ptr(), copy(value).as_ptr(), new, keep];
-    /// `MPI_Comm_delete_attr_function` and its like.
-    DeleteAttribute(object: usize, key: i32, value: Pointer, state: Pointer) -> i32
-        [copy(integer_of(object)).as_ptr(), copy(key).as_ptr(), copy(value).as_ptr(), copy(state).as_ptr()];
-    /// `MPI_User_function`, in either width.
-    Reduce(input: *const u8, inout: *mut u8, count: &mut usize, datatype: &mut usize)
-        [input.cast_mut(), inout, count, copy(integer_of(*datatype)).as_ptr()];
-    /// `MPI_Grequest_query_function`
-    QueryRequest(state: Pointer, status: Status) -> i32 [state.0 as *mut u8, status.as_ptr()];
-    /// `MPI_Grequest_free_function`
-    FreeRequest(state: Pointer) -> i32 [state.0 as *mut u8];
-    /// `MPI_Grequest_cancel_function`
-    CancelRequest(state: Pointer, complete: i32) -> i32 [state.0 as *mut u8, copy(complete).as_ptr()];
-    /// `MPI_Datarep_conversion_function`, in either width.
-    Convert(memory: Pointer, datatype: usize, count: usize, file: *mut u8, position: i64, state: Pointer) -> i32
-        [memory.0 as *mut u8, copy(integer_of(datatype)).as_ptr(), copy(count).as_ptr(), file, copy(position).as_ptr(), copy(state).as_ptr()];
-    /// `MPI_Datarep_extent_function`
-    FileExtent(datatype: usize, extent: &mut isize, state: Pointer) -> i32 [copy(integer_of(datatype)).as_ptr(), extent, copy(state).as_ptr()];
-    /// `MPI_Comm_errhandler_function` and its like. Its variable arguments are the message and a null pointer.
-    HandleError(object: &mut usize, code: &mut i32, message: *const c_char, end: Pointer) [copy(integer_of(*object)).as_ptr(), code];
-    /// `MPI_T_event_cb_function`
-    HandleEvent(instance: Pointer, registration: Pointer, safety: i32, state: Pointer);
-    /// `MPI_T_event_free_cb_function`
-    FreeRegistration(registration: Pointer, safety: i32, state: Pointer);
-    /// `MPI_T_event_dropped_cb_function`
-    CountDropped(count: i64, registration: Pointer, source: i32, safety: i32, state: Pointer);
+impl CancelRequest {
+    pub fn call(self, state: Pointer, is_complete: bool) -> i32 {
+        type C = extern "C" fn(Pointer, i32) -> i32;
+        let mut flag = i32::from(is_complete);
+        // SAFETY: the promise of `from_c`.
+        unsafe {
+            if self.0.is_fortran() {
+                self.0.call_fortran(&[state.0, address(&mut flag)])
+            } else {
+                self.0.call_c(|function: C| function(state, flag))
+            }
+        }
+    }
+}
+
+impl Convert {
+    /// Converts from the start of the program's buffer.
+    ///
+    /// # Safety
+    /// `memory` and `file` each have `count` elements of the datatype, in their own representations.
+    pub unsafe fn call(
+        self,
+        memory: Pointer,
+        datatype: usize,
+        mut count: usize,
+        file: *mut u8,
+        mut state: Pointer,
+    ) -> i32 {
+        type C = extern "C" fn(Pointer, usize, usize, *mut u8, i64, Pointer) -> i32;
+        let mut position = 0;
+        // SAFETY: the promise of `from_c`, and the caller's.
+        unsafe {
+            if self.0.is_fortran() {
+                self.0.call_fortran(&[
+                    memory.0,
+                    address(&mut integer_of(datatype)),
+                    address(&mut count),
+                    file.expose_provenance(),
+                    address(&mut position),
+                    address(&mut state),
+                ])
+            } else {
+                self.0.call_c(|function: C| function(memory, datatype, count, file, position, state))
+            }
+        }
+    }
+}
+
+impl FileExtent {
+    pub fn call(self, datatype: usize, extent: &mut isize, mut state: Pointer) -> i32 {
+        type C = extern "C" fn(usize, &mut isize, Pointer) -> i32;
+        // SAFETY: the promise of `from_c`.
+        unsafe {
+            if self.0.is_fortran() {
+                self.0.call_fortran(&[address(&mut integer_of(datatype)), address(extent), address(&mut state)])
+            } else {
+                self.0.call_c(|function: C| function(datatype, extent, state))
+            }
+        }
+    }
+}
+
+impl HandleError {
+    /// The handler may change the code. In C, its variable arguments are the message and a null pointer.
+    pub fn call(self, mut object: usize, code: &mut i32, message: &CStr) {
+        type C = extern "C" fn(&mut usize, &mut i32, *const c_char, Pointer);
+        // SAFETY: the promise of `from_c`.
+        unsafe {
+            if self.0.is_fortran() {
+                self.0.call_fortran(&[address(&mut integer_of(object)), address(code)]);
+            } else {
+                self.0.call_c(|function: C| function(&mut object, code, message.as_ptr(), Pointer::NULL));
+            }
+        }
+    }
+}
+
+// Only C has the tool interface.
+
+impl HandleEvent {
+    pub fn call(self, instance: Pointer, registration: Pointer, safety: i32, state: Pointer) {
+        type C = extern "C" fn(Pointer, Pointer, i32, Pointer);
+        // SAFETY: the promise of `from_c`.
+        unsafe { self.0.call_c(|function: C| function(instance, registration, safety, state)) }
+    }
+}
+
+impl FreeRegistration {
+    pub fn call(self, registration: Pointer, safety: i32, state: Pointer) {
+        type C = extern "C" fn(Pointer, i32, Pointer);
+        // SAFETY: the promise of `from_c`.
+        unsafe { self.0.call_c(|function: C| function(registration, safety, state)) }
+    }
+}
+
+impl CountDropped {
+    pub fn call(self, count: i64, registration: Pointer, source: i32, safety: i32, state: Pointer) {
+        type C = extern "C" fn(i64, Pointer, i32, i32, Pointer);
+        // SAFETY: the promise of `from_c`.
+        unsafe { self.0.call_c(|function: C| function(count, registration, source, safety, state)) }
+    }
 }

@@ -2,70 +2,105 @@
 
 use std::marker::PhantomData;
 
-use super::null_argument;
-use crate::prelude::*;
+use tutti_base::Result;
 
-/// Its length is known to the body.
+use super::array::Bounded;
+use super::convert::{FromC, null_argument};
+use super::element::{Element, is_int};
+use crate::handle::{Handle, Kind, Object, RawHandle};
+
+/// Handles whose objects the program lends to the call. A single variable is an array of one.
 #[derive(Clone, Copy)]
-pub struct HandleArray<K> {
+pub struct HandleArray<'a, K> {
     start: *mut u8,
+    len: usize,
     name: &'static str,
     is_writable: bool,
-    kind: PhantomData<K>,
+    loan: PhantomData<&'a K>,
 }
 
-impl<K: Kind> FromC<*mut Raw<K>> for HandleArray<K> {
-    #[inline(always)]
-    unsafe fn from_c(raw: *mut Raw<K>, name: &'static str) -> Result<Self> {
-        Ok(HandleArray { start: raw.cast(), name, is_writable: true, kind: PhantomData })
+impl<K: Kind> FromC<Bounded<*mut RawHandle<K>>> for HandleArray<'_, K> {
+    #[inline]
+    unsafe fn from_c(raw: Bounded<*mut RawHandle<K>>, name: &'static str) -> Result<Self> {
+        Ok(HandleArray { start: raw.start.cast(), len: raw.len, name, is_writable: true, loan: PhantomData })
     }
 }
 
-impl<K: Kind> FromC<*const Raw<K>> for HandleArray<K> {
-    #[inline(always)]
-    unsafe fn from_c(raw: *const Raw<K>, name: &'static str) -> Result<Self> {
-        Ok(HandleArray { start: raw.cast_mut().cast(), name, is_writable: false, kind: PhantomData })
+impl<K: Kind> FromC<Bounded<*const RawHandle<K>>> for HandleArray<'_, K> {
+    #[inline]
+    unsafe fn from_c(raw: Bounded<*const RawHandle<K>>, name: &'static str) -> Result<Self> {
+        let start = raw.start.cast_mut().cast();
+        Ok(HandleArray { start, len: raw.len, name, is_writable: false, loan: PhantomData })
     }
 }
 
-impl<K: Kind> HandleArray<K> {
-    /// Shows one handle as an array, of which only the first element may be read.
-    pub fn with<R>(handle: Handle<K>, read_it: impl FnOnce(Self) -> R) -> R {
-        let mut raw = handle.raw();
-        read_it(HandleArray { start: (&raw mut raw).cast(), name: "", is_writable: false, kind: PhantomData })
+impl<K: Kind> FromC<*mut RawHandle<K>> for HandleArray<'_, K> {
+    #[inline]
+    unsafe fn from_c(start: *mut RawHandle<K>, name: &'static str) -> Result<Self> {
+        // SAFETY: the same promise.
+        unsafe { HandleArray::from_c(Bounded { start, len: 1 }, name) }
+    }
+}
+
+impl<K: Kind> FromC<*const RawHandle<K>> for HandleArray<'_, K> {
+    unsafe fn from_c(start: *const RawHandle<K>, name: &'static str) -> Result<Self> {
+        // SAFETY: the same promise.
+        unsafe { HandleArray::from_c(Bounded { start, len: 1 }, name) }
+    }
+}
+
+impl<K: Kind> HandleArray<'_, K> {
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     /// False in the calls that only ask about their requests.
-    #[inline(always)]
     pub fn is_writable(&self) -> bool {
         self.is_writable
     }
 
+    /// Panics if the index is past the end.
     #[inline(always)]
     pub fn get(&self, index: usize) -> Result<Handle<K>> {
         self.peek(index).ok_or_else(|| null_argument(self.name))
     }
 
-    /// Gives `None` if the array is a null pointer.
-    #[inline(always)]
-    pub fn peek(&self, index: usize) -> Option<Handle<K>> {
-        // SAFETY: the promise of `from_c`.
-        (!self.start.is_null()).then(|| unsafe { Raw::load(self.start, index) }.handle())
+    /// Panics if the index is past the end.
+    pub fn object<T: Object<Kind = K>>(&self, index: usize) -> Result<&T> {
+        // SAFETY: the program lends the object to this call.
+        unsafe { self.get(index)?.object() }
     }
 
-    /// The indices below `count` at which there may be more than the null handle.
+    /// As [`HandleArray::get`], but gives `None` if the array is a null pointer.
     #[inline(always)]
-    pub fn occupied(&self, count: usize) -> impl Iterator<Item = usize> {
-        let (start, null) = (self.start, Handle::<K>::NULL.raw());
-        // SAFETY: as in `peek`.
-        (0..count).filter(move |index| start.is_null() || !unsafe { Raw::load(start, *index) }.is(null))
+    pub fn peek(&self, index: usize) -> Option<Handle<K>> {
+        Some(self.raw(index)?.handle())
+    }
+
+    #[inline(always)]
+    fn raw(&self, index: usize) -> Option<RawHandle<K>> {
+        assert!(index < self.len);
+        // SAFETY: the promise of `from_c`, for an index within the length.
+        if self.start.is_null() { None } else { Some(unsafe { RawHandle::load(self.start, index) }) }
+    }
+
+    /// Whether an element is the null handle. It is quicker than decoding it.
+    #[inline(always)]
+    pub fn is_null_at(&self, index: usize) -> bool {
+        let null = Handle::<K>::NULL.raw().bits();
+        match self.raw(index) {
+            Some(raw) if is_int::<K>() => raw.bits() as i32 == null as i32,
+            Some(raw) => raw.bits() == null,
+            None => false,
+        }
     }
 
     /// Stores the null handle, if the array is writable.
     #[inline(always)]
     pub fn clear(&self, index: usize) {
+        assert!(index < self.len);
         if self.is_writable && !self.start.is_null() {
-            // SAFETY: as in `peek`.
+            // SAFETY: as in `raw`.
             unsafe { Handle::<K>::NULL.raw().store(self.start, index) }
         }
     }

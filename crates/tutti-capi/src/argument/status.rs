@@ -1,10 +1,14 @@
 //! `MPI_Status`, in the layout of the present ABI.
 
-use std::ptr;
+use std::marker::PhantomData;
+use std::ptr::{self, NonNull};
 
-use super::null_argument;
+use tutti_base::{Result, error};
+
+use super::array::Bounded;
+use super::convert::{FromC, null_argument};
 use crate::abi::{Constant, abi};
-use crate::prelude::*;
+use crate::constant;
 
 /// What a pointer to a status points to: some `int`s.
 #[repr(transparent)]
@@ -13,15 +17,36 @@ pub struct RawStatus(i32);
 /// A status of the program's. Its numbers are those of the present ABI.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-pub struct Status(*mut i32);
+pub struct Status<'a>(NonNull<i32>, PhantomData<&'a ()>);
 
 /// An array of statuses, or `MPI_STATUSES_IGNORE`.
 #[derive(Clone, Copy)]
-pub struct Statuses(Option<Status>);
+pub struct Statuses<'a> {
+    first: Option<Status<'a>>,
+    len: usize,
+}
+
+#[inline]
+fn words_per_status() -> usize {
+    constant::F_STATUS_SIZE.unsigned()
+}
+
+impl FromC<*mut RawStatus> for Option<Status<'_>> {
+    #[inline]
+    unsafe fn from_c(raw: *mut RawStatus, name: &'static str) -> Result<Self> {
+        if raw.addr() == constant::STATUS_IGNORE.unsigned() {
+            return Ok(None);
+        }
+        match NonNull::new(raw.cast()) {
+            Some(start) => Ok(Some(Status(start, PhantomData))),
+            None => Err(null_argument(name)),
+        }
+    }
+}
 
 macro_rules! required_status {
     ($($raw:ty),*) => {
-        $(impl FromC<$raw> for Status {
+        $(impl FromC<$raw> for Status<'_> {
             unsafe fn from_c(raw: $raw, name: &'static str) -> Result<Self> {
                 // SAFETY: the same promise.
                 let status: Option<Status> = unsafe { FromC::from_c(raw as *mut RawStatus, name) }?;
@@ -34,52 +59,49 @@ macro_rules! required_status {
 // A Fortran status has the same layout.
 required_status!(*const RawStatus, *mut RawStatus, *const i32, *mut i32);
 
-impl FromC<*mut RawStatus> for Option<Status> {
-    #[inline(always)]
-    unsafe fn from_c(raw: *mut RawStatus, name: &'static str) -> Result<Self> {
-        match raw.addr() {
-            address if address == constant::STATUS_IGNORE.unsigned() => Ok(None),
-            0 => Err(null_argument(name)),
-            _ => Ok(Some(Status(raw.cast()))),
-        }
-    }
-}
-
-impl FromC<*mut RawStatus> for Statuses {
+impl FromC<Bounded<*mut RawStatus>> for Statuses<'_> {
     /// An empty array may be null, so null is taken to ignore the statuses in every ABI.
-    #[inline(always)]
-    unsafe fn from_c(raw: *mut RawStatus, _: &'static str) -> Result<Self> {
-        let ignored = raw.is_null() || raw.addr() == constant::STATUSES_IGNORE.unsigned();
-        Ok(Statuses((!ignored).then_some(Status(raw.cast()))))
+    #[inline]
+    unsafe fn from_c(raw: Bounded<*mut RawStatus>, _: &'static str) -> Result<Self> {
+        let is_ignored = raw.start.addr() == constant::STATUSES_IGNORE.unsigned();
+        let start = if is_ignored { None } else { NonNull::new(raw.start.cast()) };
+        Ok(Statuses { first: start.map(|start| Status(start, PhantomData)), len: raw.len })
     }
 }
 
-impl Statuses {
-    #[inline(always)]
-    pub fn at(self, index: usize) -> Option<Status> {
-        self.0.map(|first| Status(first.0.wrapping_add(index * constant::F_STATUS_SIZE.unsigned())))
+impl<'a> Statuses<'a> {
+    /// Panics if the index is past the end.
+    #[inline]
+    pub fn at(self, index: usize) -> Option<Status<'a>> {
+        let first = self.first?;
+        assert!(index < self.len);
+        // SAFETY: the promise of `from_c`, for an index within the length.
+        Some(Status(unsafe { first.0.add(index * words_per_status()) }, PhantomData))
     }
 }
 
-impl Status {
+impl Status<'_> {
     pub(super) fn as_ptr(self) -> *mut i32 {
-        self.0
+        self.0.as_ptr()
     }
 
     /// Runs `fill` on the status, or on one of its own if the program ignores it.
     pub fn or_scratch<T>(status: Option<Status>, fill: impl FnOnce(Status) -> T) -> T {
+        // As large and as aligned as the status of any ABI.
         let mut scratch = [0u64; 4];
-        fill(status.unwrap_or(Status(scratch.as_mut_ptr().cast())))
+        fill(status.unwrap_or(Status(NonNull::from(&mut scratch).cast(), PhantomData)))
     }
 
-    #[inline(always)]
+    #[inline]
     fn word(self, index: usize) -> i32 {
-        // SAFETY: the promise of `from_c`; every index comes from the ABI's layout.
+        assert!(index < words_per_status());
+        // SAFETY: the promise of `from_c`, for an index within the status.
         unsafe { self.0.add(index).read() }
     }
 
-    #[inline(always)]
+    #[inline]
     fn set_word(self, index: usize, value: i32) {
+        assert!(index < words_per_status());
         // SAFETY: as in `word`.
         unsafe { self.0.add(index).write(value) }
     }
@@ -89,15 +111,19 @@ impl Status {
         self.word(field.unsigned())
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn set_field(self, field: Constant, value: i32) {
         self.set_word(field.unsigned(), value);
     }
 
     pub fn bytes(self) -> usize {
         let layout = &abi().status;
-        let high = self.word(layout.count + 1) as u32 >> u32::from(layout.cancelled.is_none());
-        (high as usize) << 32 | self.word(layout.count) as u32 as usize
+        let low = self.word(layout.count) as u32;
+        let mut high = self.word(layout.count + 1) as u32;
+        if layout.cancelled.is_none() {
+            high >>= 1;
+        }
+        (high as usize) << 32 | low as usize
     }
 
     pub fn is_cancelled(self) -> bool {
@@ -105,30 +131,36 @@ impl Status {
         self.word(layout.cancelled.unwrap_or(layout.count + 1)) & 1 != 0
     }
 
-    /// Sets the private fields.
-    #[inline(always)]
-    pub fn set_outcome(self, bytes: usize, cancelled: bool) {
-        let (layout, high) = (&abi().status, (bytes >> 32) as i32);
+    #[inline]
+    pub fn set_private_fields(self, bytes: usize, is_cancelled: bool) {
+        let layout = &abi().status;
+        let high = (bytes >> 32) as i32;
         self.set_word(layout.count, bytes as i32);
         match layout.cancelled {
             Some(field) => {
                 self.set_word(layout.count + 1, high);
-                self.set_word(field, cancelled.into());
+                self.set_word(field, is_cancelled.into());
             }
-            None => self.set_word(layout.count + 1, high << 1 | i32::from(cancelled)),
+            None => self.set_word(layout.count + 1, high << 1 | i32::from(is_cancelled)),
         }
     }
 
     /// Sets all but `MPI_ERROR`, which most calls must leave alone.
-    #[inline(always)]
-    pub fn fill(self, source: i32, tag: i32, bytes: usize, cancelled: bool) {
+    #[inline]
+    pub fn fill(self, source: i32, tag: i32, bytes: usize, is_cancelled: bool) {
         self.set_field(constant::F_SOURCE, source);
         self.set_field(constant::F_TAG, tag);
-        self.set_outcome(bytes, cancelled);
+        self.set_private_fields(bytes, is_cancelled);
+    }
+
+    /// Makes it the empty status, but for `MPI_ERROR`.
+    #[inline]
+    pub fn clear(self) {
+        self.fill(constant::ANY_SOURCE.get(), constant::ANY_TAG.get(), 0, false);
     }
 
     pub fn copy_from(self, other: Status) {
         // SAFETY: the promise of `from_c`, for both.
-        unsafe { ptr::copy(other.0, self.0, constant::F_STATUS_SIZE.unsigned()) }
+        unsafe { ptr::copy(other.as_ptr(), self.as_ptr(), words_per_status()) }
     }
 }

@@ -1,9 +1,21 @@
 //! Buffers of any type, which in `mpi_f08` may be array sections.
 
-use super::{Style, sentinels};
+use super::memory::store;
+use super::sentinels;
+use crate::argument::Pointer;
 use crate::argument::caller::Scope;
 use crate::argument::section::Section;
-use crate::prelude::*;
+use crate::constant;
+
+/// Which interface has made a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Classic,
+    /// `mpi_f08`, with buffers as addresses.
+    Modern,
+    /// `mpi_f08`, with buffers as array descriptors.
+    Descriptors,
+}
 
 /// A choice argument as C takes it.
 pub struct Choice {
@@ -27,5 +39,29 @@ impl Choice {
 
     pub fn pointer(&self) -> Pointer {
         Pointer(self.address)
+    }
+}
+
+/// The address of a buffer that has been detached. Only `mpi_f08` has a variable that can hold it.
+pub struct DetachedBuffer {
+    variable: usize,
+    style: Style,
+    address: usize,
+}
+
+impl DetachedBuffer {
+    pub fn new(variable: usize, style: Style) -> DetachedBuffer {
+        DetachedBuffer { variable, style, address: 0 }
+    }
+
+    pub fn pointer(&mut self) -> *mut usize {
+        &raw mut self.address
+    }
+
+    pub unsafe fn finish(self) {
+        if self.style != Style::Classic {
+            let is_automatic = self.address == constant::BUFFER_AUTOMATIC.unsigned();
+            store(self.variable, if is_automatic { sentinels::automatic_buffer() } else { self.address });
+        }
     }
 }

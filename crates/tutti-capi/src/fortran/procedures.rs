@@ -1,12 +1,12 @@
 //! Fortran's predefined procedures.
 
-use std::ptr::with_exposed_provenance_mut as at;
-
-use super::{load, store};
-use crate::prelude::*;
+use super::memory::{load, store};
+use crate::argument::Pointer;
+use crate::constant;
 
 macro_rules! null_conversions {
     ($($name:ident)*) => {
+        /// A procedure as C takes it. `MPI_CONVERSION_FN_NULL` is the null pointer there.
         pub fn procedure(address: usize) -> Pointer {
             Pointer(if $(address == $name as *const () as usize)||* { 0 } else { address })
         }
@@ -37,20 +37,20 @@ macro_rules! attribute_procedures {
     ($($value:ty: $duplicate:ident $no_copy:ident $no_delete:ident;)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $duplicate(_: usize, _: usize, _: usize, value: usize, copy: usize, keep: usize, ierror: usize) {
-            at::<$value>(copy).write(load(value));
-            store(keep, 1);
-            store(ierror, 0);
+            store(copy, load::<$value>(value));
+            store::<i32>(keep, 1);
+            store::<i32>(ierror, 0);
         }
 
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $no_copy(_: usize, _: usize, _: usize, _: usize, _: usize, keep: usize, ierror: usize) {
-            store(keep, 0);
-            store(ierror, 0);
+            store::<i32>(keep, 0);
+            store::<i32>(ierror, 0);
         }
 
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $no_delete(_: usize, _: usize, _: usize, _: usize, ierror: usize) {
-            store(ierror, 0);
+            store::<i32>(ierror, 0);
         }
     )*};
 }

@@ -5,7 +5,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::prelude::*;
+use crate::constant;
 
 /// Exports variables, given their sizes in bytes.
 macro_rules! variables {
@@ -74,7 +74,7 @@ sentinels! {
         mpi_fortran_unweighted_, mpifcmb5_, __mpi_f08_link_constants_MOD_mpi_unweighted;
     is_no_weights: tutti_weights_empty_, tutti_weights_empty, tutti_weights_empty__,
         mpi_fortran_weights_empty_, mpifcmb9_, __mpi_f08_link_constants_MOD_mpi_weights_empty;
-    is_no_words: tutti_argv_null_, tutti_argv_null, tutti_argv_null__,
+    is_no_arguments: tutti_argv_null_, tutti_argv_null, tutti_argv_null__,
         tutti_argvs_null_, tutti_argvs_null, tutti_argvs_null__,
         mpi_fortran_argv_null_, mpi_fortran_argvs_null_, mpiprivc_, mpiprivc_ + 1,
         __mpi_f08_link_constants_MOD_mpi_argv_null, __mpi_f08_link_constants_MOD_mpi_argvs_null;
@@ -124,10 +124,13 @@ pub fn status(address: usize) -> usize {
 
 #[inline(never)]
 pub fn integers(address: usize) -> usize {
-    match address {
-        _ if is_no_codes(address) => 0,
-        _ if is_unweighted(address) => constant::UNWEIGHTED.unsigned(),
-        _ if is_no_weights(address) => constant::WEIGHTS_EMPTY.unsigned(),
-        _ => address,
+    if is_no_codes(address) {
+        0
+    } else if is_unweighted(address) {
+        constant::UNWEIGHTED.unsigned()
+    } else if is_no_weights(address) {
+        constant::WEIGHTS_EMPTY.unsigned()
+    } else {
+        address
     }
 }

@@ -1,8 +1,9 @@
 //! Fortran's strings, which have a length and are padded with blanks.
 
-use std::ptr::{null, with_exposed_provenance_mut as at};
+use std::{ptr, slice};
 
-use super::{load, sentinels, store};
+use super::memory::{load, store};
+use super::sentinels;
 
 /// No call stores a longer string.
 const LONGEST: usize = 8192;
@@ -27,7 +28,7 @@ impl Text {
 
     pub unsafe fn input_with_leading_blanks(address: usize, len: usize) -> Text {
         // A string of no characters may have no address.
-        let mut bytes = if len == 0 { &[] } else { std::slice::from_raw_parts(at::<u8>(address), len) };
+        let mut bytes = if len == 0 { &[] } else { slice::from_raw_parts(ptr::with_exposed_provenance(address), len) };
         while let [rest @ .., b' '] = bytes {
             bytes = rest;
         }
@@ -42,50 +43,53 @@ impl Text {
         self.bytes.as_mut_ptr()
     }
 
-    pub unsafe fn finish(self) {
-        if self.bytes.contains(&0) {
-            let padded = self.bytes.iter().copied().take_while(|byte| *byte != 0).chain(std::iter::repeat(b' '));
-            padded.take(self.len).enumerate().for_each(|(index, byte)| at::<u8>(self.address + index).write(byte));
-        }
+    pub unsafe fn finish(mut self) {
+        let Some(end) = self.bytes.iter().position(|byte| *byte == 0) else { return };
+        self.bytes.truncate(end);
+        self.bytes.resize(self.len, b' ');
+        ptr::copy(self.bytes.as_ptr(), ptr::with_exposed_provenance_mut(self.address), self.len);
+    }
+
+    fn is_blank(&self) -> bool {
+        self.bytes == [0]
     }
 }
 
-/// A null-terminated array of C strings, or of such arrays.
-#[derive(Default)]
+/// A null-terminated array of C strings, in place of an array of Fortran strings that each have `len` characters.
 pub struct Texts {
     pointers: Vec<*const u8>,
-    _owned: (Vec<Text>, Vec<Texts>),
+    _texts: Vec<Text>,
 }
 
 impl Texts {
-    fn of(texts: impl Iterator<Item = Text>) -> Texts {
-        let texts: Vec<Text> = texts.collect();
-        Texts {
-            pointers: texts.iter().map(|text| text.bytes.as_ptr()).chain([null()]).collect(),
-            _owned: (texts, Vec::new()),
-        }
+    fn new(texts: Vec<Text>) -> Texts {
+        let mut pointers: Vec<*const u8> = texts.iter().map(|text| text.bytes.as_ptr()).collect();
+        pointers.push(ptr::null());
+        Texts { pointers, _texts: texts }
     }
 
     pub unsafe fn counted(address: usize, len: usize, count: usize) -> Texts {
-        Texts::of((0..count).map(|index| Text::input(address + index * len, len)))
+        Texts::new((0..count).map(|index| Text::input(address + index * len, len)).collect())
     }
 
-    /// Every `stride`th string up to a blank one. With `wanted` zero, nothing is read.
-    pub unsafe fn terminated(address: usize, len: usize, stride: usize, wanted: usize) -> Texts {
-        let indices = (0..).take_while(|_| wanted > 0 && !sentinels::is_no_words(address));
-        Texts::of(
-            indices
-                .map(|index| Text::input(address + index * stride * len, len))
-                .take_while(|text| text.bytes.len() > 1),
-        )
+    /// The arguments of `MPI_Comm_spawn`.
+    pub unsafe fn arguments(address: usize, len: usize, is_root: bool) -> Texts {
+        if !is_root || sentinels::is_no_arguments(address) {
+            return Texts::new(Vec::new());
+        }
+        Texts::until_blank(address, len, len)
     }
 
-    /// The `count` rows of a matrix.
-    pub unsafe fn lists(address: usize, len: usize, count: usize) -> Texts {
-        let wanted = usize::from(!sentinels::is_no_words(address));
-        let rows: Vec<Texts> =
-            (0..count).map(|row| Texts::terminated(address + row * len, len, count, wanted)).collect();
-        Texts { pointers: rows.iter().map(|row| row.pointers.as_ptr().cast()).collect(), _owned: (Vec::new(), rows) }
+    /// `stride` is the distance from one string to the next, in bytes.
+    unsafe fn until_blank(address: usize, len: usize, stride: usize) -> Texts {
+        let mut texts = Vec::new();
+        loop {
+            let text = Text::input(address + texts.len() * stride, len);
+            if text.is_blank() {
+                return Texts::new(texts);
+            }
+            texts.push(text);
+        }
     }
 
     pub fn pointer(&mut self) -> *mut *const u8 {
@@ -93,23 +97,51 @@ impl Texts {
     }
 }
 
-/// The room for a string, which in C includes the terminator.
-pub struct Room(usize, i32, i32);
+/// The arguments of `MPI_Comm_spawn_multiple`. In Fortran they are a matrix, with a row for each command.
+pub struct TextLists {
+    pointers: Vec<*const *const u8>,
+    _rows: Vec<Texts>,
+}
 
-impl Room {
-    pub unsafe fn new(address: usize) -> Room {
-        let room = load::<i32>(address).min(LONGEST as i32);
-        let with_terminator = room + i32::from(room > 0);
-        Room(address, with_terminator, with_terminator)
+impl TextLists {
+    pub unsafe fn new(address: usize, len: usize, count: usize) -> TextLists {
+        let mut rows = Vec::new();
+        for row in 0..count {
+            if sentinels::is_no_arguments(address) {
+                rows.push(Texts::new(Vec::new()));
+            } else {
+                rows.push(Texts::until_blank(address + row * len, len, count * len));
+            }
+        }
+        TextLists { pointers: rows.iter().map(|row| row.pointers.as_ptr()).collect(), _rows: rows }
+    }
+
+    pub fn pointer(&mut self) -> *mut *const *const u8 {
+        self.pointers.as_mut_ptr()
+    }
+}
+
+/// A variable with the room for a string, which in C includes the terminator.
+pub struct TextCapacity {
+    address: usize,
+    in_c: i32,
+    at_start: i32,
+}
+
+impl TextCapacity {
+    pub unsafe fn new(address: usize) -> TextCapacity {
+        let in_fortran = load::<i32>(address).min(LONGEST as i32);
+        let in_c = if in_fortran > 0 { in_fortran + 1 } else { in_fortran };
+        TextCapacity { address, in_c, at_start: in_c }
     }
 
     pub fn pointer(&mut self) -> *mut i32 {
-        &raw mut self.1
+        &raw mut self.in_c
     }
 
     pub unsafe fn finish(self) {
-        if self.1 != self.2 {
-            store(self.0, self.1 - 1);
+        if self.in_c != self.at_start {
+            store(self.address, self.in_c - 1);
         }
     }
 }

@@ -19,8 +19,16 @@ thread_local! {
 
 struct Profile {
     began: u64,
-    calls: BTreeMap<&'static str, [u64; 3]>,
+    calls: BTreeMap<&'static str, Totals>,
     events: Option<Vec<String>>,
+}
+
+/// Over all calls of one function.
+#[derive(Default)]
+struct Totals {
+    calls: u64,
+    nanoseconds: u64,
+    bytes: u64,
 }
 
 /// Nanoseconds on a clock that hosts share as well as they can. It is never zero.
@@ -41,19 +49,29 @@ pub fn count_bytes(len: usize) {
 
 #[cold]
 pub fn record(name: &'static str, began: u64) {
-    let (time, mut profile) = (now().saturating_sub(began), PROFILE.lock());
+    let nanoseconds = now().saturating_sub(began);
+    let mut profile = PROFILE.lock();
     let totals = profile.calls.entry(name).or_default();
-    *totals = [totals[0] + 1, totals[1] + time, totals[2] + BYTES.take()];
-    if let Some(events) = profile.events.as_mut().filter(|events| events.len() < MAX_EVENTS) {
-        events.push(format!("event {name} {} {began} {time}", rustix::thread::gettid().as_raw_nonzero()));
+    totals.calls += 1;
+    totals.nanoseconds += nanoseconds;
+    totals.bytes += BYTES.take();
+    if let Some(events) = &mut profile.events
+        && events.len() < MAX_EVENTS
+    {
+        let thread = rustix::thread::gettid().as_raw_nonzero();
+        events.push(format!("event {name} {thread} {began} {nanoseconds}"));
     }
 }
 
 pub(super) fn finish(launcher: &Native) {
+    const LINES_PER_REPORT: usize = 4096;
     let mut profile = PROFILE.lock();
-    let calls = std::mem::take(&mut profile.calls).into_iter();
     let mut lines = vec![format!("span {}", now().saturating_sub(profile.began))];
-    lines.extend(calls.map(|(name, [count, time, bytes])| format!("call {name} {count} {time} {bytes}")));
-    lines.extend(profile.events.take().into_iter().flatten());
-    lines.chunks(4096).for_each(|lines| launcher.report_profile(&lines.join("\n")));
+    for (name, Totals { calls, nanoseconds, bytes }) in std::mem::take(&mut profile.calls) {
+        lines.push(format!("call {name} {calls} {nanoseconds} {bytes}"));
+    }
+    lines.extend(profile.events.take().unwrap_or_default());
+    for chunk in lines.chunks(LINES_PER_REPORT) {
+        launcher.report_profile(&chunk.join("\n"));
+    }
 }

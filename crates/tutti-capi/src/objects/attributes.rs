@@ -1,72 +1,23 @@
-//! Attributes and their keys, for any kind of object. No callback runs under a lock, since it may call MPI.
+//! Attributes, for any kind of object. No callback runs under a lock, since it may call MPI.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
+use tutti_base::Result;
 use tutti_sys::Lock;
 
+use super::keyval::Key;
 use crate::abi::abi;
 use crate::argument::caller::{self, Language};
-use crate::prelude::callback::{CopyAttribute, DeleteAttribute};
-use crate::prelude::*;
-
-/// What a key stands for. The key that C sees is its number.
-pub struct Keyval {
-    kind: &'static str,
-    copy: Option<CopyAttribute>,
-    delete: Option<DeleteAttribute>,
-    state: Pointer,
-    freed: AtomicBool,
-    references: References,
-}
-
-impl Object for Keyval {
-    table_of!(Keyval, Keyval);
-}
-
-impl Counted for Keyval {
-    fn references(&self) -> &References {
-        &self.references
-    }
-}
-
-impl Keyval {
-    /// The body of `MPI_Comm_create_keyval` and its like.
-    pub fn create<K: Kind>(
-        copy: Option<CopyAttribute>,
-        delete: Option<DeleteAttribute>,
-        key: Out<u32>,
-        state: Pointer,
-    ) -> Result {
-        let keyval = Keyval { kind: K::NAME, copy, delete, state, freed: false.into(), references: Default::default() };
-        key.set(Keyval::table().insert(keyval)?.id())
-    }
-
-    /// The body of `MPI_Comm_free_keyval` and its like. The key works for as long as attributes have it.
-    pub fn free<K: Kind>(key: InOut<i32>) -> Result {
-        let keyval = Keyval::find::<K>(key.get()?)?;
-        if !keyval.freed.swap(true, Relaxed) {
-            drop(Hold::<Keyval>::adopt(keyval.handle));
-        }
-        key.set(constant::KEYVAL_INVALID.get())
-    }
-
-    fn find<'a, K: Kind>(key: i32) -> Result<Live<'a, Keyval>> {
-        ensure!(key != constant::KEYVAL_INVALID.get(), Keyval, "the key is MPI_KEYVAL_INVALID");
-        let keyval = u32::try_from(key).ok().and_then(|id| Live::<Keyval>::new(Handle::new(id)).ok());
-        let keyval = keyval.ok_or_else(|| error!(Keyval, "key {key} is predefined, freed, or was never made"))?;
-        ensure!(keyval.kind == K::NAME, Keyval, "key {key} is for a {}, not a {}", keyval.kind, K::NAME);
-        Ok(keyval)
-    }
-}
+use crate::argument::{Out, Pointer};
+use crate::failure::Failure;
+use crate::handle::{Handle, Object, WithHandle};
 
 /// An object that can have attributes.
 pub trait Attributed: Object {
     fn attributes(&self) -> &Attributes;
 
-    /// The value for a predefined key: `Some(None)` if the key is one, but this object has no value for it.
-    fn predefined_attribute(&self, _key: i32) -> Option<Option<Value>> {
+    /// `None` if the key is not predefined for this kind of object.
+    fn predefined_attribute(&self, _key: i32) -> Option<Value> {
         None
     }
 }
@@ -77,17 +28,21 @@ pub struct Attributes(Lock<Vec<Attribute>>);
 
 #[derive(Clone)]
 struct Attribute {
-    key: Hold<Keyval>,
+    key: Key,
     value: Value,
 }
 
 /// C sees the address of a value that Fortran has set, and Fortran sees an address that C has set as a number.
 #[derive(Clone)]
 pub enum Value {
+    Unset,
     Address(Pointer),
     Integer(Arc<i64>),
     /// A number that lies at an address of the library's.
-    Predefined(Pointer, i64),
+    Predefined {
+        address: Pointer,
+        number: i64,
+    },
 }
 
 impl Value {
@@ -95,105 +50,132 @@ impl Value {
         match language {
             Language::C => Value::Address(value),
             Language::Fortran => Value::Integer(Arc::new(value.0 as i64)),
-            Language::OldFortran => Value::Integer(Arc::new((value.0 as i32).into())),
+            Language::OldFortran => Value::Integer(Arc::new(i64::from(value.0 as i32))),
         }
     }
 
     fn seen_from(&self, language: Language) -> Pointer {
-        match (self, language) {
-            (Value::Address(address), _) | (Value::Predefined(address, _), Language::C) => *address,
-            (Value::Integer(number), Language::C) => Pointer(Arc::as_ptr(number).expose_provenance()),
-            (Value::Integer(number), _) => Pointer(**number as usize),
-            (Value::Predefined(_, number), _) => Pointer(*number as usize),
+        match self {
+            Value::Unset => Pointer::NULL,
+            Value::Address(address) => *address,
+            Value::Integer(number) if language == Language::C => Pointer::to(Arc::as_ptr(number)),
+            Value::Integer(number) => Pointer(**number as usize),
+            Value::Predefined { address, .. } if language == Language::C => *address,
+            Value::Predefined { number, .. } => Pointer(*number as usize),
         }
     }
 }
 
-impl Attribute {
-    fn key(&self) -> i32 {
-        self.key.handle().id() as i32
+impl Attributes {
+    fn get(&self, key: i32) -> Option<Value> {
+        let attributes = self.0.lock();
+        let attribute = attributes.iter().find(|attribute| attribute.key.number() == key)?;
+        Some(attribute.value.clone())
+    }
+
+    fn push(&self, attribute: Attribute) {
+        self.0.lock().push(attribute);
+    }
+
+    fn take(&self, key: i32) -> Option<Attribute> {
+        let mut attributes = self.0.lock();
+        let place = attributes.iter().rposition(|attribute| attribute.key.number() == key)?;
+        Some(attributes.remove(place))
+    }
+
+    fn take_newest(&self) -> Option<Attribute> {
+        self.0.lock().pop()
     }
 }
 
 /// The bodies of `MPI_Comm_set_attr` and its like, and what duplicating and freeing an object must do.
-impl<T: Attributed> Live<'_, T> {
+impl<T: Attributed> WithHandle<'_, T> {
     pub fn get_attribute(self, key: i32, value: Out<Pointer>, found: Out<bool>) -> Result {
-        let as_in_fortran = || self.predefined_attribute(key.wrapping_sub(abi().fortran_key_offset));
-        let stored = match self.predefined_attribute(key).or_else(as_in_fortran) {
-            Some(stored) => stored,
-            None => {
-                Keyval::find::<T::Kind>(key)?;
-                self.attributes().0.lock().iter().find(|it| it.key() == key).map(|it| it.value.clone())
+        let stored = self.attribute_value(key)?;
+        if let Value::Unset = stored {
+            return found.set(false);
+        }
+        value.set(stored.seen_from(caller::language()))?;
+        found.set(true)
+    }
+
+    fn attribute_value(self, key: i32) -> Result<Value> {
+        for key_in_c in [key, key.wrapping_sub(abi().fortran_key_offset)] {
+            if let Some(value) = self.predefined_attribute(key_in_c) {
+                return Ok(value);
             }
-        };
-        stored.as_ref().map_or(Ok(()), |stored| value.set(stored.seen_from(caller::language())))?;
-        found.set(stored.is_some())
+        }
+        if let Some(value) = self.attributes().get(key) {
+            return Ok(value);
+        }
+        Key::find::<T::Kind>(key)?;
+        Ok(Value::Unset)
     }
 
     pub fn set_attribute(self, key: i32, value: Pointer) -> Result<(), Failure> {
-        let attribute =
-            Attribute { key: Hold::new(Keyval::find::<T::Kind>(key)?), value: Value::new(value, caller::language()) };
+        let attribute = Attribute { key: Key::find::<T::Kind>(key)?, value: Value::new(value, caller::language()) };
         self.delete_attribute(key)?;
-        self.attributes().0.lock().push(attribute);
+        self.attributes().push(attribute);
         Ok(())
     }
 
     pub fn delete_attribute(self, key: i32) -> Result<(), Failure> {
-        Keyval::find::<T::Kind>(key)?;
-        self.delete_last(|attribute| attribute.key() == key).map(drop)
+        Key::find::<T::Kind>(key)?;
+        match self.attributes().take(key) {
+            Some(attribute) => self.run_delete_callback(attribute),
+            None => Ok(()),
+        }
     }
 
     /// Deletes all, newest first, as freeing the object must. It stops at a callback that fails.
     pub fn delete_attributes(self) -> Result<(), Failure> {
-        while self.delete_last(|_| true)? {}
+        while let Some(attribute) = self.attributes().take_newest() {
+            self.run_delete_callback(attribute)?;
+        }
         Ok(())
     }
 
-    /// Tells whether there was one to delete.
-    fn delete_last(self, wanted: impl Fn(&Attribute) -> bool) -> Result<bool, Failure> {
-        let mut list = self.attributes().0.lock();
-        let Some(attribute) = list.iter().rposition(wanted).map(|place| list.remove(place)) else { return Ok(false) };
-        drop(list);
-        let &Keyval { delete, state, .. } = attribute.key.get()?.object;
-        let (object, key) = (self.handle.raw().0, attribute.key());
-        let code = delete.map_or(0, |delete| delete.call(object, key, attribute.value.seen_from(delete.1), state));
+    /// If it fails, the object gets the attribute back.
+    fn run_delete_callback(self, attribute: Attribute) -> Result<(), Failure> {
+        let callbacks = attribute.key.callbacks;
+        let Some(delete) = callbacks.delete else { return Ok(()) };
+        let value = attribute.value.seen_from(delete.language());
+        let code = delete.call(self.handle().raw().bits(), attribute.key.number(), value, callbacks.state);
         if code != 0 {
-            self.attributes().0.lock().push(attribute);
+            self.attributes().push(attribute);
         }
-        Failure::check_callback(code, "attribute delete").map(|()| true)
+        Failure::check_callback(code, "attribute delete")
     }
 
     /// Gives `duplicate` its handle and the attributes that the copy callbacks choose. If one fails, it is freed.
-    pub fn duplicate(self, duplicate: T) -> Result<Handle<T::Kind>, Failure> {
-        let duplicate = Live::insert(duplicate)?;
-        let originals = self.attributes().0.lock().clone();
-        let copied = originals.into_iter().try_for_each(|original| {
-            let copy = self.copy(original)?;
-            duplicate.attributes().0.lock().extend(copy);
-            Ok(())
-        });
-        if copied.is_err() {
+    pub fn insert_duplicate(self, duplicate: T) -> Result<Handle<T::Kind>, Failure> {
+        let handle = T::table().insert(duplicate)?;
+        // SAFETY: the program does not have the handle yet.
+        let duplicate = unsafe { WithHandle::<T>::new(handle) }?;
+        if let Err(failure) = self.copy_attributes_to(duplicate.attributes()) {
             // The copy callback's failure is the one to report.
             let _ = duplicate.delete_attributes();
-            duplicate.handle.remove::<T>()?;
+            // SAFETY: `duplicate` is used no more, and the program never gets the handle.
+            drop(unsafe { T::table().remove(handle) });
+            return Err(failure);
         }
-        copied.map(|()| duplicate.handle)
+        Ok(handle)
     }
 
-    fn copy(self, mut attribute: Attribute) -> Result<Option<Attribute>, Failure> {
-        /// What `MPI_COMM_DUP_FN` is in the standard ABI.
-        const DUPLICATE: Pointer = Pointer(1);
-        let &Keyval { copy, state, .. } = attribute.key.get()?.object;
-        let mut keep = i32::from(copy.is_some_and(|copy| copy.0 == DUPLICATE));
-        if let Some(copy) = copy.filter(|_| keep == 0) {
-            let (object, key) = (self.handle.raw().0, attribute.key());
-            let (old, mut new) = (attribute.value.seen_from(copy.1), Pointer(0));
-            let code = copy.call(object, key, state, old, &mut new, &mut keep);
-            if new != old {
-                attribute.value = Value::new(new, copy.1);
+    fn copy_attributes_to(self, copies: &Attributes) -> Result<(), Failure> {
+        let originals = self.attributes().0.lock().clone();
+        for Attribute { key, value } in originals {
+            let Some(copy) = key.callbacks.copy else { continue };
+            let old = value.seen_from(copy.language());
+            let copied = copy.call(self.handle().raw().bits(), key.number(), key.callbacks.state, old);
+            Failure::check_callback(copied.code, "attribute copy")?;
+            match copied.value {
+                // A value that is passed on keeps the language that it was set in.
+                Some(new) if new == old => copies.push(Attribute { key, value }),
+                Some(new) => copies.push(Attribute { key, value: Value::new(new, copy.language()) }),
+                None => {}
             }
-            Failure::check_callback(code, "attribute copy")?;
         }
-        Ok((keep != 0).then_some(attribute))
+        Ok(())
     }
 }

@@ -1,23 +1,39 @@
-//! Communicators and groups.
+//! Communicators.
 
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use tutti_base::{Result, ensure, error};
 use tutti_boot::Launch;
-use tutti_core::{Comm, Group, ReceiveFilter, Root};
+use tutti_core::{Comm, Group, Info, ReceiveFilter, Root};
 use tutti_sys::Lock;
 
-use crate::codes;
-use crate::prelude::*;
+use super::attributes::{Attributed, Attributes, Value};
+use super::buffer_slot::BufferSlot;
+use super::errhandler::HandlerSlot;
+use super::group::rank_or_null;
+use super::memory_kinds::{MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS, accept_memory_assertion};
+use super::name::Name;
+use crate::argument::{Pointer, checked};
+use crate::handle::{Handle, Object, kind, table_of};
+use crate::{codes, constant};
+
+const ASSERTIONS: [&str; 5] = [
+    "mpi_assert_no_any_tag",
+    "mpi_assert_no_any_source",
+    "mpi_assert_exact_length",
+    "mpi_assert_allow_overtaking",
+    "mpi_assert_strict_persistent_collective_ordering",
+];
 
 pub struct CommObject {
     comm: Arc<Comm>,
     pub name: Name,
     pub handler: HandlerSlot,
     attributes: Attributes,
-    pub hints: Lock<Info>,
+    hints: Lock<Info>,
     pub buffer: BufferSlot,
     /// The session that it descends from, or the null handle.
     pub session: Handle<kind::Session>,
@@ -30,7 +46,6 @@ impl Object for CommObject {
 impl Deref for CommObject {
     type Target = Arc<Comm>;
 
-    #[inline(always)]
     fn deref(&self) -> &Arc<Comm> {
         &self.comm
     }
@@ -38,8 +53,15 @@ impl Deref for CommObject {
 
 impl CommObject {
     pub fn new(comm: Arc<Comm>, handler: HandlerSlot, session: Handle<kind::Session>) -> CommObject {
-        let (attributes, hints, buffer) = Default::default();
-        CommObject { name: Name::new(&comm.name()), comm, handler, attributes, hints, buffer, session }
+        CommObject {
+            name: Name::new(&comm.name()),
+            comm,
+            handler,
+            attributes: Attributes::default(),
+            hints: Lock::default(),
+            buffer: BufferSlot::default(),
+            session,
+        }
     }
 
     /// The object for a communicator that was made from this one.
@@ -59,32 +81,39 @@ impl CommObject {
     }
 
     pub fn hints(&self) -> Info {
-        let hints = self.hints.lock().clone();
-        ASSERTIONS.map(|key| (key, "false")).into_iter().chain([MEMORY_KINDS]).chain(hints.iter()).collect()
+        let mut hints = Info::default();
+        for key in ASSERTIONS {
+            hints.set(key, false);
+        }
+        hints.set(MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS);
+        for (key, value) in self.hints.lock().iter() {
+            hints.set(key, value);
+        }
+        hints
     }
 
-    pub fn intra(&self) -> Result<&Arc<Comm>> {
-        ensure!(!self.is_inter(), Comm, "this call needs an intracommunicator");
-        Ok(self)
-    }
-
-    pub fn remote(&self) -> Result<&Group> {
+    pub fn checked_remote_group(&self) -> Result<&Group> {
         self.remote_group().ok_or_else(|| error!(Comm, "this call needs an intercommunicator"))
     }
 
-    /// A rank of the group that ranks refer to, or `None` for `MPI_PROC_NULL`.
+    pub fn check_intra(&self) -> Result {
+        ensure!(!self.is_inter(), Comm, "this call needs an intracommunicator");
+        Ok(())
+    }
+
+    /// One of the peers, or `None` for `MPI_PROC_NULL`.
     #[inline(always)]
     pub fn peer(&self, rank: i32) -> Result<Option<u32>> {
-        let peer = peer_of(self.peers().size(), rank)?;
+        let peer = rank_or_null(self.peers().size(), rank)?;
         // A call with a real peer finds this out when it starts.
         ensure!(peer.is_some() || !self.is_revoked(), Revoked, "the communicator has been revoked");
         Ok(peer)
     }
 
-    /// `None` for `MPI_PROC_NULL`.
+    /// What a receive matches, or `None` for `MPI_PROC_NULL`.
     #[inline(always)]
     pub fn source(&self, rank: i32, tag: i32) -> Result<Option<ReceiveFilter>> {
-        let tag = (tag != constant::ANY_TAG.get()).then(|| Tag::new(tag)).transpose()?.map(|tag| tag.0);
+        let tag = if tag == constant::ANY_TAG.get() { None } else { Some(Tag::new(tag)?.0) };
         if rank == constant::ANY_SOURCE.get() {
             return Ok(Some(ReceiveFilter { rank: None, tag }));
         }
@@ -93,53 +122,24 @@ impl CommObject {
 
     #[inline(always)]
     pub fn root(&self, root: i32) -> Result<Root> {
-        match (self.peers().size(), self.is_inter()) {
-            (size, _) if (root as u32) < size => Ok(Root::Rank(root as u32)),
-            (_, true) if root == constant::ROOT.get() => Ok(Root::Here),
-            (_, true) if root == constant::PROC_NULL.get() => Ok(Root::Beside),
-            (size, _) => Err(error!(Root, "the root is {root}, but the ranks are 0 to {}", size - 1)),
+        let size = self.peers().size();
+        if (root as u32) < size {
+            Ok(Root::Rank(root as u32))
+        } else if self.is_inter() && root == constant::ROOT.get() {
+            Ok(Root::Here)
+        } else if self.is_inter() && root == constant::PROC_NULL.get() {
+            Ok(Root::Beside)
+        } else {
+            Err(error!(Root, "the root is {root}, but the ranks are 0 to {}", size - 1))
         }
     }
 
     /// The root of a call that needs an intracommunicator.
-    pub fn leader(&self, root: i32) -> Result<u32> {
-        self.intra()?;
-        self.root(root).map(|_| root as u32)
+    pub fn intra_root(&self, root: i32) -> Result<u32> {
+        self.check_intra()?;
+        self.root(root)?;
+        Ok(root as u32)
     }
-}
-
-/// One of `size` ranks, or `None` for `MPI_PROC_NULL`.
-#[inline(always)]
-pub fn peer_of(size: u32, rank: i32) -> Result<Option<u32>> {
-    #[cold]
-    fn no_rank(size: u32, rank: i32) -> Result<Option<u32>> {
-        ensure!(rank == constant::PROC_NULL.get(), Rank, "there is no rank {rank} among {size}");
-        Ok(None)
-    }
-    if (rank as u32) < size { Ok(Some(rank as u32)) } else { no_rank(size, rank) }
-}
-
-const ASSERTIONS: [&str; 5] = [
-    "mpi_assert_no_any_tag",
-    "mpi_assert_no_any_source",
-    "mpi_assert_exact_length",
-    "mpi_assert_allow_overtaking",
-    "mpi_assert_strict_persistent_collective_ordering",
-];
-
-/// The tag of a message.
-#[derive(Clone, Copy)]
-pub struct Tag(pub u32);
-
-impl Tag {
-    #[inline(always)]
-    pub fn new(tag: i32) -> Result<Tag> {
-        u32::try_from(tag).map(Tag).map_err(|_| error!(Tag, "the tag is {tag}, but cannot be negative"))
-    }
-}
-
-checked! {
-    |raw: i32, _| -> Tag { Tag::new(raw) }
 }
 
 impl Attributed for CommObject {
@@ -148,13 +148,10 @@ impl Attributed for CommObject {
     }
 
     /// Every communicator has those of `MPI_COMM_WORLD`, since a program that uses sessions has no world.
-    fn predefined_attribute(&self, key: i32) -> Option<Option<Value>> {
-        static VALUES: [AtomicI32; 6] = [const { AtomicI32::new(0) }; 6];
+    fn predefined_attribute(&self, key: i32) -> Option<Value> {
+        static VARIABLES: [AtomicI32; 6] = [const { AtomicI32::new(0) }; 6];
         if key == constant::LASTUSEDCODE.get() {
-            return Some(Some(Value::Predefined(
-                Pointer::to(codes::last_class()),
-                codes::last_class().load(Relaxed).into(),
-            )));
+            return Some(value_in(codes::added::last_class()));
         }
         let launch = Launch::get().ok()?;
         let attributes = [
@@ -165,38 +162,33 @@ impl Attributed for CommObject {
             (constant::APPNUM, launch.appnum().map(|number| number as i32)),
             (constant::UNIVERSE_SIZE, launch.universe_size().map(|size| size as i32)),
         ];
-        let ((_, value), variable) = attributes.iter().zip(&VALUES).find(|((name, _), _)| name.get() == key)?;
-        Some(
-            value
-                .inspect(|value| variable.store(*value, Relaxed))
-                .map(|it| Value::Predefined(Pointer::to(variable), it.into())),
-        )
+        for ((known, number), variable) in attributes.into_iter().zip(&VARIABLES) {
+            if known.get() == key {
+                let Some(number) = number else { return Some(Value::Unset) };
+                variable.store(number, Relaxed);
+                return Some(value_in(variable));
+            }
+        }
+        None
     }
 }
 
-pub struct GroupObject {
-    pub group: Group,
-    pub session: Handle<kind::Session>,
+fn value_in(variable: &'static AtomicI32) -> Value {
+    Value::Predefined { address: Pointer::to(variable), number: variable.load(Relaxed).into() }
 }
 
-impl Object for GroupObject {
-    table_of!(GroupObject, Group);
+/// The tag of a message.
+#[derive(Clone, Copy)]
+pub struct Tag(pub u32);
 
-    fn predefined(handle: Handle<kind::Group>) -> Option<GroupObject> {
-        (handle == constant::GROUP_EMPTY).then_some(GroupObject { group: Group::EMPTY, session: Handle::NULL })
-    }
-}
-
-/// A group as a result, with the session that it descends from. An empty one is `MPI_GROUP_EMPTY`.
-pub struct NewGroup(pub Group, pub Handle<kind::Session>);
-
-impl ToC<Raw<kind::Group>> for NewGroup {
-    fn to_c(self) -> Result<Raw<kind::Group>> {
-        let NewGroup(group, session) = self;
-        if group.size() == 0 { constant::GROUP_EMPTY.to_c() } else { GroupObject { group, session }.to_c() }
+impl Tag {
+    #[inline]
+    fn new(tag: i32) -> Result<Tag> {
+        ensure!(tag >= 0, Tag, "the tag is {tag}, but cannot be negative");
+        Ok(Tag(tag as u32))
     }
 }
 
 checked! {
-    |raw: Raw<kind::Group>, _| -> &Group { Ok(&raw.handle().object::<GroupObject>()?.group) }
+    |raw: i32, _| -> Tag { Tag::new(raw) }
 }

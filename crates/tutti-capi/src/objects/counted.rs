@@ -1,63 +1,97 @@
 //! Objects whose handle stays valid for as long as other objects refer to it.
 
+use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
-use crate::prelude::*;
+use tutti_base::Result;
+
+use crate::argument::HandleVariable;
+use crate::handle::{Handle, Object, WithHandle};
 
 pub trait Counted: Object {
-    fn references(&self) -> &References;
+    fn reference_count(&self) -> &ReferenceCount;
 }
 
 /// It starts at one, for the handle that the program gets.
-pub struct References(AtomicUsize);
+pub struct ReferenceCount(AtomicUsize);
 
-impl Default for References {
-    fn default() -> References {
-        References(AtomicUsize::new(1))
+impl Default for ReferenceCount {
+    fn default() -> ReferenceCount {
+        ReferenceCount(AtomicUsize::new(1))
     }
 }
 
-/// One reference. Predefined objects are not counted.
-pub struct Hold<T: Counted>(Handle<T::Kind>);
+/// One counted reference. Those to predefined objects are not counted.
+pub struct Reference<T: Counted>(Handle<T::Kind>);
 
-impl<T: Counted> Hold<T> {
-    pub fn new(object: Live<T>) -> Hold<T> {
-        object.references().0.fetch_add(1, Relaxed);
-        Hold(object.handle)
+impl<T: Counted> Reference<T> {
+    pub fn new(object: WithHandle<T>) -> Reference<T> {
+        if !object.handle().is_predefined() {
+            object.reference_count().0.fetch_add(1, Relaxed);
+        }
+        Reference(object.handle())
+    }
+
+    pub const fn predefined(handle: Handle<T::Kind>) -> Reference<T> {
+        assert!(handle.is_predefined());
+        Reference(handle)
+    }
+
+    /// A new reference to an object that the program made, unless its last one has gone.
+    pub fn find(handle: Handle<T::Kind>) -> Option<Reference<T>> {
+        let increment = |count: usize| if count > 0 { Some(count + 1) } else { None };
+        let counted = T::table()
+            .inspect(handle, |object| object.reference_count().0.fetch_update(Relaxed, Relaxed, increment))?;
+        if counted.is_ok() { Some(Reference(handle)) } else { None }
     }
 
     /// Takes back a reference from the program.
-    pub const fn adopt(handle: Handle<T::Kind>) -> Hold<T> {
-        Hold(handle)
+    ///
+    /// # Safety
+    /// The program has that reference, and uses it no more.
+    pub unsafe fn from_handle(handle: Handle<T::Kind>) -> Reference<T> {
+        Reference(handle)
     }
 
     /// Gives the reference to the program.
     pub fn into_handle(self) -> Handle<T::Kind> {
-        std::mem::ManuallyDrop::new(self).0
+        ManuallyDrop::new(self).0
     }
 
     pub fn handle(&self) -> Handle<T::Kind> {
         self.0
     }
-
-    /// It fails only if the program has freed more references than it had.
-    pub fn get(&self) -> Result<Live<'_, T>> {
-        Live::new(self.0)
-    }
 }
 
-impl<T: Counted> Clone for Hold<T> {
-    fn clone(&self) -> Hold<T> {
-        self.get().map_or_else(|_| Hold(self.0), Hold::new)
-    }
-}
-
-impl<T: Counted> Drop for Hold<T> {
-    fn drop(&mut self) {
-        let object = T::table().get(self.0.id()).filter(|_| !self.0.is_predefined());
-        if object.is_some_and(|object| object.references().0.fetch_sub(1, AcqRel) == 1) {
-            T::table().remove(self.0.id());
+impl<T: Counted> Clone for Reference<T> {
+    fn clone(&self) -> Reference<T> {
+        if !self.0.is_predefined() {
+            T::table().inspect(self.0, |object| object.reference_count().0.fetch_add(1, Relaxed));
         }
+        Reference(self.0)
+    }
+}
+
+impl<T: Counted> Drop for Reference<T> {
+    fn drop(&mut self) {
+        if self.0.is_predefined() {
+            return;
+        }
+        let before = T::table().inspect(self.0, |object| object.reference_count().0.fetch_sub(1, AcqRel));
+        if before == Some(1) {
+            // SAFETY: this was the last reference, so the program has none to lend to a call.
+            drop(unsafe { T::table().remove(self.0) });
+        }
+    }
+}
+
+impl<T: Counted> HandleVariable<'_, T> {
+    /// Drops the program's reference, and sets the variable to the null handle.
+    pub fn release(self) -> Result {
+        let handle = self.get()?.handle();
+        // SAFETY: the program frees only a reference that it has, and the borrows of `get` have ended.
+        drop(unsafe { Reference::<T>::from_handle(handle) });
+        self.clear()
     }
 }

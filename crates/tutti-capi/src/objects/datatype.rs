@@ -4,18 +4,32 @@ use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tutti_datatype::{Basic, Recipe};
+use tutti_base::{Error, Result, error};
+use tutti_datatype::{Basic, Datatype, Recipe};
 use tutti_sys::Lock;
 
-use crate::prelude::*;
+use super::attributes::{Attributed, Attributes};
+use super::counted::{Counted, ReferenceCount};
+use super::name::Name;
+use crate::argument::{Deferrable, FromC, ToC};
+use crate::constant;
+use crate::handle::{Handle, Object, RawHandle, WithHandle, kind, table_of};
+
+/// The Fortran kinds that were asked for. They count as predefined, so each has one handle.
+static FORTRAN_KINDS: Lock<Vec<FortranKind>> = Lock::new(Vec::new());
+
+struct FortranKind {
+    recipe: Recipe,
+    handle: Handle<kind::Datatype>,
+}
 
 /// As an argument, it need not be committed. `&Datatype` and [`Committed`] must be.
 pub struct DatatypeObject {
     pub datatype: Datatype,
-    committed: AtomicBool,
+    is_committed: AtomicBool,
     pub name: Name,
     attributes: Attributes,
-    references: References,
+    reference_count: ReferenceCount,
 }
 
 impl Object for DatatypeObject {
@@ -29,7 +43,7 @@ impl Object for DatatypeObject {
             Basic::CFloatComplex => "MPI_C_COMPLEX",
             _ => basic.name(),
         };
-        Some(DatatypeObject { name: Name::new(name), ..DatatypeObject::new(basic.into(), true) })
+        Some(DatatypeObject { name: Name::new(name), ..DatatypeObject::committed(basic.into()) })
     }
 }
 
@@ -40,18 +54,26 @@ impl Attributed for DatatypeObject {
 }
 
 impl Counted for DatatypeObject {
-    fn references(&self) -> &References {
-        &self.references
+    fn reference_count(&self) -> &ReferenceCount {
+        &self.reference_count
     }
 }
 
-/// The Fortran kinds that were asked for. They count as predefined, so each has one handle.
-static FORTRAN_KINDS: Lock<Vec<(Recipe, Handle<kind::Datatype>)>> = Lock::new(Vec::new());
-
 impl DatatypeObject {
-    pub fn new(datatype: Datatype, committed: bool) -> DatatypeObject {
-        let (name, attributes, references) = Default::default();
-        DatatypeObject { datatype, committed: committed.into(), name, attributes, references }
+    pub fn new(datatype: Datatype) -> DatatypeObject {
+        DatatypeObject {
+            datatype,
+            is_committed: AtomicBool::new(false),
+            name: Name::default(),
+            attributes: Attributes::default(),
+            reference_count: ReferenceCount::default(),
+        }
+    }
+
+    fn committed(datatype: Datatype) -> DatatypeObject {
+        let object = DatatypeObject::new(datatype);
+        object.commit();
+        object
     }
 
     /// The handle of a predefined type, or a new one that the program must free. It is committed.
@@ -59,76 +81,100 @@ impl DatatypeObject {
         if let Some(basic) = datatype.as_basic() {
             return Ok(Handle::new(basic as u32));
         }
-        let insert = || DatatypeObject::table().insert(DatatypeObject::new(datatype.clone(), true));
-        let Some(recipe) = fortran_kind(&datatype) else { return insert() };
+        let Some(recipe) = fortran_recipe(&datatype).cloned() else {
+            return DatatypeObject::table().insert(DatatypeObject::committed(datatype));
+        };
         let mut kinds = FORTRAN_KINDS.lock();
-        match kinds.iter().find(|(known, _)| known == recipe) {
-            Some(&(_, handle)) => Ok(handle),
-            None => insert().inspect(|&handle| kinds.push((recipe.clone(), handle))),
+        if let Some(known) = kinds.iter().find(|known| known.recipe == recipe) {
+            return Ok(known.handle);
         }
+        let handle = DatatypeObject::table().insert(DatatypeObject::committed(datatype))?;
+        kinds.push(FortranKind { recipe, handle });
+        Ok(handle)
     }
 
     pub fn is_fortran_kind(&self) -> bool {
-        fortran_kind(&self.datatype).is_some()
+        fortran_recipe(&self.datatype).is_some()
     }
 
-    #[inline(always)]
     pub fn is_committed(&self) -> bool {
-        self.committed.load(Relaxed)
+        self.is_committed.load(Relaxed)
     }
 
     pub fn commit(&self) {
-        self.committed.store(true, Relaxed);
-    }
-
-    pub(super) fn release_all() {
-        *FORTRAN_KINDS.lock() = Vec::new();
-        DatatypeObject::table().clear();
+        self.is_committed.store(true, Relaxed);
     }
 }
 
-fn fortran_kind(datatype: &Datatype) -> Option<&Recipe> {
+fn fortran_recipe(datatype: &Datatype) -> Option<&Recipe> {
     datatype.recipe().filter(|recipe| recipe.combiner.is_fortran_kind())
+}
+
+/// Their handles end with MPI.
+pub(super) fn forget_fortran_kinds() {
+    *FORTRAN_KINDS.lock() = Vec::new();
 }
 
 /// A committed datatype with its handle, for a call that may have to show it to a function of the program's.
 #[derive(Clone, Copy)]
-pub struct Committed<'a>(pub Live<'a, DatatypeObject>);
+pub struct Committed<'a>(pub WithHandle<'a, DatatypeObject>);
 
-impl Committed<'_> {
-    #[inline(always)]
-    fn new(handle: Handle<kind::Datatype>, name: &'static str) -> Result<Self> {
-        #[cold]
-        fn uncommitted(name: &str) -> Error {
-            error!(Type, "{name} is not committed; call MPI_Type_commit first")
-        }
-        let datatype = Live::<DatatypeObject>::new(handle)?;
-        if datatype.is_committed() { Ok(Committed(datatype)) } else { Err(uncommitted(name)) }
+impl<'a> Committed<'a> {
+    pub fn datatype(self) -> &'a Datatype {
+        &self.0.object().datatype
+    }
+
+    pub fn handle(self) -> Handle<kind::Datatype> {
+        self.0.handle()
     }
 }
 
 impl Deref for Committed<'_> {
     type Target = Datatype;
 
-    #[inline(always)]
     fn deref(&self) -> &Datatype {
-        &self.0.datatype
+        self.datatype()
     }
 }
 
-checked! {
-    |raw: Raw<kind::Datatype>, name| -> Committed<'_> { Committed::new(raw.handle(), name) }
-    |raw: Raw<kind::Datatype>, name| -> &Datatype { Ok(&Committed::new(raw.handle(), name)?.0.object.datatype) }
+impl FromC<RawHandle<kind::Datatype>> for Committed<'_> {
+    #[inline(always)]
+    unsafe fn from_c(raw: RawHandle<kind::Datatype>, name: &'static str) -> Result<Self> {
+        // SAFETY: the same promise.
+        let object = unsafe { WithHandle::<DatatypeObject>::from_c(raw, name) }?;
+        if object.is_committed() { Ok(Committed(object)) } else { Err(uncommitted(name)) }
+    }
+}
+
+impl FromC<RawHandle<kind::Datatype>> for &Datatype {
+    #[inline(always)]
+    unsafe fn from_c(raw: RawHandle<kind::Datatype>, name: &'static str) -> Result<Self> {
+        // SAFETY: the same promise.
+        Ok(unsafe { Committed::from_c(raw, name) }?.datatype())
+    }
+}
+
+impl Deferrable for Committed<'_> {
+    type Raw = RawHandle<kind::Datatype>;
+}
+
+impl Deferrable for &Datatype {
+    type Raw = RawHandle<kind::Datatype>;
+}
+
+#[cold]
+fn uncommitted(name: &str) -> Error {
+    error!(Type, "{name} is not committed; call MPI_Type_commit first")
+}
+
+impl ToC<RawHandle<kind::Datatype>> for Datatype {
+    fn to_c(self) -> Result<RawHandle<kind::Datatype>> {
+        Ok(DatatypeObject::handle_of(self)?.raw())
+    }
 }
 
 /// Programs that were written for MPICH send no items of no type.
 #[inline(always)]
-pub fn unless_empty(count: impl Into<i64>, datatype: Raw<kind::Datatype>) -> Raw<kind::Datatype> {
+pub fn unless_empty(count: impl Into<i64>, datatype: RawHandle<kind::Datatype>) -> RawHandle<kind::Datatype> {
     if count.into() == 0 && datatype.handle().is_null() { constant::BYTE.raw() } else { datatype }
-}
-
-impl ToC<Raw<kind::Datatype>> for Datatype {
-    fn to_c(self) -> Result<Raw<kind::Datatype>> {
-        DatatypeObject::handle_of(self).map(Handle::raw)
-    }
 }

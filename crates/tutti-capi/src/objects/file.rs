@@ -2,10 +2,12 @@
 
 use std::ops::Deref;
 
+use tutti_core::Info;
 use tutti_io::File;
 use tutti_sys::Lock;
 
-use crate::prelude::*;
+use super::errhandler::HandlerSlot;
+use crate::handle::{Object, table_of};
 
 pub struct FileObject {
     pub file: File,

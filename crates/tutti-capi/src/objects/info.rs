@@ -1,10 +1,13 @@
 //! Info objects.
 
-pub use tutti_core::Info;
+use tutti_base::Result;
+use tutti_core::Info;
 use tutti_sys::Lock;
 
-use crate::chapters::info::environment;
-use crate::prelude::*;
+use super::info_env::environment_info;
+use crate::argument::{Deferrable, FromC, ToC};
+use crate::constant;
+use crate::handle::{Handle, Object, RawHandle, kind, table_of};
 
 /// Keys with values, in the order in which they were first set. Both are bytes in the program's own encoding.
 #[derive(Default)]
@@ -20,7 +23,7 @@ impl Object for InfoObject {
     table_of!(InfoObject, Info);
 
     fn predefined(handle: Handle<kind::Info>) -> Option<InfoObject> {
-        (handle == constant::INFO_ENV).then(|| environment(None).into())
+        if handle == constant::INFO_ENV { Some(environment_info(None).into()) } else { None }
     }
 }
 
@@ -77,15 +80,20 @@ impl From<Info> for InfoObject {
     }
 }
 
-checked! {
-    |raw: Raw<kind::Info>, _| -> Info {
-        let handle = raw.handle();
-        Ok(if handle.is_null() { Info::default() } else { handle.object::<InfoObject>()?.hints() })
+impl FromC<RawHandle<kind::Info>> for Info {
+    unsafe fn from_c(raw: RawHandle<kind::Info>, name: &'static str) -> Result<Self> {
+        // SAFETY: the same promise.
+        let object: Option<&InfoObject> = unsafe { FromC::from_c(raw, name) }?;
+        Ok(object.map(InfoObject::hints).unwrap_or_default())
     }
 }
 
-impl ToC<Raw<kind::Info>> for Info {
-    fn to_c(self) -> Result<Raw<kind::Info>> {
+impl Deferrable for Info {
+    type Raw = RawHandle<kind::Info>;
+}
+
+impl ToC<RawHandle<kind::Info>> for Info {
+    fn to_c(self) -> Result<RawHandle<kind::Info>> {
         InfoObject::from(self).to_c()
     }
 }

@@ -2,8 +2,9 @@
 
 use tutti_core::Info;
 
-/// The hint that lists the supported kinds, with its usual value.
-pub const MEMORY_KINDS: (&str, &str) = ("mpi_memory_alloc_kinds", "mpi,system");
+/// The hint that lists the supported kinds.
+pub const MEMORY_KINDS_KEY: &str = "mpi_memory_alloc_kinds";
+pub const USUAL_MEMORY_KINDS: &str = "mpi,system";
 /// The hint by which a program promises to use only some kinds.
 const ASSERTION: &str = "mpi_assert_memory_alloc_kinds";
 
@@ -30,9 +31,8 @@ pub fn accept_memory_assertion(given: &Info, in_use: &mut Info) {
 
 /// The answer to a session's request for kinds. It repeats those that are supported as the request spelled them.
 pub fn granted_memory_kinds(given: &Info) -> String {
-    let (key, usual) = MEMORY_KINDS;
-    let mut kinds: Vec<&str> = usual.split(',').collect();
-    for kind in given.get(key).unwrap_or_default().split(',') {
+    let mut kinds: Vec<&str> = USUAL_MEMORY_KINDS.split(',').collect();
+    for kind in given.get(MEMORY_KINDS_KEY).unwrap_or_default().split(',') {
         if is_supported(kind) && !kinds.contains(&kind) {
             kinds.push(kind);
         }

@@ -1,58 +1,53 @@
-//! What handles stand for, and the parts that several kinds of object share.
+//! What handles stand for, the parts that several kinds of object share, and the arguments that are made of objects.
 
 mod attributes;
+mod blocks;
+mod buffer_slot;
 mod comm;
 mod counted;
 mod datatype;
 mod errhandler;
+mod error_dispatch;
 mod file;
+mod group;
 mod info;
+mod info_env;
+mod keyval;
+mod leaks;
 mod memory_kinds;
 mod name;
 mod op;
+mod pools;
 mod request;
+mod runtime;
 mod session;
+mod startup;
+mod typed_buffer;
 mod window;
+mod world;
 
-pub use attributes::{Attributed, Attributes, Keyval, Value};
-pub use comm::{CommObject, GroupObject, NewGroup, Tag, peer_of};
-pub use counted::{Counted, Hold, References};
+pub use blocks::{MixedBlocks, RankBlocks, VaryingBlocks};
+pub use buffer_slot::BufferSlot;
+pub use comm::{CommObject, Tag};
 pub use datatype::{Committed, DatatypeObject, unless_empty};
-pub use errhandler::{Errhandler, HandlerSlot, abort};
+pub use errhandler::{Errhandler, HandlerSlot};
+pub use error_dispatch::{abort_job, call_handler, invoke_handler};
 pub use file::FileObject;
-pub use info::{Info, InfoObject};
-pub use memory_kinds::{MEMORY_KINDS, accept_memory_assertion, granted_memory_kinds};
+pub use group::{GroupObject, NewGroup, rank_or_null};
+pub use info::InfoObject;
+pub use info_env::{environment_info, host_name};
+pub use keyval::Keyval;
+pub use memory_kinds::{MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS, accept_memory_assertion, granted_memory_kinds};
 pub use name::Name;
 pub use op::OpObject;
-pub use request::*;
-pub use session::*;
+pub use pools::{allocate, allocate_for_window, requested_alignment};
+pub use request::{
+    COMPLETED_SEND, Form, Generalized, GeneralizedFlags, MessageObject, Operation, Progress, RequestKind,
+    RequestObject, nothing_received, report_outcome,
+};
+pub use runtime::{idle, initial_settings, runtime, set_initial_settings};
+pub use session::{PROCESS_SETS, SessionObject, process_set};
+pub use startup::{acquire_runtime, release_runtime};
+pub use typed_buffer::{LazyBuffer, TargetBuffer, TypedBuffer};
 pub use window::{Flavor, WinObject};
-
-use crate::prelude::*;
-
-/// Declares which kind of handle an object has, and gives it a table.
-macro_rules! table_of {
-    ($object:ty, $kind:ident) => {
-        type Kind = kind::$kind;
-
-        #[inline(always)]
-        fn table() -> &'static Table<$object> {
-            static TABLE: Table<$object> = Table::new();
-            &TABLE
-        }
-    };
-}
-pub(crate) use table_of;
-
-/// Drops what the program left behind at the last finalize. Info objects and error handlers do not end with MPI.
-fn release_all() {
-    RequestObject::table().clear();
-    MessageObject::table().clear();
-    FileObject::table().clear();
-    WinObject::table().clear();
-    GroupObject::table().clear();
-    CommObject::table().clear();
-    DatatypeObject::release_all();
-    OpObject::table().clear();
-    Keyval::table().clear();
-}
+pub use world::{PARENT, ThreadLevel, WORLD, initialization, record_initialization, thread_level};

@@ -1,8 +1,11 @@
 //! The name that a program gives to a communicator, a datatype or a window.
 
+use std::ffi::CStr;
+
+use tutti_base::Result;
 use tutti_sys::Lock;
 
-use crate::prelude::*;
+use crate::argument::{Out, OutString};
 
 /// Bytes in the program's own encoding.
 #[derive(Default)]
@@ -24,7 +27,7 @@ impl Name {
 
     /// The body of `MPI_Comm_get_name` and its like.
     pub fn get(&self, name: OutString, length: Out<usize>) -> Result {
-        length.set(name.write(&*self.0.lock(), constant::MAX_OBJECT_NAME.unsigned())?)
+        length.set(name.write(&*self.0.lock())?)
     }
 
     /// For messages.

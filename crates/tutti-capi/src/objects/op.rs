@@ -2,15 +2,21 @@
 
 use std::sync::Arc;
 
+use tutti_base::{Result, ensure, error};
 use tutti_datatype::{Op, Reducer, UserOp};
 
-use crate::prelude::callback::Reduce;
-use crate::prelude::*;
+use super::counted::Reference;
+use super::datatype::{Committed, DatatypeObject};
+use crate::abi::abi;
+use crate::argument::Width;
+use crate::argument::callback::Reduce;
+use crate::constant;
+use crate::handle::{Handle, Object, kind, table_of};
 
 #[derive(Clone, Copy)]
 pub enum OpObject {
     Predefined(Op),
-    User { function: Reduce, width: Width, commutative: bool },
+    User { function: Reduce, width: Width, is_commutative: bool },
 }
 
 impl Object for OpObject {
@@ -26,7 +32,7 @@ impl OpObject {
     #[inline(always)]
     pub fn reducer(&self, datatype: Committed) -> Result<Reducer> {
         match *self {
-            OpObject::Predefined(op) if op.commutative() && datatype.0.handle != constant::BYTE => {
+            OpObject::Predefined(op) if op.commutative() && datatype.handle() != constant::BYTE => {
                 Reducer::new(op, &datatype)
             }
             _ => self.unusual_reducer(datatype),
@@ -37,21 +43,25 @@ impl OpObject {
     fn unusual_reducer(&self, datatype: Committed) -> Result<Reducer> {
         match *self {
             OpObject::Predefined(op) if op.commutative() => {
-                let is_defined = matches!(op, Op::Band | Op::Bor | Op::Bxor) || crate::abi::abi().is_lenient;
+                let is_defined = matches!(op, Op::Band | Op::Bor | Op::Bxor) || abi().allows_byte_arithmetic;
                 ensure!(is_defined, Op, "{} is not defined for MPI_BYTE; use MPI_UINT8_T", op.name());
                 Reducer::new(op, &datatype)
             }
             OpObject::Predefined(op) => Err(error!(Op, "{} is only for one-sided calls", op.name())),
-            OpObject::User { function, width, commutative } => {
-                let most = if width == Width::Int { i32::MAX as usize } else { usize::MAX };
-                let bound = Bound { function, most, datatype: Hold::new(datatype.0), extent: datatype.extent() };
-                Ok(Reducer::user(Arc::new(bound), commutative, &datatype))
+            OpObject::User { function, width, is_commutative } => {
+                let user = UserFunction {
+                    function,
+                    largest_count: if width == Width::Int { i32::MAX as usize } else { usize::MAX },
+                    datatype: Reference::new(datatype.0),
+                    extent: datatype.extent(),
+                };
+                Ok(Reducer::user(Arc::new(user), is_commutative, &datatype))
             }
         }
     }
 
     /// The operation as a one-sided call takes it.
-    #[inline(always)]
+    #[inline]
     pub fn for_window(&self) -> Result<Op> {
         match *self {
             OpObject::Predefined(op) => Ok(op),
@@ -60,21 +70,24 @@ impl OpObject {
     }
 }
 
-/// A function of the program's, and the handle that it is to see.
-struct Bound {
+/// A function of the program's, and the datatype that it is to see.
+struct UserFunction {
     function: Reduce,
-    /// The largest count that it takes.
-    most: usize,
-    datatype: Hold<DatatypeObject>,
+    largest_count: usize,
+    datatype: Reference<DatatypeObject>,
     extent: isize,
 }
 
-impl UserOp for Bound {
+impl UserOp for UserFunction {
     unsafe fn apply(&self, input: *const u8, inout: *mut u8, count: usize) {
-        for first in (0..count).step_by(self.most) {
+        let datatype = self.datatype.handle().raw().bits();
+        for first in (0..count).step_by(self.largest_count) {
             let offset = self.extent.wrapping_mul(first as isize);
-            let (input, inout) = (input.wrapping_offset(offset), inout.wrapping_offset(offset));
-            self.function.call(input, inout, &mut self.most.min(count - first), &mut self.datatype.handle().raw().0);
+            let items = self.largest_count.min(count - first);
+            // SAFETY: these are some of the items that the caller promises.
+            unsafe {
+                self.function.call(input.wrapping_offset(offset), inout.wrapping_offset(offset), items, datatype)
+            };
         }
     }
 }

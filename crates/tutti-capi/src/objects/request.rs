@@ -5,76 +5,49 @@ use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::task::Poll;
 
-use tutti_core::{Comm, Message, Outcome, PartitionedReceive, PartitionedSend, Request};
+use tutti_base::{Result, ensure};
+use tutti_core::{Comm, Info, Message, Outcome, PartitionedReceive, PartitionedSend, Request};
 use tutti_sys::Lock;
 
-use crate::instrument::check::Audit;
-use crate::prelude::callback::{CancelRequest, FreeRequest, QueryRequest};
-use crate::prelude::*;
-use crate::table::RESERVED_ID;
+use crate::argument::callback::{CancelRequest, FreeRequest, QueryRequest};
+use crate::argument::{Out, Pointer, Status};
+use crate::constant;
+use crate::failure::Owner;
+use crate::handle::{Handle, Object, RESERVED_ID, kind, table_of};
+use crate::instrument::audit::Audit;
 
 /// The handle of every send that is complete at once, which therefore needs no object.
-pub const DONE: Handle<kind::Request> = Handle::new(RESERVED_ID);
+pub const COMPLETED_SEND: Handle<kind::Request> = Handle::new(RESERVED_ID);
 
 /// The source in the outcome of a receive from `MPI_PROC_NULL`.
 const NO_SOURCE: u32 = u32::MAX;
 
 pub struct RequestObject {
-    pub active: Lock<Option<Active>>,
-    pub nature: Option<Box<Nature>>,
+    /// `None` while the request is inactive, and in a generalized one.
+    pub operation: Lock<Option<Operation>>,
+    /// `None` in a plain request, which is one operation and nothing more.
+    pub kind: Option<Box<RequestKind>>,
     pub owner: Owner,
-    /// It may be neither cancelled nor freed while active.
-    pub is_collective: bool,
+    /// A collective or one-sided request cannot be cancelled.
+    pub is_cancellable: bool,
 }
 
-/// An operation, and what `--check` knows of it.
-pub struct Active(pub Request, pub Option<Box<Audit>>);
-
-pub type Starter = Box<dyn Fn() -> Result<Active> + Send + Sync>;
-
-/// What makes a request more than one operation.
-pub enum Nature {
+pub enum RequestKind {
     Persistent(Starter),
-    PartitionedSend(Starter, Option<Arc<PartitionedSend>>),
-    PartitionedReceive(Starter, Option<Arc<PartitionedReceive>>),
+    /// In these two, there is no channel if the peer is `MPI_PROC_NULL`.
+    PartitionedSend {
+        start: Starter,
+        channel: Option<Arc<PartitionedSend>>,
+    },
+    PartitionedReceive {
+        start: Starter,
+        channel: Option<Arc<PartitionedReceive>>,
+    },
     Generalized(Generalized),
 }
 
-pub struct Generalized {
-    pub query: Option<QueryRequest>,
-    pub free: Option<FreeRequest>,
-    pub cancel: Option<CancelRequest>,
-    pub state: Pointer,
-    pub milestones: Milestones,
-}
-
-/// Which of `MPI_Grequest_complete` and `MPI_Request_free` have been called. The second of them ends the request, so
-/// the first must not touch it once it has left its mark.
-#[derive(Default)]
-pub struct Milestones(AtomicU8);
-
-impl Milestones {
-    const COMPLETED: u8 = 1;
-    const FREED: u8 = 2;
-
-    pub fn is_complete(&self) -> bool {
-        self.0.load(Acquire) & Milestones::COMPLETED != 0
-    }
-
-    /// Says whether the caller must end the request.
-    pub fn complete(&self) -> Result<bool> {
-        let before = self.0.fetch_or(Milestones::COMPLETED, AcqRel);
-        ensure!(before & Milestones::COMPLETED == 0, Request, "the request is complete already");
-        Ok(before & Milestones::FREED != 0)
-    }
-
-    /// Says whether the caller must end the request.
-    pub fn free(&self) -> Result<bool> {
-        let before = self.0.fetch_or(Milestones::FREED, AcqRel);
-        ensure!(before & Milestones::FREED == 0, Request, "the request has been freed already");
-        Ok(before & Milestones::COMPLETED != 0)
-    }
-}
+/// What `MPI_Start` does.
+pub type Starter = Box<dyn Fn() -> Result<Operation> + Send + Sync>;
 
 pub enum Progress {
     Inactive,
@@ -86,86 +59,171 @@ impl Object for RequestObject {
     table_of!(RequestObject, Request);
 }
 
-impl From<Request> for Active {
-    #[inline(always)]
-    fn from(request: Request) -> Active {
-        Active(request, None)
-    }
-}
-
-impl Active {
-    #[inline(always)]
-    pub fn test(&mut self) -> Option<Outcome> {
-        match &mut self.1 {
-            None => self.0.test(),
-            Some(audit) => audit.test(&mut self.0),
-        }
-    }
-}
-
 impl RequestObject {
     #[inline(always)]
-    pub fn new(active: impl Into<Active>, owner: impl Into<Owner>) -> RequestObject {
+    pub fn new(operation: impl Into<Operation>, owner: impl Into<Owner>) -> RequestObject {
         RequestObject {
-            active: Lock::short_lived(Some(active.into())),
-            nature: None,
+            operation: Lock::short_lived(Some(operation.into())),
+            kind: None,
             owner: owner.into(),
-            is_collective: false,
+            is_cancellable: true,
         }
     }
 
-    pub fn inactive(nature: Nature, owner: impl Into<Owner>) -> RequestObject {
+    pub fn inactive(kind: RequestKind, owner: impl Into<Owner>) -> RequestObject {
         RequestObject {
-            active: Lock::short_lived(None),
-            nature: Some(Box::new(nature)),
+            operation: Lock::short_lived(None),
+            kind: Some(Box::new(kind)),
             owner: owner.into(),
-            is_collective: false,
+            is_cancellable: true,
         }
     }
 
-    #[inline(always)]
-    pub fn collective(self) -> RequestObject {
-        RequestObject { is_collective: true, ..self }
+    pub fn persistent(
+        start: impl Fn() -> Result<Operation> + Send + Sync + 'static,
+        owner: impl Into<Owner>,
+    ) -> RequestObject {
+        RequestObject::inactive(RequestKind::Persistent(Box::new(start)), owner)
     }
 
-    /// As [`Request::conclude`], if this is nothing more than a request. With an outcome, there is nothing left to drop.
+    #[inline]
+    pub fn uncancellable(self) -> RequestObject {
+        RequestObject { is_cancellable: false, ..self }
+    }
+
+    /// As [`Request::conclude`], for a plain request without an audit. With an outcome, nothing is left to drop.
     #[inline(always)]
     pub fn conclude(&self) -> Option<Poll<Outcome>> {
-        match (&self.nature, &mut *self.active.lock()) {
-            (None, Some(Active(request, None))) => request.conclude(),
+        if self.kind.is_some() {
+            return None;
+        }
+        match &mut *self.operation.lock() {
+            Some(Operation { request, audit: None }) => request.conclude(),
             _ => None,
         }
     }
 
-    /// As [`Request::is_idle_poll`].
+    /// Whether a test would surely find it pending, and have nothing to do.
     #[inline(always)]
-    pub fn is_idle_poll(&self) -> bool {
-        matches!(self.active.lock_if_own().as_deref(), Some(Some(Active(request, None))) if request.is_idle_poll())
+    pub fn is_idle(&self) -> bool {
+        match self.operation.lock_if_own().as_deref() {
+            Some(Some(Operation { request, audit: None })) => request.is_idle_poll(),
+            _ => false,
+        }
     }
 
     pub fn progress(&self) -> Progress {
-        match (&mut *self.active.lock(), self.generalized()) {
-            (Some(active), _) => active.test().map_or(Progress::Pending, Progress::Complete),
-            (None, Some(it)) if it.milestones.is_complete() => Progress::Complete(Outcome::default()),
-            (None, Some(_)) => Progress::Pending,
-            (None, None) => Progress::Inactive,
+        if let Some(generalized) = self.generalized() {
+            return if generalized.flags.is_complete() {
+                Progress::Complete(Outcome::default())
+            } else {
+                Progress::Pending
+            };
+        }
+        match &mut *self.operation.lock() {
+            Some(operation) => operation.test().map_or(Progress::Pending, Progress::Complete),
+            None => Progress::Inactive,
         }
     }
 
-    #[inline(always)]
     pub fn generalized(&self) -> Option<&Generalized> {
-        if let Nature::Generalized(it) = self.nature.as_deref()? { Some(it) } else { None }
-    }
-
-    #[inline(always)]
-    pub fn starter(&self) -> Option<&Starter> {
-        match self.nature.as_deref()? {
-            Nature::Persistent(start) | Nature::PartitionedSend(start, _) | Nature::PartitionedReceive(start, _) => {
-                Some(start)
-            }
-            Nature::Generalized(_) => None,
+        match self.kind.as_deref()? {
+            RequestKind::Generalized(generalized) => Some(generalized),
+            _ => None,
         }
     }
+
+    pub fn starter(&self) -> Option<&Starter> {
+        match self.kind.as_deref()? {
+            RequestKind::Persistent(start)
+            | RequestKind::PartitionedSend { start, .. }
+            | RequestKind::PartitionedReceive { start, .. } => Some(start),
+            RequestKind::Generalized(_) => None,
+        }
+    }
+}
+
+/// Communication that has been started.
+pub struct Operation {
+    pub request: Request,
+    /// What `--check` knows of it.
+    pub audit: Option<Box<Audit>>,
+}
+
+impl From<Request> for Operation {
+    #[inline(always)]
+    fn from(request: Request) -> Operation {
+        Operation { request, audit: None }
+    }
+}
+
+impl Operation {
+    /// One that is complete, with nothing to report.
+    pub fn done() -> Operation {
+        Request::done(Outcome::default()).into()
+    }
+
+    #[inline]
+    pub fn test(&mut self) -> Option<Outcome> {
+        match &mut self.audit {
+            None => self.request.test(),
+            Some(audit) => audit.test(&mut self.request),
+        }
+    }
+
+    /// For a blocking call, whose operation has no handle.
+    #[inline(never)]
+    pub fn wait(mut self, comm: &Comm) -> Outcome {
+        if self.audit.is_none() {
+            return self.request.wait();
+        }
+        let description = self.request.describe().unwrap_or_default();
+        comm.runtime().wait(|| description.clone(), || self.test())
+    }
+}
+
+/// A request that the program completes itself.
+pub struct Generalized {
+    pub query: Option<QueryRequest>,
+    pub free: Option<FreeRequest>,
+    pub cancel: Option<CancelRequest>,
+    pub state: Pointer,
+    pub flags: GeneralizedFlags,
+}
+
+/// Which of `MPI_Grequest_complete` and `MPI_Request_free` have been called. The second of them ends the request, so
+/// the first must not touch it once it has set its flag.
+#[derive(Default)]
+pub struct GeneralizedFlags(AtomicU8);
+
+impl GeneralizedFlags {
+    const COMPLETED: u8 = 1;
+    const FREED: u8 = 2;
+
+    pub fn is_complete(&self) -> bool {
+        self.0.load(Acquire) & Self::COMPLETED != 0
+    }
+
+    /// Says whether the caller must end the request.
+    pub fn mark_complete(&self) -> Result<bool> {
+        let before = self.0.fetch_or(Self::COMPLETED, AcqRel);
+        ensure!(before & Self::COMPLETED == 0, Request, "the request is complete already");
+        Ok(before & Self::FREED != 0)
+    }
+
+    /// Says whether the caller must end the request.
+    pub fn mark_freed(&self) -> Result<bool> {
+        let before = self.0.fetch_or(Self::FREED, AcqRel);
+        ensure!(before & Self::FREED == 0, Request, "the request has been freed already");
+        Ok(before & Self::COMPLETED != 0)
+    }
+}
+
+/// Which form of a collective or one-sided function was called, with the parameters that only that form has.
+pub enum Form<'a> {
+    Blocking,
+    Immediate(Out<'a, RequestObject>),
+    Persistent(Info, Out<'a, RequestObject>),
 }
 
 /// What a receive from `MPI_PROC_NULL` gives.
@@ -173,25 +231,15 @@ pub fn nothing_received() -> Outcome {
     Outcome { source: NO_SOURCE, ..Outcome::default() }
 }
 
-impl Status {
-    #[inline(always)]
-    pub fn describe(self, outcome: &Outcome) {
+/// Fills in a status, and fails if the operation has.
+#[inline(always)]
+pub fn report_outcome(outcome: Outcome, status: Option<Status>) -> Result {
+    if let Some(status) = status {
         match outcome.source {
-            NO_SOURCE => self.fill(constant::PROC_NULL.get(), constant::ANY_TAG.get(), 0, false),
-            source => self.fill(source as i32, outcome.tag as i32, outcome.len, outcome.cancelled),
+            NO_SOURCE => status.fill(constant::PROC_NULL.get(), constant::ANY_TAG.get(), 0, false),
+            source => status.fill(source as i32, outcome.tag as i32, outcome.len, outcome.cancelled),
         }
     }
-
-    #[inline(always)]
-    pub fn clear(self) {
-        self.fill(constant::ANY_SOURCE.get(), constant::ANY_TAG.get(), 0, false);
-    }
-}
-
-/// Ends a blocking call that has a status.
-#[inline(always)]
-pub fn report(outcome: Outcome, status: Option<Status>) -> Result {
-    status.inspect(|status| status.describe(&outcome));
     outcome.error.map_or(Ok(()), Err)
 }
 

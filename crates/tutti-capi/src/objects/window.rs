@@ -2,10 +2,30 @@
 
 use std::ops::Deref;
 
+use tutti_base::Result;
+use tutti_core::Info;
 use tutti_rma::Window;
 use tutti_sys::Lock;
 
-use crate::prelude::*;
+use super::attributes::{Attributed, Attributes, Value};
+use super::errhandler::HandlerSlot;
+use super::group::rank_or_null;
+use super::memory_kinds::{MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS, accept_memory_assertion};
+use super::name::Name;
+use crate::argument::Pointer;
+use crate::constant;
+use crate::handle::{Object, table_of};
+
+/// The hints that a program can change.
+const DEFAULT_HINTS: [(&str, &str); 7] = [
+    ("no_locks", "false"),
+    ("accumulate_ordering", "rar,raw,war,waw"),
+    ("accumulate_ops", "same_op_no_op"),
+    ("mpi_accumulate_granularity", "0"),
+    ("same_size", "false"),
+    ("same_disp_unit", "false"),
+    ("alloc_shared_noncontig", "false"),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flavor {
@@ -22,8 +42,15 @@ pub struct WinObject {
     pub handler: HandlerSlot,
     pub hints: Lock<Info>,
     attributes: Attributes,
-    /// What the predefined attributes point to: the size, the unit, the flavour and the model.
-    values: [i64; 4],
+    predefined: PredefinedValues,
+}
+
+/// What the predefined attributes point to. On a little-endian machine, a wide value serves for an `int` too.
+struct PredefinedValues {
+    size: i64,
+    unit: i64,
+    flavor: i64,
+    model: i64,
 }
 
 impl Object for WinObject {
@@ -33,7 +60,6 @@ impl Object for WinObject {
 impl Deref for WinObject {
     type Target = Window;
 
-    #[inline(always)]
     fn deref(&self) -> &Window {
         &self.window
     }
@@ -41,36 +67,53 @@ impl Deref for WinObject {
 
 impl WinObject {
     pub fn new(window: Window, flavor: Flavor) -> WinObject {
-        const DEFAULTS: [(&str, &str); 8] = [
-            ("no_locks", "false"),
-            ("accumulate_ordering", "rar,raw,war,waw"),
-            ("accumulate_ops", "same_op_no_op"),
-            ("mpi_accumulate_granularity", "0"),
-            ("same_size", "false"),
-            ("same_disp_unit", "false"),
-            ("alloc_shared_noncontig", "false"),
-            MEMORY_KINDS,
-        ];
-        let flavors = [
-            constant::WIN_FLAVOR_CREATE,
-            constant::WIN_FLAVOR_ALLOCATE,
-            constant::WIN_FLAVOR_DYNAMIC,
-            constant::WIN_FLAVOR_SHARED,
-        ];
-        let (part, (name, handler, attributes)) = (window.part(window.comm().rank()), Default::default());
-        let values = [part.len as i64, part.unit as i64, flavors[flavor as usize].wide(), constant::WIN_UNIFIED.wide()];
-        WinObject { window, flavor, name, handler, hints: Lock::new(Info::from_iter(DEFAULTS)), attributes, values }
+        let own_part = window.part(window.comm().rank());
+        let flavor_constant = match flavor {
+            Flavor::Create => constant::WIN_FLAVOR_CREATE,
+            Flavor::Allocate => constant::WIN_FLAVOR_ALLOCATE,
+            Flavor::Dynamic => constant::WIN_FLAVOR_DYNAMIC,
+            Flavor::Shared => constant::WIN_FLAVOR_SHARED,
+        };
+        let predefined = PredefinedValues {
+            size: own_part.len as i64,
+            unit: own_part.unit as i64,
+            flavor: flavor_constant.wide(),
+            model: constant::WIN_UNIFIED.wide(),
+        };
+        let mut hints = Info::from_iter(DEFAULT_HINTS);
+        hints.set(MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS);
+        WinObject {
+            window,
+            flavor,
+            name: Name::default(),
+            handler: HandlerSlot::default(),
+            hints: Lock::new(hints),
+            attributes: Attributes::default(),
+            predefined,
+        }
+    }
+
+    pub fn set_hints(&self, info: &Info) {
+        let mut hints = self.hints.lock();
+        for (key, _default) in DEFAULT_HINTS {
+            if let Some(value) = info.get(key) {
+                hints.set(key, value);
+            }
+        }
+        accept_memory_assertion(info, &mut hints);
     }
 
     pub fn base(&self) -> Pointer {
-        self.memory_of(self.comm().rank())
-            .map(|memory| Pointer(memory.view().as_ptr().expose_provenance()))
-            .unwrap_or_default()
+        match self.memory_of(self.comm().rank()) {
+            Some(memory) => Pointer::to(memory.view().as_ptr()),
+            None => Pointer::NULL,
+        }
     }
 
+    /// One of its ranks, or `None` for `MPI_PROC_NULL`.
     #[inline(always)]
     pub fn peer(&self, rank: i32) -> Result<Option<u32>> {
-        peer_of(self.comm().size(), rank)
+        rank_or_null(self.comm().size(), rank)
     }
 }
 
@@ -79,12 +122,17 @@ impl Attributed for WinObject {
         &self.attributes
     }
 
-    /// On a little-endian machine, the address of a wide value serves for an `int` too.
-    fn predefined_attribute(&self, key: i32) -> Option<Option<Value>> {
-        let keys = [constant::WIN_SIZE, constant::WIN_DISP_UNIT, constant::WIN_CREATE_FLAVOR, constant::WIN_MODEL];
-        let value = keys.iter().zip(&self.values).find(|(name, _)| name.get() == key);
-        let pointer =
-            value.map(|(_, value)| Value::Predefined(Pointer(std::ptr::from_ref(value).expose_provenance()), *value));
-        pointer.or((key == constant::WIN_BASE.get()).then(|| Value::Address(self.base()))).map(Some)
+    fn predefined_attribute(&self, key: i32) -> Option<Value> {
+        if key == constant::WIN_BASE.get() {
+            return Some(Value::Address(self.base()));
+        }
+        let attributes = [
+            (constant::WIN_SIZE, &self.predefined.size),
+            (constant::WIN_DISP_UNIT, &self.predefined.unit),
+            (constant::WIN_CREATE_FLAVOR, &self.predefined.flavor),
+            (constant::WIN_MODEL, &self.predefined.model),
+        ];
+        let (_, variable) = attributes.into_iter().find(|(known, _)| known.get() == key)?;
+        Some(Value::Predefined { address: Pointer::to(variable), number: *variable })
     }
 }

@@ -1,0 +1,84 @@
+//! The explicit interfaces of routines and callbacks.
+
+use super::definitions::Binding;
+use crate::functions::{Direction, Function, Parameter};
+use crate::kind::Kind;
+
+/// A call in place ignores these arrays, as do ranks other than the root, so old programs pass a scalar.
+const OFTEN_IGNORED: [&str; 5] = ["sendcounts", "sdispls", "sendtypes", "recvcounts", "displs"];
+
+/// The interface body of a routine under a given name.
+pub(super) fn interface(function: &Function, name: &str, binding: Binding) -> String {
+    let mut names: Vec<&str> = function.dummies().iter().map(|dummy| dummy.name).collect();
+    let mut body = declarations(function, binding);
+    if function.has_error_code() {
+        names.push("ierror");
+        let is_optional = binding == Binding::F08 && !function.is_callback();
+        body += if is_optional { "integer, optional :: ierror\n" } else { "integer :: ierror\n" };
+    }
+    let result = match function.result {
+        Some(Kind::Double) => "double precision ",
+        Some(Kind::Aint) => "integer(kind=8) ",
+        _ => "",
+    };
+    let unit = if result.is_empty() { "subroutine" } else { "function" };
+    format!("{result}{unit} {name}({})\nimport\nimplicit none\n{body}end {unit}\n", names.join(", &\n"))
+}
+
+/// Of all dummy arguments but the error code.
+pub(super) fn declarations(function: &Function, binding: Binding) -> String {
+    function.dummies().iter().map(|dummy| declaration(dummy, function, binding)).collect()
+}
+
+fn declaration(dummy: &Parameter, function: &Function, binding: Binding) -> String {
+    let name = dummy.name;
+    let is_procedure = matches!(dummy.kind, Kind::Callback(_));
+    let is_read_only = dummy.direction == Direction::In && !is_procedure && !function.is_callback();
+    let intent = if is_read_only { ", intent(in)" } else { "" };
+    // Without `target`, gfortran takes it that a routine has forgotten an address when it returns.
+    let is_retained = dummy.kind == Kind::Buffer && function.retains_buffers();
+    let is_often_ignored = dummy.length.is_some() && OFTEN_IGNORED.contains(&name) && dummy.kind != Kind::Aint;
+    if binding == Binding::Classic && (matches!(dummy.kind, Kind::Buffer | Kind::Pointer) || is_often_ignored) {
+        let target = if is_retained { ", target" } else { "" };
+        return format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}\ntype(*), dimension(*){target}{intent} :: {name}\n");
+    }
+    let attributes = match dummy.kind {
+        Kind::Buffer if is_retained => ", asynchronous, target",
+        Kind::Pointer if function.is_callback() => ", value",
+        _ => "",
+    };
+    format!("{}{attributes}{intent} :: {name}{}\n", fortran_type(dummy.kind, binding), shape(dummy, binding))
+}
+
+fn fortran_type(kind: Kind, binding: Binding) -> String {
+    let name = match kind {
+        Kind::Buffer => "type(*), dimension(..)",
+        Kind::Pointer => "type(c_ptr)",
+        Kind::Int | Kind::Index | Kind::Fint | Kind::OldAttribute | Kind::Range => "integer",
+        Kind::Bool => "logical",
+        Kind::Aint | Kind::Count | Kind::Offset | Kind::Attribute => "integer(kind=8)",
+        Kind::String | Kind::Strings | Kind::StringLists => "character(len=*)",
+        Kind::Status | Kind::Handle(_) if binding == Binding::Classic => "integer",
+        Kind::Status | Kind::F08Status => "type(MPI_Status)",
+        Kind::Handle(handle) => return format!("type(MPI_{})", handle.name),
+        Kind::Callback(_) => "external",
+        Kind::Void | Kind::Double | Kind::ToolEnumeration(_) | Kind::ToolHandle(_) => {
+            panic!("no Fortran routine takes a {kind:?}")
+        }
+    };
+    name.into()
+}
+
+fn shape(dummy: &Parameter, binding: Binding) -> &'static str {
+    let is_array = dummy.length.is_some();
+    match dummy.kind {
+        Kind::String => "",
+        Kind::Strings => "(*)",
+        Kind::StringLists => "(count,*)",
+        Kind::Range => "(3,*)",
+        Kind::Status if binding == Binding::Classic && is_array => "(MPI_STATUS_SIZE,*)",
+        Kind::Status if binding == Binding::Classic => "(*)",
+        _ if is_array => "(*)",
+        _ => "",
+    }
+}

@@ -1,0 +1,22 @@
+//! The program's variables.
+
+use std::ptr;
+
+#[inline]
+pub unsafe fn load<T>(address: usize) -> T {
+    ptr::with_exposed_provenance::<T>(address).read_unaligned()
+}
+
+/// An optional argument that is absent has no address.
+#[inline]
+pub unsafe fn store<T>(address: usize, value: T) {
+    if address != 0 {
+        ptr::with_exposed_provenance_mut::<T>(address).write_unaligned(value);
+    }
+}
+
+/// The address of an element of an array of default integers.
+#[inline]
+pub fn integer_at(array: usize, index: usize) -> usize {
+    array + index * size_of::<i32>()
+}

@@ -1,0 +1,80 @@
+//! The epochs of windows.
+
+use tutti_base::{Result, ensure};
+use tutti_core::Group;
+use tutti_rma::LockKind;
+
+use crate::abi::Constant;
+use crate::argument::{Out, choices};
+use crate::constant::{MODE_NOCHECK, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE, MODE_NOSUCCEED};
+use crate::objects::WinObject;
+
+// A target that is reached at once is no later than its origin, and any other takes a round trip either way.
+pub use self::{win_flush as win_flush_local, win_flush_all as win_flush_local_all};
+
+choices!(LockKind, Locktype, { LockKind::Exclusive => LOCK_EXCLUSIVE, LockKind::Shared => LOCK_SHARED });
+
+/// Checks an assertion, and says whether it includes `mode`.
+fn asserts(assertion: i32, mode: Constant) -> Result<bool> {
+    let known =
+        MODE_NOCHECK.get() | MODE_NOPRECEDE.get() | MODE_NOPUT.get() | MODE_NOSTORE.get() | MODE_NOSUCCEED.get();
+    ensure!(assertion & !known == 0, Assert, "the assertion {assertion:#x} is no combination of MPI_MODE_ constants");
+    Ok(assertion & mode.get() != 0)
+}
+
+pub fn win_fence(assertion: i32, window: &WinObject) -> Result {
+    window.fence(!asserts(assertion, MODE_NOSUCCEED)?)
+}
+
+pub fn win_post(origins: &Group, assertion: i32, window: &WinObject) -> Result {
+    window.post(origins, asserts(assertion, MODE_NOCHECK)?)
+}
+
+pub fn win_start(targets: &Group, assertion: i32, window: &WinObject) -> Result {
+    window.start(targets, asserts(assertion, MODE_NOCHECK)?)
+}
+
+pub fn win_complete(window: &WinObject) -> Result {
+    window.complete()
+}
+
+pub fn win_wait(window: &WinObject) -> Result {
+    window.end_exposure(true)?;
+    Ok(())
+}
+
+pub fn win_test(window: &WinObject, flag: Out<bool>) -> Result {
+    flag.set(window.end_exposure(false)?)
+}
+
+pub fn win_lock(kind: LockKind, rank: i32, assertion: i32, window: &WinObject) -> Result {
+    let lock = if asserts(assertion, MODE_NOCHECK)? { None } else { Some(kind) };
+    let Some(rank) = window.peer(rank)? else { return Ok(()) };
+    window.lock(rank, lock)
+}
+
+pub fn win_unlock(rank: i32, window: &WinObject) -> Result {
+    let Some(rank) = window.peer(rank)? else { return Ok(()) };
+    window.unlock(rank)
+}
+
+pub fn win_lock_all(assertion: i32, window: &WinObject) -> Result {
+    window.lock_all(!asserts(assertion, MODE_NOCHECK)?)
+}
+
+pub fn win_unlock_all(window: &WinObject) -> Result {
+    window.unlock_all()
+}
+
+pub fn win_flush(rank: i32, window: &WinObject) -> Result {
+    let Some(rank) = window.peer(rank)? else { return Ok(()) };
+    window.flush(Some(rank))
+}
+
+pub fn win_flush_all(window: &WinObject) -> Result {
+    window.flush(None)
+}
+
+pub fn win_sync(window: &WinObject) -> Result {
+    window.sync()
+}

@@ -1,0 +1,16 @@
+//! Handles: as C sees them, as numbers, and as the objects that they stand for. None is ever dereferenced.
+
+mod id;
+mod integer;
+pub mod kind;
+mod object;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use id::{Handle, RawHandle};
+pub use integer::{from_integer, integer_of, to_integer};
+pub use kind::Kind;
+pub(crate) use object::table_of;
+pub use object::{Object, WithHandle};
+pub use table::{RESERVED_ID, Table};
