@@ -4,7 +4,9 @@
 mod class;
 mod error;
 mod process;
+mod random;
 
 pub use class::Class;
 pub use error::{Error, Result};
-pub use process::{JobId, ProcessId, random_bytes};
+pub use process::{JobId, ProcessId};
+pub use random::random_bytes;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rustix::rand::{GetRandomFlags, getrandom};
+use crate::random::random_bytes;
 
 const RANK_BITS: u32 = 24;
 
@@ -65,12 +65,4 @@ impl fmt::Display for JobId {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{:010x}", self.0)
     }
-}
-
-/// Bytes from the kernel's generator, fit for secrets.
-pub fn random_bytes<const N: usize>() -> [u8; N] {
-    const { assert!(N <= 256, "longer requests can be cut short") };
-    let mut bytes = [0; N];
-    rustix::io::retry_on_intr(|| getrandom(&mut bytes, GetRandomFlags::empty())).expect("Linux has getrandom");
-    bytes
 }

@@ -10,14 +10,14 @@ pub struct Padded<T>(pub T);
 impl<T> Deref for Padded<T> {
     type Target = T;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &T {
         &self.0
     }
 }
 
 /// Asks for a cache line that will soon be written.
-#[inline(always)]
+#[inline]
 pub fn prefetch_for_write<T>(line: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: it is only a hint, which older processors pass over.
