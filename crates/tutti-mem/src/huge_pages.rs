@@ -1,41 +1,53 @@
 //! Private memory on huge pages.
 
+use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
 use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
+use tutti_sys::HUGE_PAGE;
 
-use crate::Region;
-
-const HUGE_PAGE: usize = 2 << 20;
-
-/// Frees a block when its last region is dropped.
-struct Release<F: Fn() + Send + Sync>(F);
-
-impl<F: Fn() + Send + Sync> Drop for Release<F> {
-    fn drop(&mut self) {
-        self.0();
-    }
-}
+use crate::region::Region;
 
 impl Region {
     /// Reserved huge pages, or else ordinary ones that the kernel is asked to merge.
     pub fn on_huge_pages(len: usize) -> Option<Region> {
-        let (size, access) = (
-            len.max(1).checked_next_multiple_of(HUGE_PAGE)?.checked_add(HUGE_PAGE)?,
-            ProtFlags::READ | ProtFlags::WRITE,
-        );
-        // SAFETY: the kernel chooses an unused address, and the mapping lasts until the last region is dropped.
-        unsafe {
-            let map = |flags, size| {
-                mmap_anonymous(null_mut(), size, access, MapFlags::PRIVATE | flags)
-                    .map(|it| (it.expose_provenance(), size))
-            };
-            let (base, size) =
-                map(MapFlags::HUGETLB, size - HUGE_PAGE).or_else(|_| map(MapFlags::empty(), size)).ok()?;
-            let _ = madvise(base as *mut _, size, Advice::LinuxHugepage);
-            let release = Release(move || _ = munmap(base as *mut _, size));
-            Some(Region::owned_by(Arc::new(release), base.next_multiple_of(HUGE_PAGE) as *mut u8, len))
-        }
+        let whole_pages = len.max(1).checked_next_multiple_of(HUGE_PAGE)?;
+        let pages = match Pages::map(whole_pages, MapFlags::HUGETLB) {
+            Some(reserved) => reserved,
+            // Ordinary pages may begin anywhere, so they need room to be aligned.
+            None => Pages::map(whole_pages.checked_add(HUGE_PAGE)?, MapFlags::empty())?,
+        };
+        // SAFETY: this advice changes no byte.
+        let _ = unsafe { madvise(pages.start, pages.len, Advice::LinuxHugepage) };
+        let start = pages.start.map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+        // SAFETY: at least `len` bytes follow the aligned start, and the region keeps them mapped.
+        Some(unsafe { Region::owned_by(Arc::new(pages), start.cast(), len) })
+    }
+}
+
+struct Pages {
+    start: *mut c_void,
+    len: usize,
+}
+
+// SAFETY: it is only an address to unmap, which any thread may do.
+unsafe impl Send for Pages {}
+// SAFETY: a shared one only tells its address.
+unsafe impl Sync for Pages {}
+
+impl Pages {
+    fn map(len: usize, flags: MapFlags) -> Option<Pages> {
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: the kernel chooses an unused address.
+        let start = unsafe { mmap_anonymous(null_mut(), len, access, MapFlags::PRIVATE | flags) }.ok()?;
+        Some(Pages { start, len })
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: the last region that points into them is gone.
+        let _ = unsafe { munmap(self.start, self.len) };
     }
 }

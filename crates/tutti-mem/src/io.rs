@@ -5,13 +5,21 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 
 use crate::{Span, View};
 
+/// Repeats a system call for as long as signals interrupt it.
 fn retry(mut call: impl FnMut() -> isize) -> io::Result<usize> {
     loop {
-        match usize::try_from(call()).map_err(|_| io::Error::last_os_error()) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
+        if let Ok(len) = usize::try_from(call()) {
+            return Ok(len);
+        }
+        let error = io::Error::last_os_error();
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
         }
     }
+}
+
+pub(crate) fn io_vector(bytes: View) -> libc::iovec {
+    libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() }
 }
 
 /// The most runs of bytes that [`send`] takes at once.
@@ -30,7 +38,7 @@ pub fn send(socket: BorrowedFd, parts: &[View]) -> io::Result<usize> {
     }
     let mut vectors = [libc::iovec { iov_base: std::ptr::null_mut(), iov_len: 0 }; MOST_PARTS];
     for (vector, part) in vectors.iter_mut().zip(parts) {
-        *vector = libc::iovec { iov_base: part.as_ptr().cast_mut().cast(), iov_len: part.len() };
+        *vector = io_vector(*part);
     }
     // SAFETY: all zeroes is a valid header, and the kernel only reads the views.
     unsafe {
@@ -40,7 +48,8 @@ pub fn send(socket: BorrowedFd, parts: &[View]) -> io::Result<usize> {
 }
 
 pub fn receive(socket: BorrowedFd, into: Span) -> io::Result<usize> {
-    let (socket, flags) = (socket.as_raw_fd(), libc::MSG_DONTWAIT);
+    let socket = socket.as_raw_fd();
+    let flags = libc::MSG_DONTWAIT;
     // SAFETY: the span is writable.
     retry(|| unsafe {
         libc::syscall(libc::SYS_recvfrom, socket, into.as_ptr(), into.len(), flags, 0usize, 0usize) as isize

@@ -2,19 +2,24 @@
 
 mod copy;
 mod copy_strategy;
+mod device;
+mod huge_pages;
 mod io;
 mod mapped_write;
 mod mapping;
+pub mod opaque;
 mod overlay;
-mod pool;
 mod region;
 mod scratch;
+mod span;
 
 pub use copy::{copy_lines, copy_past_caches, copy_shared};
 pub use copy_strategy::CopyStrategy;
+pub use device::{Copy2d, Device, DeviceId, MemoryKind, Pitched};
 pub use io::{MOST_PARTS, read_at, receive, send, write_at};
 pub use mapped_write::write_mapped;
 pub use mapping::Mapping;
 pub use overlay::{Bytes, Overlaid, Shareable, Shared, overlay};
-pub use region::{Region, Span, View};
+pub use region::Region;
 pub use scratch::SpareScratch;
+pub use span::{Span, View};

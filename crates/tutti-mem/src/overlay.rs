@@ -49,7 +49,7 @@ impl<T: Shareable> Overlaid<T> {
 impl<T> Deref for Overlaid<T> {
     type Target = [T];
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &[T] {
         // SAFETY: the region is valid and aligned, and any content is a valid `T`.
         unsafe { self.values.as_ref() }
@@ -90,14 +90,14 @@ impl<T> Clone for Shared<T> {
 impl<T> Deref for Shared<T> {
     type Target = T;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &T {
         // SAFETY: the value lies in the mapping, which `self` keeps.
         unsafe { self.value.as_ref() }
     }
 }
 
-/// Payload in shared memory. Some flag beside it says whose turn it is.
+/// Payload in shared memory. Some flag beside it says who may use it.
 #[repr(transparent)]
 pub struct Bytes<const N: usize>(UnsafeCell<[u8; N]>);
 
@@ -111,7 +111,7 @@ impl<const N: usize> Default for Bytes<N> {
 }
 
 impl<const N: usize> Bytes<N> {
-    #[inline(always)]
+    #[inline]
     pub fn span(&self) -> Span<'_> {
         // SAFETY: the cell allows writes through a shared borrow.
         unsafe { Span::from_raw(self.0.get().cast(), N) }

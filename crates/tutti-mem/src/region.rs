@@ -1,223 +1,108 @@
-//! Memory that others can reach too: the user's buffers, scratch space and shared mappings.
-//!
-//! Such memory is only ever touched by raw copies, never through references, so handles to it may overlap.
+//! Bytes that threads and processes share: the user's buffers, scratch space and shared mappings.
 
-use std::marker::PhantomData;
 use std::ptr;
 use std::sync::Arc;
 
-use crate::scratch::Allocation;
+use crate::scratch::{Allocation, Content};
+use crate::span::{Span, View};
 
-/// Borrowed bytes that may be read.
-#[derive(Clone, Copy, Debug)]
-pub struct View<'a> {
-    start: *const u8,
-    len: usize,
-    memory: PhantomData<&'a [u8]>,
-}
-
-/// Borrowed bytes that may be read and written.
-#[derive(Clone, Copy, Debug)]
-pub struct Span<'a>(View<'a>);
-
-/// Bytes that stay valid for as long as any clone of this value lives.
+/// Bytes in host memory that stay valid for as long as any clone of this value lives.
+///
+/// Other threads and processes may touch them at any time. A race gives unspecified bytes, and nothing worse.
 #[derive(Clone)]
 pub struct Region {
     span: Span<'static>,
-    _owner: Option<Arc<Owner>>,
+    /// `None` for the user's memory.
+    owner: Option<Arc<Owner>>,
 }
 
 /// It keeps a region at three words, which a pointer to `dyn` would not.
 enum Owner {
-    Allocation { _block: Allocation },
-    Other { _keeper: Arc<dyn Send + Sync> },
+    Scratch { _allocation: Allocation },
+    Other { _owner: Arc<dyn Send + Sync> },
 }
 
-// SAFETY: these are plain addresses. MPI's rules give a buffer to one operation at a time, and operations pass
-// between threads under locks.
-unsafe impl Send for View<'_> {}
+// SAFETY: no reference to the bytes is ever made, other than to atomics, and opaque copies may race.
+unsafe impl Send for Region {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for View<'_> {}
-
-impl<'a> View<'a> {
-    #[inline]
-    pub fn len(self) -> usize {
-        self.len
-    }
-
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.len == 0
-    }
-
-    #[inline]
-    pub fn as_ptr(self) -> *const u8 {
-        self.start
-    }
-
-    /// `len` bytes from `offset` on. Panics if they are not all inside.
-    #[inline]
-    pub fn slice(self, offset: usize, len: usize) -> View<'a> {
-        assert!(offset <= self.len && len <= self.len - offset, "slice out of bounds");
-        View { start: self.start.wrapping_add(offset), len, memory: PhantomData }
-    }
-
-    /// Fills `into` with the bytes from `offset` on.
-    #[inline]
-    pub fn read(self, offset: usize, into: &mut [u8]) {
-        let source = self.slice(offset, into.len());
-        Span::from(into).copy_from(source);
-    }
-
-    #[inline]
-    pub fn overlaps(self, other: View) -> bool {
-        self.start.addr() < other.start.addr() + other.len && other.start.addr() < self.start.addr() + self.len
-    }
-
-    pub fn has_bytes_of(self, other: View) -> bool {
-        const STEP: usize = 32;
-        let step = |view: View, at: usize| {
-            let mut bytes = [0; STEP];
-            view.read(at, &mut bytes[..STEP.min(view.len() - at)]);
-            bytes
-        };
-        self.len() == other.len() && (0..self.len()).step_by(STEP).all(|at| step(self, at) == step(other, at))
-    }
-
-    pub fn to_vec(self) -> Vec<u8> {
-        let mut bytes = vec![0; self.len];
-        self.read(0, &mut bytes);
-        bytes
-    }
-}
-
-impl<'a> Span<'a> {
-    /// # Safety
-    /// The bytes that are accessed through the span must be valid, for that kind of access, throughout `'a`.
-    #[inline]
-    pub unsafe fn from_raw(start: *mut u8, len: usize) -> Span<'a> {
-        Span(View { start, len, memory: PhantomData })
-    }
-
-    #[inline]
-    pub fn view(self) -> View<'a> {
-        self.0
-    }
-
-    #[inline]
-    pub fn len(self) -> usize {
-        self.0.len
-    }
-
-    #[inline]
-    pub fn is_empty(self) -> bool {
-        self.0.is_empty()
-    }
-
-    #[inline]
-    pub fn as_ptr(self) -> *mut u8 {
-        self.0.start.cast_mut()
-    }
-
-    /// `len` bytes from `offset` on. Panics if they are not all inside.
-    #[inline]
-    pub fn slice(self, offset: usize, len: usize) -> Span<'a> {
-        Span(self.0.slice(offset, len))
-    }
-
-    /// Copies all of `source` to the start of this span. The two may overlap.
-    #[inline]
-    pub fn copy_from(self, source: View) {
-        let (from, to, len) = (source.start, self.slice(0, source.len).as_ptr(), source.len);
-        // SAFETY: both ranges are `len` bytes long and valid by their makers' promises. A short copy reads all that
-        // it needs before it writes.
-        unsafe {
-            match len {
-                8..=16 => copy_ends::<u64>(from, to, len),
-                4..8 => copy_ends::<u32>(from, to, len),
-                0 => {}
-                _ => ptr::copy(from, to, len),
-            }
-        }
-    }
-
-    /// Stores `bytes` at `offset`.
-    #[inline]
-    pub fn write(self, offset: usize, bytes: &[u8]) {
-        self.slice(offset, bytes.len()).copy_from(bytes.into());
-    }
-}
-
-/// Copies one or two words' worth of bytes without a call into libc.
-#[inline(always)]
-unsafe fn copy_ends<Word>(from: *const u8, to: *mut u8, len: usize) {
-    let last = len - size_of::<Word>();
-    // SAFETY: the caller passes `len` valid bytes on each side, and `len` is at least one word.
-    unsafe {
-        let words = (from.cast::<Word>().read_unaligned(), from.add(last).cast::<Word>().read_unaligned());
-        to.cast::<Word>().write_unaligned(words.0);
-        to.add(last).cast::<Word>().write_unaligned(words.1);
-    }
-}
-
-impl<'a> From<&'a [u8]> for View<'a> {
-    #[inline]
-    fn from(bytes: &'a [u8]) -> View<'a> {
-        View { start: bytes.as_ptr(), len: bytes.len(), memory: PhantomData }
-    }
-}
-
-impl<'a> From<&'a mut [u8]> for Span<'a> {
-    #[inline]
-    fn from(bytes: &'a mut [u8]) -> Span<'a> {
-        Span(View { start: bytes.as_mut_ptr(), len: bytes.len(), memory: PhantomData })
-    }
-}
+unsafe impl Sync for Region {}
 
 impl Region {
-    pub const EMPTY: Region =
-        Region { span: Span(View { start: ptr::dangling(), len: 0, memory: PhantomData }), _owner: None };
+    // SAFETY: it has no bytes.
+    pub const EMPTY: Region = unsafe { Region::from_raw(ptr::dangling_mut(), 0) };
 
     /// The user's memory.
     ///
     /// # Safety
-    /// As for [`Span::from_raw`], until the last clone is dropped.
+    /// As for [`Span::from_raw`], until the last region that is made from this one is dropped.
     #[inline]
-    pub unsafe fn from_raw(start: *mut u8, len: usize) -> Region {
+    pub const unsafe fn from_raw(start: *mut u8, len: usize) -> Region {
         // SAFETY: the caller's promise.
-        Region { span: unsafe { Span::from_raw(start, len) }, _owner: None }
+        Region { span: unsafe { Span::from_raw(start, len) }, owner: None }
     }
 
     /// Memory that `owner` keeps valid.
     ///
     /// # Safety
-    /// The bytes must be valid for reads and writes for as long as `owner` lives.
+    /// As for [`Span::from_raw`], for as long as `owner` lives.
     pub unsafe fn owned_by(owner: Arc<dyn Send + Sync>, start: *mut u8, len: usize) -> Region {
         // SAFETY: the caller's promise, and the region holds the owner.
-        Region { span: unsafe { Span::from_raw(start, len) }, _owner: Some(Arc::new(Owner::Other { _keeper: owner })) }
+        let span = unsafe { Span::from_raw(start, len) };
+        Region { span, owner: Some(Arc::new(Owner::Other { _owner: owner })) }
     }
 
-    /// Fresh heap memory of unspecified content, aligned for any C type. Write it before reading it.
+    /// Heap memory that is aligned for any C type. It holds zeroes, or what earlier scratch space was left with.
     pub fn scratch(len: usize) -> Region {
-        Region::try_scratch(len).unwrap_or_else(|| panic!("no memory for {len} bytes of scratch space"))
+        Region::try_scratch(len).unwrap_or_else(|| out_of_memory(len))
     }
 
     /// As [`Region::scratch`], for a size that the user chose.
     pub fn try_scratch(len: usize) -> Option<Region> {
-        let (block, start) = Allocation::new(len)?;
-        let owner = Arc::new(Owner::Allocation { _block: block });
-        // SAFETY: the allocation lives until its owner is dropped.
-        Some(Region { span: unsafe { Span::from_raw(start, len) }, _owner: Some(owner) })
+        Region::allocate(len, Content::Initialized)
+    }
+
+    /// As [`Region::try_scratch`], but it always holds zeroes.
+    pub fn try_zeroed(len: usize) -> Option<Region> {
+        Region::allocate(len, Content::Zeroed)
+    }
+
+    /// Scratch space that costs no zeroing. Safe code cannot have it:
+    ///
+    /// ```compile_fail,E0133
+    /// tutti_mem::Region::uninitialized(8).view().to_vec();
+    /// ```
+    ///
+    /// # Safety
+    /// All of it must be written before it is read or dropped.
+    pub unsafe fn uninitialized(len: usize) -> Region {
+        Region::allocate(len, Content::Uninitialized).unwrap_or_else(|| out_of_memory(len))
     }
 
     /// Scratch space that starts as a copy of `bytes`.
     pub fn copy_of<'a>(bytes: impl Into<View<'a>>) -> Region {
         let bytes = bytes.into();
-        let region = Region::scratch(bytes.len);
+        // SAFETY: the next line writes all of it.
+        let region = unsafe { Region::uninitialized(bytes.len()) };
         region.span.copy_from(bytes);
         region
     }
 
+    #[inline]
+    fn allocate(len: usize, content: Content) -> Option<Region> {
+        let allocation = Allocation::new(len, content)?;
+        // SAFETY: the allocation is that long, and the region keeps it.
+        let span = unsafe { Span::from_raw(allocation.start(), len) };
+        Some(Region { span, owner: Some(Arc::new(Owner::Scratch { _allocation: allocation })) })
+    }
+
+    /// It cannot outlive the region:
+    ///
+    /// ```compile_fail,E0505
+    /// let region = tutti_mem::Region::scratch(8);
+    /// let span = region.span();
+    /// drop(region);
+    /// span.write(0, &[1]);
+    /// ```
     #[inline]
     pub fn span(&self) -> Span<'_> {
         self.span
@@ -225,7 +110,7 @@ impl Region {
 
     #[inline]
     pub fn view(&self) -> View<'_> {
-        self.span.0
+        self.span.view()
     }
 
     #[inline]
@@ -241,18 +126,65 @@ impl Region {
     /// `len` bytes from `offset` on. Panics if they are not all inside.
     #[inline]
     pub fn slice(&self, offset: usize, len: usize) -> Region {
-        Region { span: self.span.slice(offset, len), _owner: self._owner.clone() }
+        Region { span: self.span.slice(offset, len), owner: self.owner.clone() }
     }
 
     /// Both as one, if they are the user's memory and `next` begins where this one ends.
     #[inline]
     pub fn join(self, next: &Region) -> Option<Region> {
-        let View { start, len, memory } = self.span.0;
-        let adjoins = start.wrapping_add(len) == next.view().start && self._owner.is_none() && next._owner.is_none();
-        match (len, next.len()) {
-            (_, 0) => Some(self),
-            (0, _) => Some(next.clone()),
-            (_, more) => adjoins.then(|| Region { span: Span(View { start, len: len + more, memory }), _owner: None }),
+        if next.is_empty() {
+            return Some(self);
         }
+        if self.is_empty() {
+            return Some(next.clone());
+        }
+        // The two may be different allocations, so the result can take its provenance from neither alone.
+        let start = self.span.as_ptr().expose_provenance();
+        let next_start = next.span.as_ptr().expose_provenance();
+        if self.owner.is_some() || next.owner.is_some() || start.wrapping_add(self.len()) != next_start {
+            return None;
+        }
+        // SAFETY: the makers of both have vouched for every region that is made from theirs.
+        Some(unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(start), self.len() + next.len()) })
+    }
+}
+
+#[cold]
+fn out_of_memory(len: usize) -> ! {
+    panic!("no memory for {len} bytes of scratch space")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::SpareScratch;
+
+    #[test]
+    fn scratch_space_shows_nothing_that_the_heap_held_before() {
+        for len in [1, 24, 100, 1000, 5000, 40_000] {
+            drop(std::hint::black_box(vec![0xa5u8; len]));
+            assert!(Region::scratch(len).view().to_vec() == vec![0; len], "{len} bytes");
+        }
+    }
+
+    #[test]
+    fn a_spare_block_is_cleared_only_on_request() {
+        let _spares = SpareScratch::keep();
+        let ones = vec![1; 100_000];
+        drop(Region::copy_of(&ones[..]));
+        assert!(Region::scratch(ones.len()).view().to_vec() == ones);
+        assert!(Region::try_zeroed(ones.len()).unwrap().view().to_vec() == vec![0; ones.len()]);
+    }
+
+    #[test]
+    fn a_reader_sees_the_write_of_another_thread() {
+        let region = Region::scratch(8);
+        std::thread::scope(|scope| {
+            scope.spawn(|| region.span().write(0, &[7; 8]));
+            let mut bytes = [0; 8];
+            while bytes != [7; 8] {
+                region.view().read(0, &mut bytes);
+            }
+        });
     }
 }

@@ -4,27 +4,21 @@
 //! while MPI runs, a few are kept for the next call.
 
 use std::alloc::{self, Layout};
+use std::mem::ManuallyDrop;
+use std::ops::RangeInclusive;
 use std::ptr::NonNull;
 
 use tutti_sys::Lock;
 
-const KEPT_SIZES: std::ops::RangeInclusive<usize> = 64 << 10..=8 << 20;
+const KEPT_SIZES: RangeInclusive<usize> = 64 << 10..=8 << 20;
 const MOST_KEPT: usize = 4;
+/// The strictest alignment of a C type.
+const ALIGNMENT: usize = 16;
+/// Up to this size, `malloc` has a cache for each thread, which `calloc` passes by.
+const LONGEST_CACHED: usize = 1 << 10;
 
-/// Oldest first. `None` while nothing may be kept.
-static SPARES: Lock<Option<Vec<Raw>>> = Lock::new(None);
-
-pub(crate) struct Allocation(Option<Raw>);
-
-struct Raw {
-    start: NonNull<u8>,
-    layout: Layout,
-}
-
-// SAFETY: it is only an address to free, which any thread may do.
-unsafe impl Send for Raw {}
-// SAFETY: it has no methods.
-unsafe impl Sync for Raw {}
+/// Oldest first, and all initialised. `None` while nothing may be kept.
+static SPARES: Lock<Option<Vec<Block>>> = Lock::new(None);
 
 /// While this lives, large blocks are kept. Dropping it frees them.
 pub struct SpareScratch(());
@@ -42,41 +36,96 @@ impl Drop for SpareScratch {
     }
 }
 
-impl Allocation {
-    /// At least `len` bytes, and their start.
-    #[inline]
-    pub fn new(len: usize) -> Option<(Allocation, *mut u8)> {
-        let fresh = || {
-            let layout = Layout::from_size_align(len.max(1), 16).ok()?;
-            // SAFETY: the size is not zero.
-            NonNull::new(unsafe { alloc::alloc(layout) }).map(|start| Raw { start, layout })
-        };
-        let raw = KEPT_SIZES.contains(&len).then(|| take_spare(len)).flatten().or_else(fresh)?;
-        let start = raw.start.as_ptr();
-        Some((Allocation(Some(raw)), start))
-    }
+/// What a new allocation must hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Content {
+    Uninitialized,
+    Initialized,
+    Zeroed,
 }
 
-fn take_spare(len: usize) -> Option<Raw> {
-    let mut spares = SPARES.lock();
-    let index = spares.as_ref()?.iter().rposition(|raw| (len..=2 * len).contains(&raw.layout.size()))?;
-    spares.as_mut().map(|spares| spares.remove(index))
+/// A block that becomes a spare when it is dropped, if it is of a size to keep.
+pub(crate) struct Allocation(ManuallyDrop<Block>);
+
+impl Allocation {
+    /// At least `len` bytes.
+    #[inline]
+    pub fn new(len: usize, content: Content) -> Option<Allocation> {
+        let block = match take_spare(len) {
+            Some(spare) if content == Content::Zeroed => spare.cleared(),
+            Some(spare) => spare,
+            None if content == Content::Uninitialized => Block::new(len, alloc::alloc)?,
+            None if len <= LONGEST_CACHED => Block::new(len, alloc::alloc)?.cleared(),
+            None => Block::new(len, alloc::alloc_zeroed)?,
+        };
+        Some(Allocation(ManuallyDrop::new(block)))
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.0.start.as_ptr()
+    }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if let Some(raw) = self.0.take_if(|raw| KEPT_SIZES.contains(&raw.layout.size()))
-            && let Some(spares) = &mut *SPARES.lock()
-        {
-            self.0 = (spares.len() == MOST_KEPT).then(|| spares.remove(0));
-            spares.push(raw);
+        // SAFETY: the field is not used again.
+        let block = unsafe { ManuallyDrop::take(&mut self.0) };
+        if KEPT_SIZES.contains(&block.layout.size()) {
+            drop(keep_spare(block));
         }
     }
 }
 
-impl Drop for Raw {
+#[inline]
+fn take_spare(len: usize) -> Option<Block> {
+    if !KEPT_SIZES.contains(&len) {
+        return None;
+    }
+    let mut spares = SPARES.lock();
+    let spares = spares.as_mut()?;
+    let index = spares.iter().rposition(|spare| (len..=2 * len).contains(&spare.layout.size()))?;
+    Some(spares.remove(index))
+}
+
+/// Gives the block that there is no room for, so that it is freed outside the lock.
+fn keep_spare(block: Block) -> Option<Block> {
+    let mut spares = SPARES.lock();
+    let Some(spares) = spares.as_mut() else { return Some(block) };
+    spares.push(block);
+    if spares.len() > MOST_KEPT { Some(spares.remove(0)) } else { None }
+}
+
+struct Block {
+    start: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: it is only an address to free, which any thread may do.
+unsafe impl Send for Block {}
+// SAFETY: a shared one only tells its address.
+unsafe impl Sync for Block {}
+
+impl Block {
+    #[inline]
+    fn new(len: usize, allocate: unsafe fn(Layout) -> *mut u8) -> Option<Block> {
+        let layout = Layout::from_size_align(len.max(1), ALIGNMENT).ok()?;
+        // SAFETY: the size is not zero.
+        let start = NonNull::new(unsafe { allocate(layout) })?;
+        Some(Block { start, layout })
+    }
+
+    fn cleared(self) -> Block {
+        // Or the compiler would merge `malloc` and this into `calloc`.
+        let start = std::hint::black_box(self.start);
+        // SAFETY: the block is that long, and nothing else points into it.
+        unsafe { start.write_bytes(0, self.layout.size()) };
+        self
+    }
+}
+
+impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: `Allocation::new` allocated this block with this layout.
+        // SAFETY: `Block::new` allocated it with this layout.
         unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
     }
 }
