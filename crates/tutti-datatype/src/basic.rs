@@ -58,7 +58,7 @@ macro_rules! basics {
             }
 
             /// Bytes of data, without padding.
-            #[inline(always)]
+            #[inline]
             pub const fn size(self) -> usize {
                 const SIZES: [u8; 1024] = {
                     let mut sizes = [0; 1024];
@@ -185,6 +185,20 @@ impl Basic {
     /// The pair of `value` and `index`, if MPI names one (`MPI_Type_get_value_index`).
     pub fn value_index(value: Basic, index: Basic) -> Option<Basic> {
         Basic::ALL.iter().copied().find(|pair| pair.members() == Some((value, index)))
+    }
+
+    /// Bytes in `external32`.
+    pub const fn external32_size(self) -> usize {
+        match (self, self.members()) {
+            (_, Some((value, index))) => value.external32_size() + index.external32_size(),
+            (Basic::Long | Basic::UnsignedLong | Basic::Wchar, _) => self.size() / 2,
+            _ => self.size(),
+        }
+    }
+
+    /// Where a C structure has a field of this type, after a first one of the type `first`.
+    pub(crate) const fn offset_after(self, first: Basic) -> usize {
+        first.size().next_multiple_of(self.alignment())
     }
 
     pub(crate) const fn alignment(self) -> usize {

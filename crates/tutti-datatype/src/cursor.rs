@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use tutti_base::Result;
 
+use crate::checked::too_large;
 use crate::datatype::Datatype;
-use crate::layout::{Layout, Run, find_run};
-use crate::typemap::too_large;
+use crate::layout::{Layout, Run, find_run, run_len};
 
 /// The displacement and the length of each run of adjacent bytes, in packed order. Runs that touch come as one.
 #[derive(Clone, Debug)]
@@ -34,11 +34,12 @@ impl Series {
     }
 }
 
-/// A byte within a [`crate::layout::Stretch`].
+/// A byte within some [`crate::layout::Leaves`].
 #[derive(Clone, Debug, Default)]
 struct Place {
+    /// The displacement of the leaf.
     offset: isize,
-    /// Leaves left, with this one.
+    /// Leaves left, with this one. At 0, the next ones must be looked up.
     count: usize,
     stride: isize,
     size: usize,
@@ -48,18 +49,34 @@ struct Place {
     skip: usize,
 }
 
+impl Place {
+    fn at(layout: &Layout, position: usize) -> Place {
+        let leaves = layout.leaves_at(position);
+        let (run, skip) = match leaves.runs {
+            Some(runs) => find_run(runs, leaves.skip),
+            None => (0, leaves.skip),
+        };
+        let runs = leaves.runs.cloned();
+        Place { offset: leaves.offset, count: leaves.count, stride: leaves.stride, size: leaves.size, runs, run, skip }
+    }
+
+    #[inline]
+    fn skip_leaves(&mut self, count: usize) {
+        self.offset = self.offset.wrapping_add(self.stride.wrapping_mul(count as isize));
+        self.count -= count;
+        self.run = 0;
+    }
+}
+
 impl Datatype {
     /// The runs of the `len` packed bytes from `offset` on, in a stream of as many items as that takes.
     pub fn cursor(&self, offset: usize, len: usize) -> Result<Cursor> {
-        let end = offset.checked_add(len).filter(|_| len == 0 || self.size() > 0).ok_or_else(too_large)?;
+        let end = offset.checked_add(len).ok_or_else(too_large)?;
+        if len > 0 && self.size() == 0 {
+            return Err(too_large());
+        }
         let layout = self.layout_of(end.div_ceil(self.size().max(1)))?;
         Ok(Cursor { layout, position: offset, end, place: Place::default() })
-    }
-
-    /// The layout of `count` items.
-    pub(crate) fn layout_of(&self, count: usize) -> Result<Layout> {
-        self.footprint(count)?;
-        Ok(self.map().layout.repeated(count, self.extent()))
     }
 }
 
@@ -67,43 +84,45 @@ impl Cursor {
     /// The next run, with those of its kind that follow it at even steps.
     #[inline]
     pub fn next_series(&mut self) -> Option<Series> {
-        let (offset, len) = (self.position < self.end).then(|| self.current())?;
-        let (place, left) = (&mut self.place, self.end - self.position);
-        if place.count == 1 || place.runs.is_some() || place.skip > 0 || left < len {
+        if self.position >= self.end {
+            return None;
+        }
+        let (offset, len) = self.current();
+        let left = self.end - self.position;
+        let is_whole_leaf = self.place.runs.is_none() && self.place.skip == 0 && len <= left;
+        if !is_whole_leaf || self.place.count == 1 {
             return Some(Series { offset, len: self.advance(len), count: 1, stride: 0 });
         }
-        let (count, stride) = (place.count.min(left / len), place.stride);
-        (place.offset, place.count) = (offset.wrapping_add(stride.wrapping_mul(count as isize)), place.count - count);
+        let count = self.place.count.min(left / len);
+        self.place.skip_leaves(count);
         self.position += count * len;
-        Some(Series { offset, len, count, stride })
+        Some(Series { offset, len, count, stride: self.place.stride })
     }
 
-    /// What is left of the current run, whatever the end.
+    /// The displacement and the length of what is left of the current run, whatever the end.
     #[inline]
     fn current(&mut self) -> (isize, usize) {
         if self.place.count == 0 {
-            let found = self.layout.stretch_at(self.position);
-            let (run, skip) = found.runs.map_or((0, found.skip), |runs| find_run(runs, found.skip));
-            let (offset, runs) = (found.offset, found.runs.cloned());
-            self.place = Place { offset, count: found.count, stride: found.stride, size: found.size, runs, run, skip };
+            self.place = Place::at(&self.layout, self.position);
         }
         let place = &self.place;
-        let (offset, len) = match (&place.runs, place.run) {
-            (None, _) => (0, place.size),
-            (Some(runs), 0) => (runs[0].offset, runs[0].end),
-            (Some(runs), index) => (runs[index].offset, runs[index].end - runs[index - 1].end),
-        };
-        (place.offset.wrapping_add(offset).wrapping_add_unsigned(place.skip), len - place.skip)
+        let start = place.offset.wrapping_add_unsigned(place.skip);
+        match &place.runs {
+            None => (start, place.size - place.skip),
+            Some(runs) => (start.wrapping_add(runs[place.run].offset), run_len(runs, place.run) - place.skip),
+        }
     }
 
     /// Moves past the current run, of which `len` bytes are left, and tells how many of them are before the end.
     #[inline]
     fn advance(&mut self, len: usize) -> usize {
-        let (place, len) = (&mut self.place, len.min(self.end - self.position));
-        (place.run, place.skip) = (place.run + 1, 0);
+        let place = &mut self.place;
+        place.run += 1;
+        place.skip = 0;
         if place.runs.as_ref().is_none_or(|runs| place.run == runs.len()) {
-            (place.offset, place.count, place.run) = (place.offset.wrapping_add(place.stride), place.count - 1, 0);
+            place.skip_leaves(1);
         }
+        let len = len.min(self.end - self.position);
         self.position += len;
         len
     }
@@ -114,15 +133,18 @@ impl Iterator for Cursor {
 
     #[inline]
     fn next(&mut self) -> Option<(isize, usize)> {
-        let mut run = None;
+        if self.position >= self.end {
+            return None;
+        }
+        let (start, len) = self.current();
+        let mut total = self.advance(len);
         while self.position < self.end {
             let (offset, len) = self.current();
-            let (start, total) = run.get_or_insert((offset, 0));
-            if start.wrapping_add_unsigned(*total) != offset {
+            if offset != start.wrapping_add_unsigned(total) {
                 break;
             }
-            *total += self.advance(len);
+            total += self.advance(len);
         }
-        run
+        Some((start, total))
     }
 }

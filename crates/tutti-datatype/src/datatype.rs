@@ -1,19 +1,18 @@
-//! The datatype object and its queries.
+//! The datatype object, the recipe that made it, and its queries.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::sync::Arc;
 
-use tutti_base::{Result, ensure};
+use tutti_base::Result;
 
 use crate::basic::Basic;
-use crate::compile::{compile, fortran_kind};
-use crate::recipe::{Combiner, Recipe};
-use crate::typemap::{Summary, TypeMap, too_large};
-
-/// How deep constructors may nest, with one level for each dimension of an array. It bounds every recursion.
-pub const MAX_DEPTH: usize = 1024;
+use crate::checked::{product, sum, too_large};
+use crate::combiner::Combiner;
+use crate::layout::Layout;
+use crate::summary::Summary;
+use crate::typemap::TypeMap;
 
 /// An immutable datatype. A predefined one is a plain number, and a derived one is shared by its clones.
 ///
@@ -36,6 +35,32 @@ struct Derived {
     recipe: Recipe,
 }
 
+/// A call of a datatype constructor.
+///
+/// One flat form serves `MPI_Type_get_contents`, the trip to another process, and the rebuilding of a type for a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recipe {
+    pub combiner: Combiner,
+    /// Every integer argument, in the order of the C call, with arrays spelt out and with the standard ABI's constants.
+    pub numbers: Vec<isize>,
+    /// The datatype arguments.
+    pub types: Vec<Datatype>,
+    /// Whether the call was the large-count form, which only `MPI_Type_get_envelope` cares about.
+    pub large: bool,
+}
+
+/// The standard ABI's constants that appear among the numbers of a recipe.
+impl Recipe {
+    pub const ORDER_C: isize = 12;
+    pub const ORDER_FORTRAN: isize = 15;
+    pub const DISTRIBUTE_NONE: isize = 16;
+    pub const DISTRIBUTE_BLOCK: isize = 17;
+    pub const DISTRIBUTE_CYCLIC: isize = 18;
+    /// Stands for `MPI_DISTRIBUTE_DFLT_DARG`, whose standard value is a valid block length in the other ABIs.
+    pub const DEFAULT_BLOCK: isize = isize::MIN;
+    pub const UNDEFINED: isize = -32766;
+}
+
 impl Datatype {
     /// Plain bytes.
     pub const BYTE: Datatype = Datatype::basic(Basic::Byte);
@@ -45,25 +70,9 @@ impl Datatype {
         Datatype(Repr::Basic(basic))
     }
 
-    /// Checks and follows a recipe. Every constructor comes here.
-    pub fn new(recipe: Recipe) -> Result<Datatype> {
-        let levels = match recipe.combiner {
-            Combiner::Subarray | Combiner::Darray => recipe.numbers.len() / 3,
-            _ => 1,
-        };
-        let depth =
-            levels + recipe.types.iter().filter_map(Datatype::derived).map(|item| item.depth).max().unwrap_or(0);
-        ensure!(depth <= MAX_DEPTH, Type, "datatypes nest at most {MAX_DEPTH} deep; join the parts in one constructor");
-        let map = compile(&recipe)?;
-        let uniform = if recipe.combiner.is_fortran_kind() {
-            Some(fortran_kind(&recipe)?)
-        } else {
-            let mut kinds = parts(&recipe, map.summary.size).map(|(_, item)| item.uniform());
-            let first = kinds.next().unwrap_or_else(|| recipe.types.first()?.uniform());
-            first.filter(|_| kinds.all(|kind| kind == first))
-        };
-        let (low, high) = map.summary.bounds();
-        Ok(Datatype(Repr::Derived(Arc::new(Derived { map, extent: high - low, uniform, depth, recipe }))))
+    pub(crate) fn from_parts(recipe: Recipe, map: TypeMap, uniform: Option<Basic>, depth: usize) -> Datatype {
+        let bounds = map.summary.bounds();
+        Datatype(Repr::Derived(Arc::new(Derived { map, extent: bounds.end - bounds.start, uniform, depth, recipe })))
     }
 
     /// Which named type this is, if it is one.
@@ -92,7 +101,10 @@ impl Datatype {
     /// Packed bytes of `count` items.
     #[inline]
     pub fn size_of(&self, count: usize) -> Result<usize> {
-        self.size().checked_mul(count).filter(|size| *size <= isize::MAX as usize).ok_or_else(too_large)
+        match self.size().checked_mul(count) {
+            Some(size) if size <= isize::MAX as usize => Ok(size),
+            _ => Err(too_large()),
+        }
     }
 
     /// The distance between the items of an array, which may be negative.
@@ -105,31 +117,28 @@ impl Datatype {
     }
 
     pub fn lower_bound(&self) -> isize {
-        self.summary().bounds().0
+        self.summary().bounds().start
     }
 
     pub fn upper_bound(&self) -> isize {
-        self.summary().bounds().1
+        self.summary().bounds().end
     }
 
     /// From the first byte of data to just past the last.
     pub fn true_bounds(&self) -> Range<isize> {
-        let (low, high) = self.summary().true_bounds();
-        low..high
+        self.summary().true_bounds()
     }
 
     /// The true bounds of `count` items.
-    #[inline(always)]
+    #[inline]
     pub fn footprint(&self, count: usize) -> Result<Range<isize>> {
-        match self.size_of(count)? {
-            0 => Ok(0..0),
-            size if self.is_plain() => Ok(0..size as isize),
-            _ => {
-                let (one, last) = (self.true_bounds(), (count as isize - 1).checked_mul(self.extent()));
-                let all = |last: isize| Some(one.start.checked_add(last.min(0))?..one.end.checked_add(last.max(0))?);
-                last.and_then(all).ok_or_else(too_large)
-            }
+        let size = self.size_of(count)?;
+        if size == 0 || self.is_plain() {
+            return Ok(0..size as isize);
         }
+        let first = self.true_bounds();
+        let last_origin = product(count as isize - 1, self.extent())?;
+        Ok(sum(first.start, last_origin.min(0))?..sum(first.end, last_origin.max(0))?)
     }
 
     /// Whether any number of items form one run of bytes, in packed order, from the true lower bound on.
@@ -148,9 +157,13 @@ impl Datatype {
     }
 
     /// As [`Datatype::size_of`], if the type is plain and the count is not huge.
-    #[inline(always)]
+    #[inline]
     pub fn plain_size_of(&self, count: usize) -> Option<usize> {
-        self.as_basic().filter(|basic| !basic.is_padded() && count < 1 << 48).map(|basic| basic.size() * count)
+        let basic = self.as_basic()?;
+        if basic.is_padded() || count >= 1 << 48 {
+            return None;
+        }
+        Some(basic.size() * count)
     }
 
     /// The one predefined type that all the data consists of. A pair counts as one type.
@@ -162,94 +175,39 @@ impl Datatype {
         }
     }
 
-    /// The number of basic elements in the first `bytes` of a stream of items, unless that splits an element.
-    pub fn elements_in(&self, bytes: usize) -> Option<usize> {
-        self.measure(bytes, |summary| (summary.size, summary.elements))
-    }
-
-    /// The packed bytes of the first `elements` basic elements of a stream of items, unless it has no such number.
-    pub fn size_of_elements(&self, elements: usize) -> Option<usize> {
-        self.measure(elements, |summary| (summary.elements, summary.size))
-    }
-
-    /// The same constructors applied to other predefined types, as when a file's types have other sizes than memory's.
-    pub fn substitute(&self, leaf: &mut dyn FnMut(&Datatype) -> Result<Datatype>) -> Result<Datatype> {
-        self.fold(&mut HashMap::new(), &mut |datatype, types| match datatype.recipe() {
-            Some(recipe) if !recipe.combiner.is_fortran_kind() => Datatype::new(Recipe { types, ..recipe.clone() }),
-            _ => leaf(datatype),
-        })
-    }
-
     /// Computes a value for each type from those of its arguments, once for each derived type however often it is used.
-    pub(crate) fn fold<T: Clone, E>(
+    pub(crate) fn fold<T: Clone, E>(&self, mut combine: impl FnMut(&Datatype, Vec<T>) -> Result<T, E>) -> Result<T, E> {
+        self.fold_unknown(&mut HashMap::new(), &mut combine)
+    }
+
+    fn fold_unknown<T: Clone, E>(
         &self,
-        known: &mut HashMap<usize, T>,
+        known: &mut HashMap<*const Derived, T>,
         combine: &mut impl FnMut(&Datatype, Vec<T>) -> Result<T, E>,
     ) -> Result<T, E> {
         let Some(derived) = self.derived() else { return combine(self, Vec::new()) };
-        let identity = std::ptr::from_ref(derived).addr();
+        let identity = std::ptr::from_ref(derived);
         if let Some(value) = known.get(&identity) {
             return Ok(value.clone());
         }
         let mut values = Vec::new();
         for item in &derived.recipe.types {
-            values.push(item.fold(known, combine)?);
+            values.push(item.fold_unknown(known, combine)?);
         }
         let value = combine(self, values)?;
         known.insert(identity, value.clone());
         Ok(value)
     }
 
-    /// Visits the type signature of `count` items, as runs of one predefined type that is not a pair.
-    pub fn for_each_run(
-        &self,
-        count: usize,
-        visit: &mut dyn FnMut(Basic, usize) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        match (self.uniform(), self.recipe()) {
-            _ if self.size() == 0 => {}
-            (Some(basic), _) => {
-                let count = self.size() / basic.size() * count;
-                let Some((value, index)) = basic.members() else { return visit(basic, count) };
-                for _ in 0..count {
-                    visit(value, 1)?;
-                    visit(index, 1)?;
-                }
-            }
-            (None, recipe) => {
-                for (length, item) in (0..count).flat_map(|_| recipe).flat_map(|recipe| parts(recipe, self.size())) {
-                    item.for_each_run(length, visit)?;
-                }
-            }
-        }
-        ControlFlow::Continue(())
+    /// How deep its constructors nest.
+    pub(crate) fn depth(&self) -> usize {
+        self.derived().map_or(0, |derived| derived.depth)
     }
 
-    /// Converts the length of a prefix of the stream from one measure to another. `measures` gives both for one item.
-    pub(crate) fn measure(&self, mut amount: usize, measures: fn(&Summary) -> (usize, usize)) -> Option<usize> {
-        let (mut datatype, mut total) = (self.clone(), 0usize);
-        while amount > 0 {
-            let (from, to) = measures(&datatype.summary());
-            total = total.checked_add(amount.checked_div(from)?.checked_mul(to)?)?;
-            amount %= from;
-            datatype = match (datatype.uniform(), datatype.recipe()) {
-                _ if amount == 0 => break,
-                (Some(pair), None) => {
-                    let (from, to) = measures(&Summary::of(pair.members()?.0));
-                    return total.checked_add(to).filter(|_| amount == from);
-                }
-                (Some(basic), _) => Datatype::basic(basic),
-                (None, recipe) => parts(recipe?, datatype.size()).find_map(|(length, item)| {
-                    let (from, to) = measures(&item.summary());
-                    if amount < length * from {
-                        return Some(item.clone());
-                    }
-                    (amount, total) = (amount - length * from, total.saturating_add(length * to));
-                    None
-                })?,
-            };
-        }
-        Some(total)
+    /// The layout of `count` items.
+    pub(crate) fn layout_of(&self, count: usize) -> Result<Layout> {
+        self.footprint(count)?;
+        Ok(self.map().layout.repeated(count, self.extent()))
     }
 
     pub(crate) fn map(&self) -> Cow<'_, TypeMap> {
@@ -272,19 +230,6 @@ impl Datatype {
             Repr::Derived(derived) => Some(derived),
         }
     }
-}
-
-/// The type signature of a type of `size` bytes: the types in its recipe that bring data, and how many of each.
-fn parts(recipe: &Recipe, size: usize) -> impl Iterator<Item = (usize, &Datatype)> {
-    let part = move |(index, item): (usize, _)| {
-        let length = match (recipe.combiner, Datatype::size(item)) {
-            (_, 0) => 0,
-            (Combiner::Struct, _) => recipe.numbers[1 + index] as usize,
-            (_, each) => size / each,
-        };
-        (length > 0).then_some((length, item))
-    };
-    recipe.types.iter().enumerate().filter_map(part)
 }
 
 impl From<Basic> for Datatype {

@@ -13,17 +13,6 @@ use crate::datatype::Datatype;
 /// Bytes converted at a time: a multiple of the size of every element.
 const STAGE_BYTES: usize = 4096;
 
-impl Basic {
-    /// Bytes in `external32`.
-    pub const fn external32_size(self) -> usize {
-        match (self, self.members()) {
-            (_, Some((value, index))) => value.external32_size() + index.external32_size(),
-            (Basic::Long | Basic::UnsignedLong | Basic::Wchar, _) => self.size() / 2,
-            _ => self.size(),
-        }
-    }
-}
-
 impl Datatype {
     /// Bytes of one item in `external32`. It never exceeds [`Datatype::size`].
     pub fn external32_size(&self) -> usize {
@@ -32,70 +21,97 @@ impl Datatype {
 
     /// Converts the items of this type in `source` to the start of `into`. Panics if there is too little room.
     pub fn pack_external32(&self, source: &Buffer, into: Span) {
-        self.convert(source.len(), usize::MAX, |basic, at, native, external| {
-            source.pack(at.0, native.into());
-            scalars(basic, native, external, |native, external| {
-                if is_extended(basic) {
-                    let wide: Quad =
-                        X87DoubleExtended::from_bits(bits(native) & ((1 << 80) - 1)).convert(&mut false).value;
-                    native.copy_from_slice(&wide.to_bits().to_le_bytes());
-                }
-                external.copy_from_slice(&native[..external.len()]);
-                external.reverse();
-            });
-            into.write(at.1, external);
+        self.for_each_batch(source.len(), usize::MAX, |batch| {
+            source.pack(batch.native_position, batch.native.into());
+            let basic = batch.basic;
+            for (native, external) in batch.numbers() {
+                to_external(basic, native, external);
+            }
+            into.write(batch.external_position, batch.external);
         });
     }
 
     /// Converts as many whole elements as `from` holds and `target` takes. Gives the packed bytes that it stored.
     pub fn unpack_external32(&self, from: View, target: &Buffer) -> usize {
-        self.convert(target.len(), from.len(), |basic, at, native, external| {
-            from.read(at.1, external);
-            scalars(basic, native, external, |native, external| {
-                native.fill(if basic.kind() == Kind::Signed && external[0] >= 0x80 { 0xff } else { 0 });
-                external.reverse();
-                native[..external.len()].copy_from_slice(external);
-                if is_extended(basic) {
-                    let narrow: X87DoubleExtended = Quad::from_bits(bits(native)).convert(&mut false).value;
-                    native.copy_from_slice(&narrow.to_bits().to_le_bytes());
-                }
-            });
-            target.unpack(at.0, (&*native).into());
+        self.for_each_batch(target.len(), from.len(), |batch| {
+            from.read(batch.external_position, batch.external);
+            let basic = batch.basic;
+            for (native, external) in batch.numbers() {
+                to_native(basic, external, native);
+            }
+            target.unpack(batch.native_position, (&*batch.native).into());
         })
     }
 
-    /// Walks both forms in step until either ends. `step` gets the positions of some elements of one type in the two
-    /// forms, and room for them in each. Gives the native bytes walked.
-    fn convert(
-        &self,
-        native_len: usize,
-        external_len: usize,
-        mut step: impl FnMut(Basic, (usize, usize), &mut [u8], &mut [u8]),
-    ) -> usize {
-        let (mut native, mut external, mut at) = ([0; STAGE_BYTES], [0; STAGE_BYTES], (0, 0));
-        let _ = self.for_each_run(native_len / self.size().max(1), &mut |basic, mut count| {
-            while count > 0 {
-                let (wide, narrow) = (basic.size(), basic.external32_size());
-                let batch = count.min(STAGE_BYTES / wide).min((external_len - at.1) / narrow);
-                if batch == 0 {
+    /// Walks both forms in step until either ends. Gives the native bytes walked.
+    fn for_each_batch(&self, native_len: usize, external_len: usize, mut convert: impl FnMut(&mut Batch)) -> usize {
+        let mut native = [0; STAGE_BYTES];
+        let mut external = [0; STAGE_BYTES];
+        let mut native_position = 0;
+        let mut external_position = 0;
+        let items = native_len / self.size().max(1);
+        let _ = self.for_each_run(items, &mut |basic, mut left| {
+            while left > 0 {
+                let room = (external_len - external_position) / basic.external32_size();
+                let count = left.min(room).min(STAGE_BYTES / basic.size());
+                if count == 0 {
                     return ControlFlow::Break(());
                 }
-                step(basic, at, &mut native[..batch * wide], &mut external[..batch * narrow]);
-                (at, count) = ((at.0 + batch * wide, at.1 + batch * narrow), count - batch);
+                let native = &mut native[..count * basic.size()];
+                let external = &mut external[..count * basic.external32_size()];
+                convert(&mut Batch { basic, native_position, external_position, native, external });
+                native_position += native.len();
+                external_position += external.len();
+                left -= count;
             }
             ControlFlow::Continue(())
         });
-        at.0
+        native_position
+    }
+}
+
+/// Some elements of one type: where they are in each form, and room for them in each.
+struct Batch<'a> {
+    basic: Basic,
+    native_position: usize,
+    external_position: usize,
+    native: &'a mut [u8],
+    external: &'a mut [u8],
+}
+
+impl Batch<'_> {
+    /// Each number in the native and the external form. A complex element is two numbers.
+    fn numbers(&mut self) -> impl Iterator<Item = (&mut [u8], &mut [u8])> {
+        let parts = if matches!(self.basic.kind(), Kind::Complex(_)) { 2 } else { 1 };
+        let native = self.native.chunks_exact_mut(self.basic.size() / parts);
+        let external = self.external.chunks_exact_mut(self.basic.external32_size() / parts);
+        native.zip(external)
     }
 }
 
 const _: () = assert!(cfg!(target_endian = "little"), "the conversions assume little-endian memory");
 
-/// Visits each number in both forms. A complex element is two numbers.
-fn scalars(basic: Basic, native: &mut [u8], external: &mut [u8], visit: impl Fn(&mut [u8], &mut [u8])) {
-    let parts = if matches!(basic.kind(), Kind::Complex(_)) { 2 } else { 1 };
-    let external = external.chunks_exact_mut(basic.external32_size() / parts);
-    native.chunks_exact_mut(basic.size() / parts).zip(external).for_each(|(native, external)| visit(native, external));
+fn to_external(basic: Basic, native: &[u8], external: &mut [u8]) {
+    if is_extended(basic) {
+        let extended = X87DoubleExtended::from_bits(bits(native) & ((1 << 80) - 1));
+        let quad: Quad = extended.convert(&mut false).value;
+        external.copy_from_slice(&quad.to_bits().to_be_bytes());
+    } else {
+        external.copy_from_slice(&native[..external.len()]);
+        external.reverse();
+    }
+}
+
+fn to_native(basic: Basic, external: &[u8], native: &mut [u8]) {
+    let is_negative = basic.kind() == Kind::Signed && external[0] >= 0x80;
+    let (low_bytes, high_bytes) = native.split_at_mut(external.len());
+    low_bytes.copy_from_slice(external);
+    low_bytes.reverse();
+    high_bytes.fill(if is_negative { 0xff } else { 0 });
+    if is_extended(basic) {
+        let extended: X87DoubleExtended = Quad::from_bits(bits(native)).convert(&mut false).value;
+        native.copy_from_slice(&extended.to_bits().to_le_bytes());
+    }
 }
 
 fn is_extended(basic: Basic) -> bool {

@@ -1,34 +1,53 @@
 //! Typed memory as a stream of packed bytes.
 
+mod device;
+mod host;
+
 use std::fmt;
 use std::mem::MaybeUninit;
+use std::ptr;
 use std::sync::Arc;
 
 use tutti_base::{Result, ensure};
-use tutti_mem::{Region, Span, View};
+use tutti_mem::{Device, MemoryKind, Region, Span, View};
 
-use crate::copy::{PACK, UNPACK, transfer};
 use crate::datatype::Datatype;
 use crate::layout::Layout;
+use device::DeviceMemory;
+use host::{PACK, UNPACK};
 
 /// Bytes that pass at a time between two scattered buffers. They stay in the first cache.
-const STAGE_BYTES: usize = 8 << 10;
+const HOST_STAGE_BYTES: usize = 8 << 10;
+/// The same, if either is on a device, where each copy is slow to start.
+const DEVICE_STAGE_BYTES: usize = 1 << 20;
 
 /// Some items of a datatype somewhere in memory, seen as a stream of packed bytes.
+///
+/// Code that moves a buffer takes its memory if that is [`contiguous`](Buffer::contiguous), and otherwise packs and
+/// unpacks it. So it needs no other case for a device's memory.
 #[derive(Clone)]
 pub struct Buffer {
-    /// The data itself. If that is scattered, this has only its origin and its packed length, and is never accessed.
+    /// The data itself. With `indirect`, this has only the origin and the packed length, and is never accessed.
     stream: Region,
-    scattered: Option<Arc<Scattered>>,
+    indirect: Option<Arc<Indirect>>,
 }
 
-struct Scattered {
+/// How to reach data that is not one run of host memory.
+struct Indirect {
     layout: Layout,
-    _memory: Region,
+    memory: Memory,
+}
+
+enum Memory {
+    /// The region keeps the memory alive, unless that is the user's.
+    Host {
+        _owner: Region,
+    },
+    Device(DeviceMemory),
 }
 
 impl Buffer {
-    pub const EMPTY: Buffer = Buffer { stream: Region::EMPTY, scattered: None };
+    pub const EMPTY: Buffer = Buffer { stream: Region::EMPTY, indirect: None };
 
     /// `count` items at `origin`, which may be null if the displacements are addresses.
     ///
@@ -41,22 +60,40 @@ impl Buffer {
             if datatype.is_plain() {
                 return Ok(Region::from_raw(origin, datatype.size_of(count)?).into());
             }
-            Buffer::laid_out(origin, count, datatype)
+            Buffer::from_raw_derived(origin, count, datatype)
         }
     }
 
     #[inline(never)]
-    unsafe fn laid_out(origin: *mut u8, count: usize, datatype: &Datatype) -> Result<Buffer> {
+    unsafe fn from_raw_derived(origin: *mut u8, count: usize, datatype: &Datatype) -> Result<Buffer> {
         // With absolute displacements, the origin says nothing about which allocation is meant.
-        let origin = std::ptr::with_exposed_provenance_mut(origin.expose_provenance());
+        let origin: *mut u8 = ptr::with_exposed_provenance_mut(origin.expose_provenance());
         let layout = datatype.layout_of(count)?;
         // SAFETY: the caller vouches for the layout's bytes, which are one run if it is dense.
         unsafe {
             if layout.is_dense() {
-                return Ok(Region::from_raw(<*mut u8>::wrapping_offset(origin, layout.offset), layout.size).into());
+                return Ok(Region::from_raw(origin.wrapping_offset(layout.offset), layout.size).into());
             }
-            Ok(Buffer::scattered(origin, layout, Region::EMPTY))
+            Ok(Buffer::indirect(origin, layout, Memory::Host { _owner: Region::EMPTY }))
         }
+    }
+
+    /// As [`Buffer::from_raw`], in the memory of a device.
+    ///
+    /// # Safety
+    /// As for [`Buffer::from_raw`], for the copies of that device.
+    pub unsafe fn on_device(
+        device: Arc<dyn Device>,
+        origin: *mut u8,
+        count: usize,
+        datatype: &Datatype,
+    ) -> Result<Buffer> {
+        let layout = datatype.layout_of(count)?;
+        if layout.size == 0 {
+            return Ok(Buffer::EMPTY);
+        }
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Buffer::indirect(origin, layout, Memory::Device(DeviceMemory::new(device))) })
     }
 
     /// `count` items whose origin is `origin` bytes from the start of `region`. All their data must be inside it.
@@ -65,16 +102,16 @@ impl Buffer {
         if footprint.is_empty() {
             return Ok(Buffer::EMPTY);
         }
-        let (low, high) = (origin as i128 + footprint.start as i128, origin as i128 + footprint.end as i128);
+        let low = origin as i128 + footprint.start as i128;
+        let high = origin as i128 + footprint.end as i128;
         let len = region.len();
         ensure!(low >= 0 && high <= len as i128, Buffer, "the data takes bytes {low} to {high} of a buffer of {len}");
         if !datatype.is_contiguous() {
             let layout = datatype.layout_of(count)?;
             if !layout.is_dense() {
+                let origin = region.span().as_ptr().wrapping_offset(origin);
                 // SAFETY: the footprint is inside the region, which the buffer keeps.
-                return Ok(unsafe {
-                    Buffer::scattered(region.span().as_ptr().wrapping_offset(origin), layout, region.clone())
-                });
+                return Ok(unsafe { Buffer::indirect(origin, layout, Memory::Host { _owner: region.clone() }) });
             }
         }
         Ok(region.slice(low as usize, (high - low) as usize).into())
@@ -82,34 +119,41 @@ impl Buffer {
 
     /// `count` items whose origin is at `address`, if each run of their data is inside one of `regions`.
     pub fn across(regions: &[Region], address: isize, count: usize, datatype: &Datatype) -> Option<Buffer> {
-        let start = |region: &Region| region.view().as_ptr().expose_provenance() as isize;
-        let holds = |it: &Region, at: isize, len| (at.wrapping_sub(start(it)) as usize).saturating_add(len) <= it.len();
-        regions.iter().find_map(|it| Buffer::within(it, address.wrapping_sub(start(it)), count, datatype).ok()).or_else(
-            || {
-                let mut runs = datatype.cursor(0, datatype.size_of(count).ok()?).ok()?;
-                runs.all(|(at, len)| regions.iter().any(|it| holds(it, address.wrapping_add(at), len))).then_some(())?;
-                // SAFETY: every run is inside one of the regions, which the buffer keeps. The empty one is never accessed.
-                unsafe {
-                    let memory = Region::owned_by(Arc::new(regions.to_vec()), std::ptr::dangling_mut(), 0);
-                    Some(Buffer::scattered(
-                        std::ptr::with_exposed_provenance_mut(address as usize),
-                        datatype.layout_of(count).ok()?,
-                        memory,
-                    ))
-                }
-            },
-        )
+        let offset_in =
+            |region: &Region, address: isize| address.wrapping_sub_unsigned(region.view().as_ptr().expose_provenance());
+        for region in regions {
+            if let Ok(buffer) = Buffer::within(region, offset_in(region, address), count, datatype) {
+                return Some(buffer);
+            }
+        }
+        let size = datatype.size_of(count).ok()?;
+        for (displacement, len) in datatype.cursor(0, size).ok()? {
+            let start = address.wrapping_add(displacement);
+            // A run that starts before a region has a huge offset in it.
+            let holds_run = |region: &Region| (offset_in(region, start) as usize).saturating_add(len) <= region.len();
+            if !regions.iter().any(holds_run) {
+                return None;
+            }
+        }
+        let origin = ptr::with_exposed_provenance_mut(address as usize);
+        let layout = datatype.layout_of(count).ok()?;
+        // SAFETY: every run is inside one of the regions, which the buffer keeps through one that has no bytes.
+        unsafe {
+            let owner = Region::owned_by(Arc::new(regions.to_vec()), ptr::dangling_mut(), 0);
+            Some(Buffer::indirect(origin, layout, Memory::Host { _owner: owner }))
+        }
     }
 
-    /// The bytes of `layout` at `origin` must be valid for as long as the buffer, which keeps `memory`, lives.
-    unsafe fn scattered(origin: *mut u8, layout: Layout, memory: Region) -> Buffer {
+    /// # Safety
+    /// The bytes of `layout` at `origin` must be valid in `memory` for as long as the buffer lives.
+    unsafe fn indirect(origin: *mut u8, layout: Layout, memory: Memory) -> Buffer {
         // SAFETY: nothing is accessed through this region.
         let stream = unsafe { Region::from_raw(origin, layout.size) };
-        Buffer { stream, scattered: Some(Arc::new(Scattered { layout, _memory: memory })) }
+        Buffer { stream, indirect: Some(Arc::new(Indirect { layout, memory })) }
     }
 
     /// Makes it empty, and lets go of its memory.
-    #[inline(always)]
+    #[inline]
     pub fn clear(&mut self) {
         drop(std::mem::replace(self, Buffer::EMPTY));
     }
@@ -125,26 +169,40 @@ impl Buffer {
         self.stream.is_empty()
     }
 
-    /// The memory, if it is the packed stream as it stands.
+    pub fn memory_kind(&self) -> MemoryKind {
+        self.device().map_or(MemoryKind::Host, DeviceMemory::kind)
+    }
+
+    /// The first failure of a device's copy for this buffer or its clones. Its data is then unspecified, so whoever
+    /// completes an operation on it must ask.
+    pub fn device_status(&self) -> Result {
+        self.device().map_or(Ok(()), DeviceMemory::status)
+    }
+
+    /// The memory, if it is on the host and is the packed stream as it stands.
     #[inline]
     pub fn contiguous(&self) -> Option<&Region> {
-        self.scattered.is_none().then_some(&self.stream)
+        if self.indirect.is_none() { Some(&self.stream) } else { None }
     }
 
     /// As [`Buffer::contiguous`], or else the buffer again.
     #[inline]
     pub fn into_contiguous(self) -> Result<Region, Buffer> {
-        if self.scattered.is_none() { Ok(self.stream) } else { Err(self) }
+        if self.indirect.is_none() { Ok(self.stream) } else { Err(self) }
     }
 
     /// The memory itself if it is contiguous, and otherwise a packed copy.
     pub fn packed(&self) -> Region {
-        self.contiguous().cloned().unwrap_or_else(|| self.snapshot())
+        match self.contiguous() {
+            Some(region) => region.clone(),
+            None => self.snapshot(),
+        }
     }
 
-    /// A packed copy.
+    /// A packed copy in host memory.
     pub fn snapshot(&self) -> Region {
-        let copy = Region::scratch(self.len());
+        // SAFETY: packing writes all of it.
+        let copy = unsafe { Region::uninitialized(self.len()) };
         self.pack(0, copy.span());
         copy
     }
@@ -153,23 +211,23 @@ impl Buffer {
     #[inline]
     pub fn pack(&self, offset: usize, into: Span) {
         let part = self.stream.view().slice(offset, into.len());
-        match &self.scattered {
+        match &self.indirect {
             None => into.copy_from(part),
-            // SAFETY: the maker vouched for the layout, and `slice` has checked the range.
-            Some(data) => unsafe { transfer::<PACK>(&data.layout, self.stream.span().as_ptr(), offset, into) },
+            // SAFETY: the maker vouched for the layout at this origin, and `slice` has checked the range.
+            Some(indirect) => unsafe { indirect.transfer::<PACK>(self.origin(), offset, into) },
         }
     }
 
     /// Stores `from` as the packed bytes from `offset` on. Panics if there is too little room.
-    #[inline(always)]
+    #[inline]
     pub fn unpack(&self, offset: usize, from: View) {
         let part = self.stream.span().slice(offset, from.len());
-        match &self.scattered {
+        match &self.indirect {
             None => part.copy_from(from),
             // SAFETY: as in `pack`, and unpacking only reads the stream.
-            Some(data) => unsafe {
+            Some(indirect) => unsafe {
                 let stream = Span::from_raw(from.as_ptr().cast_mut(), from.len());
-                transfer::<UNPACK>(&data.layout, self.stream.span().as_ptr(), offset, stream)
+                indirect.transfer::<UNPACK>(self.origin(), offset, stream)
             },
         }
     }
@@ -180,19 +238,68 @@ impl Buffer {
         match (self.contiguous(), source.contiguous()) {
             (_, Some(from)) => self.unpack(0, from.view()),
             (Some(into), None) => source.pack(0, into.span().slice(0, source.len())),
-            (None, None) => self.copy_in_stages(source),
+            (None, None) => self.copy_between_indirect(source),
         }
     }
 
     #[inline(never)]
-    fn copy_in_stages(&self, source: &Buffer) {
-        let mut stage = MaybeUninit::<[u8; STAGE_BYTES]>::uninit();
-        // SAFETY: the array outlives the span, and each part is written before it is read.
-        let stage = unsafe { Span::from_raw(stage.as_mut_ptr().cast(), STAGE_BYTES) };
-        for offset in (0..source.len()).step_by(STAGE_BYTES) {
-            let part = stage.slice(0, STAGE_BYTES.min(source.len() - offset));
+    fn copy_between_indirect(&self, source: &Buffer) {
+        assert!(source.len() <= self.len(), "the target of a copy is too short");
+        let Some(device) = self.device().or(source.device()) else {
+            let mut stage = MaybeUninit::<[u8; HOST_STAGE_BYTES]>::uninit();
+            // SAFETY: the array outlives the span, and each part is written before it is read.
+            let stage = unsafe { Span::from_raw(stage.as_mut_ptr().cast(), HOST_STAGE_BYTES) };
+            return self.copy_through(stage, source);
+        };
+        match (source.dense_start(), self.dense_start()) {
+            (Some(from), Some(to)) if source.memory_kind() == self.memory_kind() => {
+                // SAFETY: each is one run on this device, of at least that length.
+                unsafe { device.copy_within(from, to, source.len()) }
+            }
+            _ => self.copy_through(Region::scratch(DEVICE_STAGE_BYTES.min(source.len())).span(), source),
+        }
+    }
+
+    fn copy_through(&self, stage: Span, source: &Buffer) {
+        let mut offset = 0;
+        while offset < source.len() {
+            let part = stage.slice(0, stage.len().min(source.len() - offset));
             source.pack(offset, part);
             self.unpack(offset, part.view());
+            offset += part.len();
+        }
+    }
+
+    #[inline]
+    fn origin(&self) -> *mut u8 {
+        self.stream.span().as_ptr()
+    }
+
+    fn device(&self) -> Option<&DeviceMemory> {
+        match &self.indirect.as_ref()?.memory {
+            Memory::Host { .. } => None,
+            Memory::Device(device) => Some(device),
+        }
+    }
+
+    /// The address of an indirect buffer's data, if that is one run.
+    fn dense_start(&self) -> Option<*mut u8> {
+        let layout = &self.indirect.as_ref()?.layout;
+        if layout.is_dense() { Some(self.origin().wrapping_offset(layout.offset)) } else { None }
+    }
+}
+
+impl Indirect {
+    /// # Safety
+    /// As for [`host::transfer`], in this memory.
+    #[inline(never)]
+    unsafe fn transfer<const PACKS: bool>(&self, origin: *mut u8, position: usize, stream: Span) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.memory {
+                Memory::Host { .. } => host::transfer::<PACKS>(&self.layout, origin, position, stream),
+                Memory::Device(device) => device.transfer(PACKS, &self.layout, origin, position, stream),
+            }
         }
     }
 }
@@ -200,17 +307,16 @@ impl Buffer {
 impl From<Region> for Buffer {
     #[inline]
     fn from(bytes: Region) -> Buffer {
-        Buffer { stream: bytes, scattered: None }
+        Buffer { stream: bytes, indirect: None }
     }
 }
 
 impl fmt::Debug for Buffer {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            out,
-            "Buffer({} {} bytes)",
-            self.len(),
-            if self.scattered.is_some() { "scattered" } else { "contiguous" }
-        )
+        match self.memory_kind() {
+            MemoryKind::Host if self.indirect.is_none() => write!(out, "Buffer({} contiguous bytes)", self.len()),
+            MemoryKind::Host => write!(out, "Buffer({} scattered bytes)", self.len()),
+            MemoryKind::Device(id) => write!(out, "Buffer({} bytes on device {})", self.len(), id.0),
+        }
     }
 }

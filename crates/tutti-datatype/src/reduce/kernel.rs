@@ -1,6 +1,12 @@
 //! The loops that apply a rule to packed elements, compiled for each kind of CPU.
+//!
+//! Like copies, they reach the operands only through opaque loads and stores, since others may touch those too.
 
-use std::ptr;
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::{__m256i, __m512i};
+use std::mem::transmute_copy;
+
+use tutti_mem::opaque::{self, Word, Word128};
 
 /// Sets `out` to `left` op `right`. Each must be valid for `len` bytes; a last, partial element is left alone.
 pub(super) type Kernel = unsafe fn(left: *const u8, right: *const u8, out: *mut u8, len: usize);
@@ -13,10 +19,10 @@ pub(super) trait Rule<T: Copy> {
 /// Bytes that a vector loop takes at a time: one cache line, and one AVX-512 register.
 pub(super) const BLOCK: usize = 64;
 
-pub(super) unsafe fn take_left(left: *const u8, _: *const u8, out: *mut u8, len: usize) {
+pub(super) unsafe fn take_left(left: *const u8, _right: *const u8, out: *mut u8, len: usize) {
     if left != out {
         // SAFETY: the promise of a `Kernel`'s caller.
-        unsafe { ptr::copy(left, out, len) }
+        unsafe { opaque::copy(left, out, len) }
     }
 }
 
@@ -29,17 +35,16 @@ pub(super) unsafe fn take_right(left: *const u8, right: *const u8, out: *mut u8,
 #[inline(never)]
 pub(super) unsafe fn scalar<T: Copy, R: Rule<T>>(left: *const u8, right: *const u8, out: *mut u8, len: usize) {
     for index in 0..len / size_of::<T>() {
+        let offset = index * size_of::<T>();
         // SAFETY: the element is within `len` bytes.
-        unsafe { one::<T, R>(left.cast::<T>().add(index), right.cast::<T>().add(index), out.cast::<T>().add(index)) };
-        // Keeps the compiler from making vector code here too, which would triple the size for nothing.
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        unsafe { one_element::<T, R>(left.add(offset), right.add(offset), out.add(offset)) };
     }
 }
 
-#[inline(always)]
-unsafe fn one<T: Copy, R: Rule<T>>(left: *const T, right: *const T, out: *mut T) {
-    // SAFETY: the caller passes one valid element each.
-    unsafe { out.write_unaligned(R::combine(left.read_unaligned(), right.read_unaligned())) }
+#[inline]
+unsafe fn one_element<T: Copy, R: Rule<T>>(left: *const u8, right: *const u8, out: *mut u8) {
+    // SAFETY: the caller passes one valid element each, and `Rule` asks the rest of `T`.
+    unsafe { opaque::store(R::combine(opaque::load(left), opaque::load(right)), out) }
 }
 
 /// The kernel for a type of which `N` fill a block.
@@ -52,61 +57,107 @@ pub(super) unsafe fn vector<T: Copy, R: Rule<T>, const N: usize>(
     // SAFETY: the promise of a `Kernel`'s caller.
     unsafe {
         if len == size_of::<T>() {
-            one::<T, R>(left.cast(), right.cast(), out.cast())
+            one_element::<T, R>(left, right, out)
         } else {
-            many::<T, R, N>(left, right, out, len)
+            blocks_and_rest::<T, R, N>(left, right, out, len)
         }
     }
 }
 
 #[inline(never)]
-unsafe fn many<T: Copy, R: Rule<T>, const N: usize>(left: *const u8, right: *const u8, out: *mut u8, len: usize) {
-    let whole = len - len % BLOCK;
+unsafe fn blocks_and_rest<T: Copy, R: Rule<T>, const N: usize>(
+    left: *const u8,
+    right: *const u8,
+    out: *mut u8,
+    len: usize,
+) {
+    let in_blocks = len - len % BLOCK;
     // SAFETY: the two calls share the `len` bytes between them, and `widest` picks only what this CPU can run.
     unsafe {
-        if whole > 0 {
-            widest::<T, R, N>()(left, right, out, whole);
+        if in_blocks > 0 {
+            widest::<T, R, N>()(left, right, out, in_blocks);
         }
-        scalar::<T, R>(left.add(whole), right.add(whole), out.add(whole), len - whole);
+        scalar::<T, R>(left.add(in_blocks), right.add(in_blocks), out.add(in_blocks), len - in_blocks);
     }
 }
 
-#[inline(always)]
+#[inline]
 fn widest<T: Copy, R: Rule<T>, const N: usize>() -> Kernel {
     #[cfg(target_arch = "x86_64")]
     {
-        macro_rules! with {
-            ($name:ident, $($feature:tt),*) => {
-                $(#[target_feature(enable = $feature)])*
-                unsafe fn $name<T: Copy, R: Rule<T>, const N: usize>(l: *const u8, r: *const u8, out: *mut u8, len: usize) {
-                    // SAFETY: the promise of a `Kernel`'s caller.
-                    unsafe { blocks::<T, R, N>(l, r, out, len) }
-                }
-                if $(is_x86_feature_detected!($feature))&&* {
-                    return $name::<T, R, N>;
-                }
-            };
+        if is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512dq") {
+            return with_avx512::<T, R, N>;
         }
-        with!(avx512, "avx512bw", "avx512dq");
-        with!(avx2, "avx2");
+        if is_x86_feature_detected!("avx2") {
+            return with_avx2::<T, R, N>;
+        }
     }
-    blocks::<T, R, N>
+    blocks::<T, R, N, PlainBlock>
 }
 
-/// Reads a whole block before it writes one. So the compiler may use vectors although `out` can be an input.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512bw,avx512dq")]
+unsafe fn with_avx512<T: Copy, R: Rule<T>, const N: usize>(
+    left: *const u8,
+    right: *const u8,
+    out: *mut u8,
+    len: usize,
+) {
+    // SAFETY: the promise of a `Kernel`'s caller, on a CPU that has these registers.
+    unsafe { blocks::<T, R, N, __m512i>(left, right, out, len) }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn with_avx2<T: Copy, R: Rule<T>, const N: usize>(left: *const u8, right: *const u8, out: *mut u8, len: usize) {
+    // SAFETY: the promise of a `Kernel`'s caller, on a CPU that has these registers.
+    unsafe { blocks::<T, R, N, [__m256i; 2]>(left, right, out, len) }
+}
+
+/// It must be inlined, or it would not be compiled with its caller's features.
 #[inline(always)]
-unsafe fn blocks<T: Copy, R: Rule<T>, const N: usize>(left: *const u8, right: *const u8, out: *mut u8, len: usize) {
-    const { assert!(size_of::<[T; N]>() == BLOCK) };
-    let (left, right, out) = (left.cast::<[T; N]>(), right.cast::<[T; N]>(), out.cast::<[T; N]>());
-    for block in 0..len / BLOCK {
-        // SAFETY: the block is within `len` bytes.
-        let (mut values, others) = unsafe { (left.add(block).read_unaligned(), right.add(block).read_unaligned()) };
-        for lane in 0..N {
-            values[lane] = R::combine(values[lane], others[lane]);
+unsafe fn blocks<T: Copy, R: Rule<T>, const N: usize, W: Word>(
+    left: *const u8,
+    right: *const u8,
+    out: *mut u8,
+    len: usize,
+) {
+    const { assert!(size_of::<[T; N]>() == size_of::<W>()) };
+    for block in 0..len / size_of::<W>() {
+        let offset = block * size_of::<W>();
+        // SAFETY: the block is within `len` bytes, and any bits are valid as elements and as a word.
+        unsafe {
+            let mut values: [T; N] = transmute_copy(&W::load(left, offset));
+            let others: [T; N] = transmute_copy(&W::load(right, offset));
+            for lane in 0..N {
+                values[lane] = R::combine(values[lane], others[lane]);
+            }
+            transmute_copy::<[T; N], W>(&values).store(out, offset);
         }
-        // SAFETY: as above.
-        unsafe { out.add(block).write_unaligned(values) };
-        // The lanes of one block make a vector. Without this, the compiler gathers one lane from many blocks.
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    }
+}
+
+/// A block in registers that every CPU has.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct PlainBlock {
+    low: [Word128; 2],
+    high: [Word128; 2],
+}
+
+impl Word for PlainBlock {
+    #[inline]
+    unsafe fn load(from: *const u8, offset: usize) -> PlainBlock {
+        // SAFETY: the caller's promise.
+        unsafe { PlainBlock { low: Word::load(from, offset), high: Word::load(from, offset + BLOCK / 2) } }
+    }
+
+    #[inline]
+    unsafe fn store(self, to: *mut u8, offset: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.low.store(to, offset);
+            self.high.store(to, offset + BLOCK / 2);
+        }
     }
 }

@@ -15,11 +15,11 @@ pub(super) trait Number: Copy {
 macro_rules! number {
     ($($type:ty),*: |$a:ident, $b:ident| $plus:expr, $minus:expr, $times:expr) => {$(
         impl Number for $type {
-            #[inline(always)]
+            #[inline]
             fn plus(self, $b: Self) -> Self { let $a = self; $plus }
-            #[inline(always)]
+            #[inline]
             fn minus(self, $b: Self) -> Self { let $a = self; $minus }
-            #[inline(always)]
+            #[inline]
             fn times(self, $b: Self) -> Self { let $a = self; $times }
         }
     )*};
@@ -30,22 +30,27 @@ number!(f16, bf16, f32, f64: |a, b| a + b, a - b, a * b);
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Complex<T>(T, T);
+pub(super) struct Complex<T> {
+    re: T,
+    im: T,
+}
 
 impl<T: Number> Number for Complex<T> {
-    #[inline(always)]
+    #[inline]
     fn plus(self, other: Self) -> Self {
-        Complex(self.0.plus(other.0), self.1.plus(other.1))
+        Complex { re: self.re.plus(other.re), im: self.im.plus(other.im) }
     }
 
-    #[inline(always)]
+    #[inline]
     fn minus(self, other: Self) -> Self {
-        Complex(self.0.minus(other.0), self.1.minus(other.1))
+        Complex { re: self.re.minus(other.re), im: self.im.minus(other.im) }
     }
 
-    #[inline(always)]
+    #[inline]
     fn times(self, other: Self) -> Self {
-        Complex(self.0.times(other.0).minus(self.1.times(other.1)), self.0.times(other.1).plus(self.1.times(other.0)))
+        let re = self.re.times(other.re).minus(self.im.times(other.im));
+        let im = self.re.times(other.im).plus(self.im.times(other.re));
+        Complex { re, im }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Compares the engine with slow, obvious models.
 
+mod device;
 mod layouts;
 mod limits;
 mod model;
