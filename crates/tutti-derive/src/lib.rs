@@ -8,17 +8,24 @@ use syn::{Data, DeriveInput, Error, Expr, ItemFn, parse_macro_input};
 #[proc_macro_derive(Plain)]
 pub fn derive_plain(input: TokenStream) -> TokenStream {
     let DeriveInput { ident, generics, data, .. } = parse_macro_input!(input);
-    let (Data::Struct(data), true) = (data, generics.params.is_empty()) else {
-        return Error::new(ident.span(), "only a struct with no parameters can be Plain").into_compile_error().into();
+    let fields = match data {
+        Data::Struct(data) if generics.params.is_empty() => data.fields,
+        _ => {
+            let error = Error::new(ident.span(), "only a struct with no parameters can be Plain");
+            return error.into_compile_error().into();
+        }
     };
-    let types: Vec<_> = data.fields.iter().map(|field| &field.ty).collect();
+    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     quote! {
         const _: () = {
             const fn size_of_plain<T: ::tutti::Plain>() -> usize {
                 ::core::mem::size_of::<T>()
             }
             let fields = 0 #(+ size_of_plain::<#types>())*;
-            assert!(fields == ::core::mem::size_of::<#ident>(), "a Plain struct must have no padding; add fields to fill it");
+            ::core::assert!(
+                fields == ::core::mem::size_of::<#ident>(),
+                "a Plain struct must have no padding; add fields to fill it",
+            );
         };
         unsafe impl ::tutti::Plain for #ident {}
     }
@@ -28,8 +35,10 @@ pub fn derive_plain(input: TokenStream) -> TokenStream {
 /// Makes a test whose body runs on so many ranks, under plain `cargo test`.
 #[proc_macro_attribute]
 pub fn test(ranks: TokenStream, item: TokenStream) -> TokenStream {
-    let (ranks, mut body) = (parse_macro_input!(ranks as Expr), parse_macro_input!(item as ItemFn));
-    let (attributes, name) = (std::mem::take(&mut body.attrs), &body.sig.ident);
+    let ranks = parse_macro_input!(ranks as Expr);
+    let mut body = parse_macro_input!(item as ItemFn);
+    let attributes = std::mem::take(&mut body.attrs);
+    let name = &body.sig.ident;
     quote! {
         #[::core::prelude::v1::test]
         #(#attributes)*

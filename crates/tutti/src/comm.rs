@@ -1,82 +1,16 @@
-//! Starting MPI, and communicators.
+//! Communicators.
 
 use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tutti_base::{Result, ensure, error};
-use tutti_core::{Runtime, World};
-use tutti_settings::Settings;
 
-static HAS_STARTED: AtomicBool = AtomicBool::new(false);
-static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+use crate::mutex::lock;
 
-/// MPI, for as long as this lives. It dereferences to the communicator of the whole job.
-///
-/// Dropping it waits for the other ranks, as `MPI_Finalize` does. After that, calls on any communicator fail.
-pub struct Universe {
-    world: Comm,
-    parent: Option<Comm>,
-    core: Option<World>,
-}
-
-/// Starts MPI, which a process can do once. Without a launcher, the job has one rank.
-///
-/// ```
-/// let world = tutti::init()?;
-/// assert_eq!((world.rank(), world.size()), (0, 1));
-/// # Ok::<(), tutti::Error>(())
-/// ```
-pub fn init() -> Result<Universe> {
-    ensure!(!HAS_STARTED.swap(true, SeqCst), Other, "MPI has been started before in this process");
-    let mut core = World::start(&Runtime::acquire(Settings::load, true)?)?;
-    let (launch, describe, main) = (core.all.runtime().launch, std::panic::take_hook(), std::thread::current().id());
-    // Unwinding would wait for ranks that wait for this one. Another thread's panic is its joiner's business.
-    std::panic::set_hook(Box::new(move |panic| {
-        describe(panic);
-        if std::thread::current().id() == main && launch.size() > 1 && !HAS_ENDED.load(SeqCst) {
-            launch.abort(101, &panic.to_string().replace('\n', " "));
-        }
-    }));
-    Ok(Universe { world: Comm::new(core.all.clone()), parent: core.parent.take().map(Comm::new), core: Some(core) })
-}
-
-impl Universe {
-    /// The way to the job that spawned this one, which can be taken once.
-    pub fn take_parent(&mut self) -> Option<Comm> {
-        self.parent.take()
-    }
-
-    /// Ends MPI, and reports what dropping would only print.
-    pub fn finalize(mut self) -> Result {
-        self.finish()
-    }
-
-    fn finish(&mut self) -> Result {
-        let Some(core) = self.core.take() else { return Ok(()) };
-        let (runtime, finished) = (core.all.runtime().clone(), core.finish(|| ()));
-        HAS_ENDED.store(true, SeqCst);
-        runtime.release(|_| ());
-        finished
-    }
-}
-
-impl Deref for Universe {
-    type Target = Comm;
-
-    fn deref(&self) -> &Comm {
-        &self.world
-    }
-}
-
-impl Drop for Universe {
-    fn drop(&mut self) {
-        if let Err(error) = self.finish() {
-            eprintln!("tutti: {error}");
-        }
-    }
-}
+/// Communicators can outlive MPI, and then refuse every call.
+pub(crate) static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
 /// A group of processes that talk to each other, or two groups that talk across. Any thread may use it.
 ///
@@ -84,31 +18,46 @@ impl Drop for Universe {
 pub struct Comm {
     core: Arc<tutti_core::Comm>,
     /// MPI lets one thread at a time be in a collective call.
-    turn: Mutex<()>,
+    collective_lock: Mutex<()>,
+}
+
+/// The core of a communicator, on which no other thread makes a collective call while this lives.
+pub(crate) struct CollectiveGuard<'a> {
+    core: &'a Arc<tutti_core::Comm>,
+    _lock: MutexGuard<'a, ()>,
+}
+
+impl Deref for CollectiveGuard<'_> {
+    type Target = Arc<tutti_core::Comm>;
+
+    #[inline]
+    fn deref(&self) -> &Arc<tutti_core::Comm> {
+        self.core
+    }
 }
 
 impl Comm {
     pub(crate) fn new(core: Arc<tutti_core::Comm>) -> Comm {
-        Comm { core, turn: Mutex::new(()) }
+        Comm { core, collective_lock: Mutex::new(()) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(crate) fn core(&self) -> Result<&Arc<tutti_core::Comm>> {
         ensure!(!HAS_ENDED.load(SeqCst), Comm, "MPI has ended: the Universe has been dropped");
         Ok(&self.core)
     }
 
-    /// The core, for one collective call.
-    #[inline(always)]
-    pub(crate) fn together(&self) -> Result<(&Arc<tutti_core::Comm>, MutexGuard<'_, ()>)> {
-        Ok((self.core()?, self.turn.lock().unwrap_or_else(PoisonError::into_inner)))
+    #[inline]
+    pub(crate) fn lock_for_collective(&self) -> Result<CollectiveGuard<'_>> {
+        Ok(CollectiveGuard { core: self.core()?, _lock: lock(&self.collective_lock) })
     }
 
     /// Checks a rank of the group that ranks refer to.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn peer(&self, rank: usize) -> Result<u32> {
         let peers = self.peers();
-        if rank < peers { Ok(rank as u32) } else { Err(error!(Rank, "there is no rank {rank} among {peers}")) }
+        ensure!(rank < peers, Rank, "there is no rank {rank} among {peers}");
+        Ok(rank as u32)
     }
 
     /// This process's number in its group, from 0.
@@ -128,7 +77,7 @@ impl Comm {
 
     /// The same processes, whose messages never mix with this communicator's. It is collective.
     pub fn duplicate(&self) -> Result<Comm> {
-        self.together()?.0.duplicate().map(Comm::new)
+        self.lock_for_collective()?.duplicate().map(Comm::new)
     }
 
     /// The ranks that pass the same colour, in their present order. It is collective.
@@ -146,12 +95,13 @@ impl Comm {
     /// As [`Comm::split`], in the order of the keys. A rank with no colour gets no communicator.
     pub fn split_by_key(&self, colour: Option<usize>, key: i64) -> Result<Option<Comm>> {
         ensure!(colour != Some(usize::MAX), Arg, "the colour is too large");
-        Ok(self.together()?.0.split(colour.map(|it| it as u64), key)?.map(Comm::new))
+        let part = self.lock_for_collective()?.split(colour.map(|colour| colour as u64), key)?;
+        Ok(part.map(Comm::new))
     }
 
     /// The ranks of this host. It is collective.
     pub fn split_by_host(&self) -> Result<Comm> {
-        let part = self.together()?.0.split_by(Some(tutti_boot::Resource::Machine), 0)?;
+        let part = self.lock_for_collective()?.split_by(Some(tutti_boot::Resource::Machine), 0)?;
         part.map(Comm::new).ok_or_else(|| error!(Comm, "the other group has no rank on this host"))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tutti_base::{Result, ensure};
 use tutti_core::{Command, Info, Runtime};
 
-use crate::Comm;
+use crate::comm::Comm;
 
 /// Where other jobs can connect to, until it is dropped. It displays as the name that they need.
 pub struct Port {
@@ -33,10 +33,10 @@ impl Comm {
     ///
     /// The `hints` are MPI's for spawning: `host`, `hostfile`, `wdir`, `path`, and `env` with lines of `NAME=VALUE`.
     pub fn spawn(&self, command: &[impl AsRef<str>], count: usize, hints: &[(&str, &str)]) -> Result<Comm> {
-        let (words, info) =
-            (command.iter().map(|word| word.as_ref().into()).collect(), Info::from_iter(hints.iter().copied()));
+        let words = command.iter().map(|word| word.as_ref().into()).collect();
+        let info = Info::from_iter(hints.iter().copied());
         let command = Command { words, count: count.try_into().unwrap_or(u32::MAX), info };
-        self.together()?.0.spawn(Ok(vec![command]), 0).map(Comm::new)
+        self.lock_for_collective()?.spawn(Ok(vec![command]), 0).map(Comm::new)
     }
 
     /// Opens a port of this process.
@@ -61,22 +61,22 @@ impl Comm {
 
     /// Waits for a group to connect to rank 0's port. It is collective.
     pub fn accept(&self, port: Option<&Port>) -> Result<Comm> {
-        self.together()?.0.accept(Ok(port.map_or("", |port| &port.name)), 0).map(Comm::new)
+        self.lock_for_collective()?.accept(Ok(port.map_or("", |port| &port.name)), 0).map(Comm::new)
     }
 
     /// Connects to the port that rank 0 names. It is collective.
     pub fn connect(&self, port: &str) -> Result<Comm> {
-        self.together()?.0.connect(Ok(port), 0, None).map(Comm::new)
+        self.lock_for_collective()?.connect(Ok(port), 0, None).map(Comm::new)
     }
 
     /// Both groups as one. The group that says it is `second` gets the higher ranks. It is collective.
     pub fn merge(&self, second: bool) -> Result<Comm> {
         ensure!(self.core()?.is_inter(), Comm, "there is only one group");
-        self.together()?.0.merge(second).map(Comm::new)
+        self.lock_for_collective()?.merge(second).map(Comm::new)
     }
 
     /// Waits until all members are done with each other, so that they can end separately. It is collective.
     pub fn disconnect(self) -> Result {
-        self.together()?.0.disconnect()
+        self.lock_for_collective()?.disconnect()
     }
 }

@@ -8,7 +8,8 @@ use tutti_core::Info;
 use tutti_datatype::{Basic, Buffer, Datatype};
 use tutti_io::{Data, Mode, Position, Representation};
 
-use crate::data::{count_in, fill, show, zeros};
+use crate::borrow::{with_receive_buffer, with_send_buffer};
+use crate::plain::{count_in, zeros};
 use crate::{Comm, Plain};
 
 /// A file of items, as they are in memory. Offsets count items.
@@ -34,8 +35,10 @@ pub struct File<T> {
 
 impl Comm {
     fn file<T: Plain>(&self, path: &Path, mode: Mode) -> Result<File<T>> {
-        let mut file =
-            File { core: tutti_io::File::open(self.together()?.0, path, mode, &Info::default())?, items: PhantomData };
+        let mut file = File {
+            core: tutti_io::File::open(&*self.lock_for_collective()?, path, mode, &Info::default())?,
+            items: PhantomData,
+        };
         file.set_view(0, 1, 1).map(|()| file)
     }
 
@@ -65,14 +68,14 @@ impl<T: Plain> File<T> {
     /// Up to `count` items from an offset on. There are fewer at the end of the file.
     pub fn read(&self, offset: usize, count: usize) -> Result<Vec<T>> {
         let mut items = zeros(count);
-        let len = fill(&mut items, |into| self.core.read(Position::At(offset as u64), &data(into)))?;
+        let len = with_receive_buffer(&mut items, |into| self.core.read(Position::At(offset as u64), &data(into)))?;
         items.truncate(count_in::<T>(len)?);
         Ok(items)
     }
 
     /// Writes items from an offset on.
     pub fn write(&self, offset: usize, items: &[T]) -> Result {
-        show(items, |items| self.core.write(Position::At(offset as u64), &data(items))).map(drop)
+        with_send_buffer(items, |items| self.core.write(Position::At(offset as u64), &data(items))).map(drop)
     }
 
     /// As [`File::write`], but collective, which is much faster for finely interleaved views.
@@ -86,7 +89,9 @@ impl<T: Plain> File<T> {
     }
 
     fn write_all(&mut self, position: Position, items: &[T]) -> Result {
-        show(items, |items| self.core.start_write_all(position, &data(items))?.wait().error.map_or(Ok(()), Err))
+        with_send_buffer(items, |items| {
+            self.core.start_write_all(position, &data(items))?.wait().error.map_or(Ok(()), Err)
+        })
     }
 
     /// The length of the whole file.

@@ -17,29 +17,43 @@
 
 extern crate self as tutti;
 
+#[allow(unsafe_code)]
+mod borrow;
 mod collective;
 mod comm;
-#[allow(unsafe_code)]
 mod data;
 mod dynamic;
+mod envelope;
 mod file;
 mod launch;
 mod message;
+mod mutex;
+mod nonblocking;
+#[allow(unsafe_code)]
+mod plain;
 mod recovery;
 mod reduce;
-#[allow(unsafe_code)]
+mod reduction;
 mod request;
+#[allow(unsafe_code)]
+mod scope;
+mod timer;
 mod topology;
+mod universe;
+#[cfg(feature = "serde")]
+mod value;
 mod window;
 
-pub use comm::{Comm, Universe, init};
-pub use data::{Data, Plain};
+pub use comm::Comm;
+pub use data::Data;
 pub use dynamic::Port;
+pub use envelope::{Any, Source, Status, Tagged};
 pub use file::File;
 pub use launch::run;
-pub use message::{Any, Source, Status, Tagged};
+pub use plain::Plain;
 pub use reduce::{BitAnd, BitOr, BitXor, Max, Min, Product, Reduce, Sum};
-pub use request::{Request, Scope};
+pub use request::Request;
+pub use scope::Scope;
 pub use tutti_base::{Class, Error, Result};
 pub use tutti_derive::Plain;
 /// ```no_run
@@ -50,6 +64,7 @@ pub use tutti_derive::Plain;
 /// }
 /// ```
 pub use tutti_derive::test;
+pub use universe::{Universe, init};
 pub use window::{Epoch, Window};
 
 #[doc(hidden)]

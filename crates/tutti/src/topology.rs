@@ -1,16 +1,14 @@
 //! Grids and graphs of ranks.
 
-use tutti_base::{Result, ensure, error};
+use tutti_base::{Result, ensure};
 use tutti_core::topology::{self, Grid, Topology};
-use tutti_mem::Region;
 
-use crate::collective::room_for;
-use crate::data::{bytes_of, items_of};
-use crate::{Comm, Plain};
+use crate::comm::Comm;
+use crate::plain::{Plain, items_of, region_for, region_of};
 
 impl Comm {
-    fn arranged(&self, topology: Topology) -> Result<Comm> {
-        let made = self.together()?.0.arrange(self.size() as u64, topology)?;
+    fn with_topology(&self, topology: Topology) -> Result<Comm> {
+        let made = self.lock_for_collective()?.arrange(self.size() as u64, topology)?;
         Ok(Comm::new(made.expect("it has all ranks")))
     }
 
@@ -20,52 +18,65 @@ impl Comm {
     /// ```
     /// # tutti::run(4, |world| {
     /// let ring = world.grid(&[(0, true)])?;
-    /// let (left, right) = ((ring.rank() + 3) % 4, (ring.rank() + 1) % 4);
+    /// let left = (ring.rank() + 3) % 4;
+    /// let right = (ring.rank() + 1) % 4;
     /// assert_eq!(ring.shift(0, 1)?, Some(right));
     /// assert_eq!(ring.neighbor_allgather(&[ring.rank()])?, [Some(vec![left]), Some(vec![right])]);
     /// # Ok(()) }).unwrap();
     /// ```
     pub fn grid(&self, dimensions: &[(usize, bool)]) -> Result<Comm> {
-        let mut lens: Vec<u32> = dimensions.iter().map(|it| it.0.try_into().unwrap_or(u32::MAX)).collect();
+        let mut lens: Vec<u32> = dimensions.iter().map(|(len, _)| (*len).try_into().unwrap_or(u32::MAX)).collect();
         topology::balance(self.size() as u32, &mut lens)?;
-        self.arranged(Topology::Cartesian(Grid(lens.into_iter().zip(dimensions.iter().map(|it| it.1)).collect())))
+        let periodic = dimensions.iter().map(|(_, is_periodic)| *is_periodic);
+        self.with_topology(Topology::Cartesian(Grid(lens.into_iter().zip(periodic).collect())))
     }
 
     /// The same ranks as a graph, in which each names those that it sends to. It is collective.
     pub fn graph(&self, destinations: &[usize]) -> Result<Comm> {
         ensure!(!self.core()?.is_inter(), Comm, "two groups cannot have a topology");
-        let edges =
-            destinations.iter().map(|to| Ok([self.rank() as u32, self.peer(*to)?, 1])).collect::<Result<Vec<_>>>()?;
-        let adjacency = self.together()?.0.distribute(&edges, false)?;
-        self.arranged(Topology::Distributed(adjacency))
+        let weight = 1;
+        let mut edges = Vec::new();
+        for destination in destinations {
+            edges.push([self.rank() as u32, self.peer(*destination)?, weight]);
+        }
+        let adjacency = self.lock_for_collective()?.distribute(&edges, false)?;
+        self.with_topology(Topology::Distributed(adjacency))
     }
 
     /// This rank's place in its grid.
     pub fn coordinates(&self) -> Result<Vec<usize>> {
-        Ok(self.core()?.grid()?.coordinates(self.rank() as u32).into_iter().map(|it| it as usize).collect())
+        let coordinates = self.core()?.grid()?.coordinates(self.rank() as u32);
+        Ok(coordinates.into_iter().map(|coordinate| coordinate as usize).collect())
     }
 
     /// The rank that is so many steps along a dimension, unless that is past the edge.
     pub fn shift(&self, dimension: usize, steps: i32) -> Result<Option<usize>> {
         let grid = self.core()?.grid()?;
-        grid.0.get(dimension).ok_or_else(|| error!(Dims, "the grid has no dimension {dimension}"))?;
+        ensure!(dimension < grid.0.len(), Dims, "the grid has no dimension {dimension}");
         Ok(grid.shift(self.rank() as u32, dimension, steps.into()).map(|rank| rank as usize))
     }
 
     /// Sends the items to all neighbours, and gives as many from each. In a grid, the lower neighbour of a dimension
     /// comes before the upper, and one past the edge is `None`. It is collective.
     pub fn neighbor_allgather<T: Plain>(&self, items: &[T]) -> Result<Vec<Option<Vec<T>>>> {
-        self.neighbor_alltoall(&vec![items; self.core()?.neighbors()?[1].len()], items.len())
+        let [_, destinations] = self.core()?.neighbors()?;
+        self.neighbor_alltoall(&vec![items; destinations.len()], items.len())
     }
 
     /// As [`Comm::neighbor_allgather`], with a list of `each` items for every neighbour.
     pub fn neighbor_alltoall<T: Plain>(&self, lists: &[impl AsRef<[T]>], each: usize) -> Result<Vec<Option<Vec<T>>>> {
-        let ((core, _turn), [sources, destinations]) = (self.together()?, self.core()?.neighbors()?);
+        let core = self.lock_for_collective()?;
+        let [sources, destinations] = core.neighbors()?;
         let fits = lists.len() == destinations.len() && lists.iter().all(|list| list.as_ref().len() == each);
         ensure!(fits, Count, "there must be {} lists of {each} items", destinations.len());
-        let rooms = sources.iter().map(|_| room_for::<T>(each)).collect::<Result<Vec<_>>>()?;
-        let outgoing = lists.iter().map(|list| Region::copy_of(bytes_of(list.as_ref())).into()).collect();
-        core.collective(core.neighbor_exchange(outgoing, rooms.iter().cloned().map(Into::into).collect())?)?;
-        sources.iter().zip(&rooms).map(|(source, room)| source.map(|_| items_of(room)).transpose()).collect()
+        let regions = sources.iter().map(|_| region_for::<T>(each)).collect::<Result<Vec<_>>>()?;
+        let outgoing = lists.iter().map(|list| region_of(list.as_ref()).into()).collect();
+        let incoming = regions.iter().map(|region| region.clone().into()).collect();
+        core.collective(core.neighbor_exchange(outgoing, incoming)?)?;
+        let mut received = Vec::new();
+        for (source, region) in sources.iter().zip(&regions) {
+            received.push(if source.is_some() { Some(items_of(region)?) } else { None });
+        }
+        Ok(received)
     }
 }

@@ -2,14 +2,13 @@
 
 use std::marker::PhantomData;
 
-use tutti_base::{Result, error};
-use tutti_datatype::{Basic, Buffer, Datatype, Op};
-use tutti_mem::Region;
+use tutti_base::{Result, ensure, error};
+use tutti_datatype::{Basic, Buffer, Datatype};
 use tutti_rma::{Access, Action, LockKind, Memory, Target};
 
-use crate::collective::room_for;
-use crate::data::{bytes_of, items_of};
-use crate::{Comm, Plain, Reduce};
+use crate::comm::Comm;
+use crate::plain::{Plain, items_of, region_for, region_of};
+use crate::reduce::Reduce;
 
 /// Items on every rank that the others can read and write.
 ///
@@ -29,7 +28,8 @@ use crate::{Comm, Plain, Reduce};
 ///
 /// ```compile_fail,E0499
 /// # fn misuse(mut window: tutti::Window<u64>) -> tutti::Result {
-/// let (first, second) = (window.lock(0)?, window.lock(0)?);
+/// let first = window.lock(0)?;
+/// let second = window.lock(0)?;
 /// first.put(0, &second.get(0, 1)?)
 /// # }
 /// ```
@@ -47,37 +47,34 @@ pub struct Epoch<'a, T> {
 impl Comm {
     /// Gives each rank `len` items whose bytes are zero. It is collective.
     pub fn window<T: Plain>(&self, len: usize) -> Result<Window<T>> {
-        let (core, _turn) = self.together()?;
-        let window = tutti_rma::Window::new(
-            core,
-            Memory::Allocated { len: len.saturating_mul(size_of::<T>()) },
-            size_of::<T>().max(1),
-        )?;
+        let core = self.lock_for_collective()?;
+        let memory = Memory::Allocated { len: len.saturating_mul(size_of::<T>()) };
+        let window = tutti_rma::Window::new(&core, memory, size_of::<T>().max(1))?;
         if let Some(own) = window.memory_of(core.rank()) {
-            own.span().copy_from(room_for::<T>(len)?.view());
+            own.span().copy_from(region_for::<T>(len)?.view());
         }
-        core.barrier().map(|()| Window { core: window, items: PhantomData })
+        core.barrier()?;
+        Ok(Window { core: window, items: PhantomData })
     }
 }
 
 impl<T: Plain> Window<T> {
-    fn begin(&mut self, rank: usize, kind: LockKind) -> Result<Epoch<'_, T>> {
-        let size = self.core.comm().size();
-        let rank = u32::try_from(rank)
-            .ok()
-            .filter(|rank| *rank < size)
-            .ok_or_else(|| error!(Rank, "there is no rank {rank} among {size}"))?;
-        self.core.lock(rank, Some(kind)).map(|()| Epoch { window: self, rank })
+    fn begin_epoch(&mut self, rank: usize, kind: LockKind) -> Result<Epoch<'_, T>> {
+        let size = self.core.comm().size() as usize;
+        ensure!(rank < size, Rank, "there is no rank {rank} among {size}");
+        let rank = rank as u32;
+        self.core.lock(rank, Some(kind))?;
+        Ok(Epoch { window: self, rank })
     }
 
     /// Access to a rank's items, which no other rank has meanwhile.
     pub fn lock(&mut self, rank: usize) -> Result<Epoch<'_, T>> {
-        self.begin(rank, LockKind::Exclusive)
+        self.begin_epoch(rank, LockKind::Exclusive)
     }
 
     /// Access that other ranks may have too. Only the combining calls are atomic among them.
     pub fn lock_shared(&mut self, rank: usize) -> Result<Epoch<'_, T>> {
-        self.begin(rank, LockKind::Shared)
+        self.begin_epoch(rank, LockKind::Shared)
     }
 
     /// Waits until no rank needs the window. It is collective, which dropping is not.
@@ -86,61 +83,73 @@ impl<T: Plain> Window<T> {
     }
 }
 
+/// One access to `count` items from `index` on, which the target sees as elements of the type `element`.
+struct Operation<'a, T> {
+    action: Action,
+    element: Basic,
+    index: usize,
+    count: usize,
+    operands: &'a [T],
+}
+
+impl<'a, T> Operation<'a, T> {
+    fn on_bytes(action: Action, index: usize, count: usize, operands: &'a [T]) -> Self {
+        Operation { action, element: Basic::Byte, index, count, operands }
+    }
+
+    fn accumulate(index: usize, operands: &'a [T], op: impl Reduce<T>) -> Result<Self> {
+        let Some((op, element)) = op.reducer()?.names() else {
+            return Err(error!(Op, "a window takes only the named reductions"));
+        };
+        Ok(Operation { action: Action::Accumulate(op), element, index, count: operands.len(), operands })
+    }
+}
+
 impl<T: Plain> Epoch<'_, T> {
-    fn access(
-        &self,
-        action: Action,
-        basic: Basic,
-        index: usize,
-        count: usize,
-        origin: &[T],
-        fetches: bool,
-    ) -> Result<Vec<T>> {
-        let (result, datatype) = (room_for::<T>(if fetches { count } else { 0 })?, Datatype::from(basic));
-        let access =
-            Access { action, origin: Buffer::from(Region::copy_of(bytes_of(origin))), result: result.clone().into() };
-        let (displacement, count) = (index.try_into().unwrap_or(isize::MAX), count * size_of::<T>() / basic.size());
-        self.window.core.access(
-            &access,
-            Target { rank: self.rank, displacement, count, datatype: &datatype },
-            false,
-        )?;
-        self.window.core.flush(Some(self.rank))?;
-        items_of(&result)
-    }
-
-    fn combining(&self, index: usize, items: &[T], op: impl Reduce<T>, fetches: bool) -> Result<Vec<T>> {
-        let (op, basic): (Op, _) =
-            op.reducer()?.names().ok_or_else(|| error!(Op, "a window takes only the named reductions"))?;
-        self.access(Action::Accumulate(op), basic, index, items.len(), items, fetches)
-    }
-
     /// Stores items from an index on.
     pub fn put(&self, index: usize, items: &[T]) -> Result {
-        self.access(Action::Put, Basic::Byte, index, items.len(), items, false).map(drop)
+        self.complete(Operation::on_bytes(Action::Put, index, items.len(), items), Buffer::EMPTY)
     }
 
     /// So many items from an index on.
     pub fn get(&self, index: usize, count: usize) -> Result<Vec<T>> {
-        self.access(Action::Get, Basic::Byte, index, count, &[], true)
+        self.fetch(Operation::on_bytes(Action::Get, index, count, &[]))
     }
 
     /// Combines items into those from an index on.
     pub fn combine(&self, index: usize, items: &[T], op: impl Reduce<T>) -> Result {
-        self.combining(index, items, op, false).map(drop)
+        self.complete(Operation::accumulate(index, items, op)?, Buffer::EMPTY)
     }
 
     /// As [`Epoch::combine`], and gives the items as they were.
     pub fn fetch_and_combine(&self, index: usize, items: &[T], op: impl Reduce<T>) -> Result<Vec<T>> {
-        self.combining(index, items, op, true)
+        self.fetch(Operation::accumulate(index, items, op)?)
     }
 
     /// Stores `new` if the item has the bytes of `expected`, and gives the item as it was.
     pub fn compare_and_swap(&self, index: usize, expected: T, new: T) -> Result<T> {
-        Ok(self
-            .access(Action::CompareAndSwap, Basic::Byte, index, 1, &[new, expected], true)?
-            .pop()
-            .unwrap_or(expected))
+        let mut fetched = self.fetch(Operation::on_bytes(Action::CompareAndSwap, index, 1, &[new, expected]))?;
+        // Items of no bytes cannot be counted, and are all alike.
+        Ok(fetched.pop().unwrap_or(expected))
+    }
+
+    /// Gives the items as they were before the operation.
+    fn fetch(&self, operation: Operation<T>) -> Result<Vec<T>> {
+        let result = region_for::<T>(operation.count)?;
+        self.complete(operation, result.clone().into())?;
+        items_of(&result)
+    }
+
+    fn complete(&self, operation: Operation<T>, result: Buffer) -> Result {
+        let access = Access { action: operation.action, origin: region_of(operation.operands).into(), result };
+        let target = Target {
+            rank: self.rank,
+            displacement: operation.index.try_into().unwrap_or(isize::MAX),
+            count: operation.count * size_of::<T>() / operation.element.size(),
+            datatype: &Datatype::from(operation.element),
+        };
+        self.window.core.access(&access, target, false)?;
+        self.window.core.flush(Some(self.rank))
     }
 }
 
