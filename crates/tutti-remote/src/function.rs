@@ -1,5 +1,6 @@
 //! Functions that any place can run.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -46,7 +47,8 @@ impl Registry {
     pub fn with<A: DeserializeOwned + 'static, R: Serialize + 'static>(mut self, function: Function<A, R>) -> Registry {
         let body = move |bytes: &[u8]| {
             let argument = postcard::from_bytes(bytes).map_err(|cause| format!("bad argument: {cause}"))?;
-            postcard::to_stdvec(&(function.body)(argument)?).map_err(|cause| format!("bad result: {cause}"))
+            let result = (function.body)(argument)?;
+            postcard::to_stdvec(&result).map_err(|cause| format!("bad result: {cause}"))
         };
         self.bodies.insert(function.name, Box::new(body));
         self
@@ -63,10 +65,17 @@ impl Registry {
 
     pub(crate) fn run(&self, name: &str, argument: &[u8]) -> Result<Vec<u8>, String> {
         let body = self.find(name)?;
-        let result = catch_unwind(AssertUnwindSafe(|| body(argument))).map_err(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            format!("{name} panicked: {}", text.unwrap_or("no message"))
-        })?;
-        result.map_err(|cause| format!("{name} failed: {cause}"))
+        match catch_unwind(AssertUnwindSafe(|| body(argument))) {
+            Ok(Ok(result)) => Ok(result),
+            Ok(Err(cause)) => Err(format!("{name} failed: {cause}")),
+            Err(panic) => Err(format!("{name} panicked: {}", message_of(&*panic))),
+        }
     }
+}
+
+fn message_of(panic: &dyn Any) -> &str {
+    if let Some(text) = panic.downcast_ref::<String>() {
+        return text;
+    }
+    panic.downcast_ref::<&str>().unwrap_or(&"no message")
 }

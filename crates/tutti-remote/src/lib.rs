@@ -21,27 +21,29 @@
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]
 
+mod argument;
 mod context;
+mod driver;
+mod error;
 mod function;
 mod graph;
 mod handle;
+mod map;
+mod mutex;
 mod node;
 mod order;
+mod partition;
+mod place;
+mod program;
 mod store;
+mod thread_pool;
+mod value;
 
+pub use argument::Argument;
 pub use context::{Context, serve};
 pub use function::{Function, Registry};
-pub use graph::{Graph, Program, Step, Wire, Wires};
-pub use handle::{Argument, Handle};
+pub use graph::{Graph, Step, Wire, Wires};
+pub use handle::Handle;
+pub use place::LOCAL;
+pub use program::Program;
 pub use tutti::{Error, Result};
-
-/// The driver's own place.
-pub const LOCAL: usize = 0;
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-fn failure(text: impl std::fmt::Display) -> Error {
-    Error::new(tutti::Class::Other, text)
-}

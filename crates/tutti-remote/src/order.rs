@@ -17,47 +17,54 @@ pub enum Input {
     Bytes(ByteBuf),
 }
 
+/// Without a function, the output is the argument.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Call {
+    pub function: Option<String>,
+    pub inputs: Vec<Input>,
+    pub output: Id,
+}
+
+/// An order with a `tag` is answered with an [`Outcome`] under that tag, which goes to the driver.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Order {
-    Put(Id, Outcome),
-    /// The value will come by way of this place, and is lost if that dies.
-    Expect(Id, usize),
-    /// Without a function, the output is the argument.
-    Run {
-        function: Option<String>,
-        inputs: Vec<Input>,
-        output: Id,
-    },
-    Send(Id, usize),
-    /// Sends the value to the driver, with this tag.
-    Reply(Id, u32),
+    /// Stores a value.
+    Put { id: Id, outcome: Outcome },
+    /// The value will come by way of `supplier`, and is lost if that dies.
+    Expect { id: Id, supplier: usize },
+    /// Makes the call once its inputs are here.
+    Run(Call),
+    /// Puts the value at another place, once it is here.
+    Send { id: Id, to: usize },
+    /// Answers with the value.
+    Reply { id: Id, tag: u32 },
+    /// Drops the value, once it is here and no task needs it.
     Free(Id),
-    /// Replies when all that is known here has been made.
-    Drain(u32),
-    /// Keeps this place's part of a graph, with ids from 0, and replies whether it can run.
-    Install(Id, Vec<Order>, u32),
-    /// Drops the part when so many of these orders have come.
-    Uninstall(Id, usize),
-    Forward(usize, Box<Order>),
+    /// Answers when all that is known here has been made.
+    Drain { tag: u32 },
+    /// Keeps this place's part of a graph, with ids from 0, and answers whether it can run.
+    Install { graph: Id, part: Vec<Order>, tag: u32 },
+    /// Drops the part when so many copies of this order have come.
+    Uninstall { graph: Id, copies: usize },
+    /// Passes an order on, behind those that this place has sent there.
+    Forward { to: usize, order: Box<Order> },
     /// Runs the part with ids from `base`, and has the `others` run theirs.
-    Launch {
-        graph: Id,
-        base: Id,
-        others: Vec<usize>,
-    },
+    Launch { graph: Id, base: Id, others: Vec<usize> },
+    /// Discards the tasks that have not begun, and ends the place.
     Stop,
     /// The last message from its sender.
     Bye,
 }
 
 impl Order {
-    pub fn offset(&self, base: Id) -> Order {
+    /// An order of a graph's part, for the run whose ids begin at `base`.
+    pub fn with_base(&self, base: Id) -> Order {
         let mut order = self.clone();
         match &mut order {
-            Order::Expect(id, _) | Order::Send(id, _) | Order::Free(id) => *id += base,
-            Order::Run { inputs, output, .. } => {
-                *output += base;
-                for input in inputs {
+            Order::Expect { id, .. } | Order::Send { id, .. } | Order::Free(id) => *id += base,
+            Order::Run(call) => {
+                call.output += base;
+                for input in &mut call.inputs {
                     if let Input::Value(id) = input {
                         *id += base;
                     }
@@ -67,8 +74,4 @@ impl Order {
         }
         order
     }
-}
-
-pub fn name_of(place: usize) -> String {
-    if place == crate::LOCAL { "the driver".into() } else { format!("worker {place}") }
 }
