@@ -7,6 +7,7 @@ use std::process::Command;
 
 use rustix::fs::{Access, access};
 
+use super::java::native_access_flag;
 use crate::environment::Environment;
 use crate::error::Result;
 use crate::protocol::Program;
@@ -42,7 +43,7 @@ impl<'a> LocalProgram<'a> {
 
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.file);
-        command.arg0(&self.program.words[0]).args(&self.program.words[1..]);
+        command.arg0(&self.program.words[0]).args(native_access_flag(&self.file)).args(&self.program.words[1..]);
         command.envs(self.environment.changes()).current_dir(self.folder);
         command
     }

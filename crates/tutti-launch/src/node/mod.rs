@@ -5,6 +5,7 @@ mod binding;
 mod command;
 mod event_loop;
 mod frames;
+mod java;
 mod leftovers;
 mod output;
 mod pipe;
