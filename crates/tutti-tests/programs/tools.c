@@ -101,9 +101,9 @@ int main(void) {
     int provided;
     OK(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided));
     change_setting(7, MPI_SUCCESS);
-    int scope = scope_of_first_setting();
+    EQUAL(scope_of_first_setting(), MPI_T_SCOPE_READONLY);
     start();
-    EQUAL(scope_of_first_setting(), scope);
+    EQUAL(scope_of_first_setting(), MPI_T_SCOPE_READONLY);
     change_setting(8, MPI_T_ERR_CVAR_SET_NOT_NOW);
     return_errors();
     events(), counters(), categories();

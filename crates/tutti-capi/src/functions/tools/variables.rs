@@ -47,7 +47,8 @@ pub fn t_cvar_get_info(
     set_if_wanted(enumeration, Pointer::NULL)?;
     give_string(parameter.help(), help, help_len)?;
     set_if_wanted(bind, constant::T_BIND_NO_OBJECT.get())?;
-    set_if_wanted(scope, constant::T_SCOPE_ALL_EQ.get())?;
+    // The scope must never change, and tools expect to write a variable of any other scope while MPI runs.
+    set_if_wanted(scope, constant::T_SCOPE_READONLY.get())?;
     Ok(())
 }
 
