@@ -4,15 +4,14 @@
 //! The agent refuses that one, since the rank is taken.
 
 use std::fs;
-use std::io::{self, ErrorKind, IoSliceMut, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use tutti_base::{Result, ensure};
 
+use crate::descriptors;
 use crate::inherited::Attachment;
 use crate::ticket::{Descriptor, Ticket};
 
@@ -37,26 +36,12 @@ fn ask_agent(ticket: &Ticket) -> io::Result<Option<Attachment>> {
     let name = ticket.agent_socket.as_ref().ok_or(ErrorKind::Unsupported)?;
     let mut socket = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
     socket.write_all(format!("cmd=attach job={} rank={}\n", ticket.job.to_bits(), ticket.rank).as_bytes())?;
-    let Some(segment) = receive_descriptor(&socket)? else { return Ok(None) };
+    let Some(segment) = descriptors::receive(socket.as_fd())? else { return Ok(None) };
     // Anybody can listen on the name of an agent that has ended.
     if Descriptor::of(segment.as_fd())?.inode != ticket.segment.inode {
         return Err(ErrorKind::InvalidData.into());
     }
     Ok(Some(Attachment { socket: keep_open(socket.into()), segment: keep_open(segment) }))
-}
-
-/// The agent sends one byte with the descriptor, or hangs up.
-fn receive_descriptor(socket: &UnixStream) -> io::Result<Option<OwnedFd>> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = RecvAncillaryBuffer::new(&mut space);
-    let received = rustix::io::retry_on_intr(|| {
-        recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)
-    })?;
-    match control.drain().next() {
-        Some(RecvAncillaryMessage::ScmRights(mut descriptors)) => Ok(descriptors.next()),
-        _ if received.bytes == 0 => Ok(None),
-        _ => Err(rustix::io::Errno::MFILE.into()),
-    }
 }
 
 fn keep_open(file: OwnedFd) -> BorrowedFd<'static> {

@@ -9,6 +9,7 @@ mod connection;
 mod cpus;
 #[allow(unsafe_code)]
 mod crash;
+pub mod descriptors;
 mod foreign;
 #[allow(unsafe_code)]
 mod inherited;
@@ -20,7 +21,6 @@ mod native;
 mod note;
 mod place;
 pub mod pmi;
-mod resource;
 mod stopwatch;
 #[allow(unsafe_code)]
 mod streams;
@@ -30,7 +30,7 @@ mod ticket;
 #[allow(unsafe_code)]
 mod unwind;
 
-pub use cpus::{own_cpus, start_on_cpu, usable_cpus};
+pub use cpus::{start_on_cpu, usable_cpus};
 pub use crash::CrashWatch;
 pub use launch::{Launch, abort_status};
 pub use map::RankMap;
@@ -38,8 +38,8 @@ pub use names::Publication;
 pub use native::{Blocked, Native};
 pub use note::NOTE_NAME;
 pub use place::ProgramInfo;
-pub use resource::Resource;
 pub use stopwatch::Stopwatch;
-pub use sys::own_path;
 pub use ticket::{Descriptor, Ticket};
+pub use tutti_sys::own_path;
+pub use tutti_sys::topology::Resource;
 pub use unwind::backtrace;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
+use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
@@ -25,7 +26,7 @@ fn address(pid: &str) -> Option<SocketAddr> {
 }
 
 fn is_own(stream: &UnixStream) -> bool {
-    rustix::net::sockopt::socket_peercred(stream).is_ok_and(|peer| peer.uid == rustix::process::geteuid())
+    tutti_sys::is_own_user(stream.as_fd())
 }
 
 /// The job goes by the process id that its user has seen, which is that of this process's guard.

@@ -12,6 +12,18 @@ pub fn unacknowledged(socket: BorrowedFd) -> usize {
     bytes as usize
 }
 
+/// Whether the other end of a Unix socket is this user's. Unlike rustix, it allows for a peer whose process id is not
+/// visible in this namespace.
+pub fn is_own_user(socket: BorrowedFd) -> bool {
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut len = size_of_val(&peer) as libc::socklen_t;
+    // SAFETY: the call writes no more than `len` bytes.
+    let status = unsafe {
+        libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut len)
+    };
+    status == 0 && peer.uid == rustix::process::geteuid().as_raw()
+}
+
 /// The name and address of each IPv4 interface that is up and connected.
 pub fn interfaces() -> io::Result<Vec<(String, Ipv4Addr)>> {
     let mut found = Vec::new();

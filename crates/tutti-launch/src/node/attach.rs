@@ -1,13 +1,10 @@
 //! Gives a rank new descriptors if a wrapper has closed those that it inherited.
 
-use std::io::IoSlice;
-use std::mem::MaybeUninit;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
 
 use rustix::event::{PollFd, PollFlags};
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use tutti_boot::pmi::Line;
 
 use super::pipe::{Reader, Ready};
@@ -70,10 +67,6 @@ fn parse_request(line: &Line, socket: Reader) -> Option<AttachRequest> {
 impl AttachRequest {
     /// Sends the host's shared memory, and says whether that went well. To refuse, drop the request.
     pub fn grant(&self, segment: BorrowedFd) -> bool {
-        let descriptors = [segment];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        control.push(SendAncillaryMessage::ScmRights(&descriptors));
-        sendmsg(&self.socket, &[IoSlice::new(b"\n")], &mut control, SendFlags::NOSIGNAL).is_ok()
+        tutti_boot::descriptors::send(self.socket.as_fd(), segment).is_ok()
     }
 }

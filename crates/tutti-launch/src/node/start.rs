@@ -7,9 +7,9 @@ use std::process::{Command, Stdio};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::Rlimit;
-use rustix::thread::CpuSet;
 use tutti_base::JobId;
 use tutti_boot::{Descriptor, ProgramInfo, RankMap, Resource, Ticket};
+use tutti_sys::CpuSet;
 
 use super::binding;
 use super::command::LocalProgram;
@@ -114,7 +114,7 @@ impl RankStarter<'_> {
         command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
         let setup = Setup {
             kept: &[their_socket.as_fd(), self.local.segment.as_fd()],
-            cpus: self.places.iter().cycle().nth(self.map.local_index(rank) as usize).copied(),
+            cpus: self.places.iter().cycle().nth(self.map.local_index(rank) as usize).cloned(),
             descriptor_limit: self.host.descriptor_limit,
             signals: self.job.signals,
             ignored_now: self.host.ignored,

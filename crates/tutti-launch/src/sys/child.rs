@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
 use rustix::process::{self, Resource, Rlimit, Signal};
-use rustix::thread::CpuSet;
+use tutti_sys::CpuSet;
 
 use super::signals::{SignalSet, SignalState};
 
@@ -36,7 +36,7 @@ pub fn spawn(mut command: Command, setup: Setup) -> io::Result<Child> {
             unsafe { libc::fcntl(*number, libc::F_SETFD, 0) };
         }
         if let Some(cpus) = &cpus {
-            rustix::thread::sched_setaffinity(None, cpus)?;
+            cpus.bind()?;
         }
         signals.install(ignored_now);
         Ok(())
