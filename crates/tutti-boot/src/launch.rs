@@ -123,8 +123,15 @@ impl Launch {
     pub fn enter(&self) {
         match &self.launcher {
             Launcher::Native(native) => native.notify(&format!("cmd=enter pid={}", std::process::id())),
-            Launcher::Foreign(foreign) => foreign.set_in_mpi(true),
+            Launcher::Foreign(foreign) => foreign.enter(),
             Launcher::None(_) => {}
+        }
+    }
+
+    /// Notes that `MPI_Finalize` has been called, so that MPI is unlikely to start again once it has ended.
+    pub fn end_world(&self) {
+        if let Launcher::Foreign(foreign) = &self.launcher {
+            foreign.end_world();
         }
     }
 
@@ -132,7 +139,7 @@ impl Launch {
     pub fn leave(&self, balance: i64) {
         match &self.launcher {
             Launcher::Native(native) => native.notify(&format!("cmd=leave balance={balance}")),
-            Launcher::Foreign(foreign) => foreign.set_in_mpi(false),
+            Launcher::Foreign(foreign) => foreign.leave(),
             Launcher::None(_) => {}
         }
     }

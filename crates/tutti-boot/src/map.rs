@@ -67,20 +67,41 @@ impl RankMap {
         RankMap::from_blocks(blocks, size)
     }
 
-    /// Reads `(vector,(first node,nodes,ranks on each),...)`.
+    /// Reads `(vector,(first node,nodes,ranks on each),...)`. In Hydra's, `[...]xN` repeats some blocks.
     pub fn parse(text: &str, size: u32) -> Option<RankMap> {
         let mut rest = text.strip_prefix("(vector")?.strip_suffix(')')?;
         let mut blocks = Vec::new();
+        let mut first_repeated = None;
+        let mut has_repeats = false;
         while !rest.is_empty() {
             rest = rest.strip_prefix(',')?;
+            if let Some(inside) = rest.strip_prefix('[') {
+                first_repeated = Some(blocks.len());
+                rest = inside;
+            }
             let (item, after) = match rest.strip_prefix('(') {
                 Some(triple) => triple.split_once(')')?,
-                None => rest.split_at(rest.find(',').unwrap_or(rest.len())),
+                None => rest.split_at(rest.find([',', ']']).unwrap_or(rest.len())),
             };
             blocks.push(Block::parse(item)?);
             rest = after;
+            if let Some(count) = rest.strip_prefix("]x") {
+                let (times, after) = count.split_at(count.find(',').unwrap_or(count.len()));
+                let repeated = blocks.split_off(first_repeated.take()?);
+                // Each block has a rank, so no more than `size` can count.
+                let room = (size.min(JobId::MAX_RANKS) as usize).saturating_sub(blocks.len());
+                let len = repeated.len().saturating_mul(times.parse().ok()?).min(room);
+                blocks.extend(repeated.into_iter().cycle().take(len));
+                has_repeats = true;
+                rest = after;
+            }
         }
-        RankMap::from_blocks(blocks, size)
+        let map = RankMap::from_blocks(blocks, size).filter(|_| first_repeated.is_none())?;
+        if has_repeats {
+            // So that a regular job is one block again.
+            return RankMap::from_nodes(&Vec::from_iter((0..size).map(|rank| map.node_of(rank))));
+        }
+        Some(map)
     }
 
     /// Leaves out the blocks and nodes that get no rank.
@@ -216,6 +237,12 @@ mod tests {
         assert_eq!(listed(&RankMap::parse("(vector,(0,1,2),(1,1,1))", 3).unwrap()), [0, 0, 1]);
         assert_eq!(listed(&RankMap::parse("(vector,(0,1,2),1)", 3).unwrap()), [0, 0, 1]);
         assert_eq!(listed(&RankMap::parse("(vector,(0,2,1))", 4).unwrap()), [0, 1, 0, 1]);
+        assert_eq!(RankMap::parse("(vector,[(0,2,1)]x2)", 4).unwrap().to_string(), "(vector,(0,2,1))");
+        assert_eq!(listed(&RankMap::parse("(vector,2,[(0,1,2),1]x2,0)", 8).unwrap()), [2, 0, 0, 1, 0, 0, 1, 0]);
+        assert_eq!(listed(&RankMap::parse("(vector,[0,1]x99999999999)", 3).unwrap()), [0, 1, 0]);
+        for bad in ["(vector,[0,1)", "(vector,0]x2)", "(vector,[0]x)"] {
+            assert_eq!(RankMap::parse(bad, 4), None, "{bad}");
+        }
         for bad in ["", "(vector)", "(vector,(0,0,0))", "(vector,(0,1))", "(vector,(4294967295,2,1))"] {
             assert_eq!(RankMap::parse(bad, 4), None, "{bad}");
         }

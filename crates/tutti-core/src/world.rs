@@ -40,6 +40,7 @@ impl World {
     pub fn finish(self, last_look: impl FnOnce()) -> Result {
         let runtime = self.all.runtime();
         runtime.world_has_ended.store(true, Relaxed);
+        runtime.launch.end_world();
         if runtime.process.settings().mpi_ft_enable {
             runtime.drain();
             return runtime.block_on("for the other ranks", self.all.shrink_later()).map(drop);

@@ -1,76 +1,90 @@
 //! Finds the launcher, and agrees with the other ranks on the job's number and on shared memory.
 
-use std::fs::File;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::env;
+use std::io::Write;
+use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::{env, io};
 
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::{PTracer, set_ptracer};
 use tutti_base::{JobId, Result, error};
 
 use super::pmi1::Pmi1;
 use super::pmix::Pmix;
+use super::segment::Offer;
 use super::store::{Store, number_in_variable};
 use crate::place::Place;
 use crate::pmi::Line;
 use crate::{cpus, inherited, sys};
+
+/// Under it, each rank proposes a number for the job, and a memory file for its host.
+const KEY: &str = "tutti-host";
 
 pub(crate) struct Foreign {
     store: Box<dyn Store>,
     pub job: JobId,
     pub segment: OwnedFd,
     pub usable_cpus: u32,
+    /// A child that is forked has a copy of all this, and is no rank.
+    pid: u32,
     /// How many endpoint addresses this rank has published. Each has a key of its own.
     addresses: AtomicU32,
     is_in_mpi: AtomicBool,
+    world_has_ended: AtomicBool,
 }
 
 impl Foreign {
     /// `None` if no such launcher has started this process.
     pub fn join() -> Result<Option<(Foreign, Place)>> {
-        if let Some(socket) = inherited::pmi_socket() {
-            let (pmi, place) = Pmi1::connect(socket)?;
-            Ok(Some((Foreign::over(Box::new(pmi), &place)?, place)))
+        let (store, place): (Box<dyn Store>, Place) = if let Some(socket) = inherited::pmi_socket() {
+            Pmi1::connect(socket).map(|(pmi, place)| (Box::new(pmi) as _, place))?
         } else if env::var_os("PMIX_NAMESPACE").is_some() {
-            let (pmix, place) = Pmix::connect()?;
-            Ok(Some((Foreign::over(Box::new(pmix), &place)?, place)))
+            Pmix::connect().map(|(pmix, place)| (Box::new(pmix) as _, place))?
         } else {
             refuse_separate_copies()?;
-            Ok(None)
+            return Ok(None);
+        };
+        let (job, segment) = meet(&*store, &place).inspect_err(|error| {
+            // The others wait for this rank, and the launcher may kill it before its caller has said why.
+            let report = format!("tutti: rank {} cannot join the job: {}\n", place.rank, error.message());
+            let _ = std::io::stderr().write_all(report.as_bytes());
+            store.abort(1);
+        })?;
+        let local_size = place.map.local_size(place.map.node_of(place.rank));
+        if local_size > 1 {
+            // Yama lets only ancestors copy from a process, and the ranks' common ancestor is not known here. This goes
+            // back to Linux's usual rule, which lets the same user. It fails without Yama, where it is not needed.
+            let _ = set_ptracer(PTracer::Any);
         }
-    }
-
-    /// Rank 0 names the job. The first rank of each host exports its memory file to the others, through procfs.
-    fn over(store: Box<dyn Store>, place: &Place) -> Result<Foreign> {
-        let shortage = |cause: io::Error| error!(Other, "cannot open this host's shared memory: {cause}");
-        let own_file = memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(|cause| shortage(cause.into()))?;
-        let own_path = format!("/proc/{}/fd/{}", std::process::id(), own_file.as_raw_fd());
-        store.exchange("tutti-host", format!("job={} file={own_path}", JobId::random().to_bits()).as_bytes())?;
-
-        let node = place.map.node_of(place.rank);
-        let first_of_host = place.map.ranks_on(node).next().unwrap_or(place.rank);
-        let job = Line::new(&store.get(0, "tutti-host")?).number("job").unwrap_or_default();
-        let of_host = Line::new(&store.get(first_of_host, "tutti-host")?);
-        let path = of_host.text("file").unwrap_or_default();
-        let segment = File::options().read(true).write(true).open(path).map_err(shortage)?;
-        // The exporter keeps its file open until then.
-        store.exchange("tutti-ready", b"1")?;
-
-        // A launcher that has bound its ranks has given each a share of its own.
-        let shares = cpus::usable_cpus().saturating_mul(place.map.local_size(node));
-        Ok(Foreign {
+        let foreign = Foreign {
             store,
-            job: JobId::from_bits(job),
-            segment: segment.into(),
-            usable_cpus: shares.min(sys::online_cpus()),
+            job,
+            segment,
+            // A launcher that has bound its ranks has given each a share of its own.
+            usable_cpus: cpus::usable_cpus().saturating_mul(local_size).min(sys::online_cpus()),
+            pid: std::process::id(),
             addresses: AtomicU32::new(0),
             is_in_mpi: AtomicBool::new(false),
-        })
+            world_has_ended: AtomicBool::new(false),
+        };
+        Ok(Some((foreign, place)))
     }
 
-    pub fn set_in_mpi(&self, is_in_mpi: bool) {
-        self.is_in_mpi.store(is_in_mpi, Relaxed);
+    pub fn enter(&self) {
+        self.is_in_mpi.store(true, Relaxed);
+    }
+
+    pub fn end_world(&self) {
+        self.world_has_ended.store(true, Relaxed);
+    }
+
+    /// After `MPI_Finalize`, a process may end by `_exit` or `exec`, so the launcher hears of it now. It does not if a
+    /// later session would need the store for its addresses, and could not have it.
+    pub fn leave(&self) {
+        self.is_in_mpi.store(false, Relaxed);
+        if self.world_has_ended.load(Relaxed) && (self.store.can_reconnect() || self.addresses.load(Relaxed) == 0) {
+            self.store.finalize();
+        }
     }
 
     /// An empty one would withdraw the last, which such a store cannot do.
@@ -89,12 +103,20 @@ impl Foreign {
         self.store.abort(status);
     }
 
-    /// MPI may start again, so the launcher hears of the end only at exit. Silence tells it of a missing finalize.
+    /// Silence tells the launcher of a missing finalize.
     pub fn exit(&self) {
-        if !self.is_in_mpi.load(Relaxed) {
+        if !self.is_in_mpi.load(Relaxed) && self.pid == std::process::id() {
             self.store.finalize();
         }
     }
+}
+
+/// Gives the job's number, which is that of rank 0, and the host's shared memory.
+fn meet(store: &dyn Store, place: &Place) -> Result<(JobId, OwnedFd)> {
+    let offer = Offer::new()?;
+    store.exchange(KEY, format!("job={} {}", JobId::random().to_bits(), offer.describe()?).as_bytes())?;
+    let job = Line::new(&store.get(0, KEY)?).number("job").unwrap_or_default();
+    Ok((JobId::from_bits(job), offer.settle(store, KEY, place)?))
 }
 
 fn address_key(number: u32) -> String {
@@ -103,16 +125,21 @@ fn address_key(number: u32) -> String {
 
 /// Keeps a launcher that offers no way to the other ranks from making many jobs of one.
 fn refuse_separate_copies() -> Result {
-    for (variable, advice) in [
-        ("SLURM_STEP_NUM_TASKS", "use `srun --mpi=pmi2`, `srun --mpi=pmix` or Tutti's mpiexec"),
-        ("OMPI_COMM_WORLD_SIZE", "use Tutti's mpiexec"),
-        ("PMI_SIZE", "use Tutti's mpiexec, or Hydra without -pmi-port"),
+    // Each variable, with the least value that shows that there are other ranks.
+    for (variable, least, advice) in [
+        ("SLURM_STEP_NUM_TASKS", 2, "use `srun --mpi=pmi2`, `srun --mpi=pmix` or Tutti's mpiexec"),
+        ("OMPI_COMM_WORLD_SIZE", 2, "use Tutti's mpiexec"),
+        ("PMI_SIZE", 2, "use Tutti's mpiexec, or Hydra without -pmi-port"),
+        ("FLUX_JOB_SIZE", 2, "use `flux run -o pmi=simple`"),
+        ("PALS_LOCAL_SIZE", 2, "use Tutti's mpiexec, or that of PALS with --pmi=pmix"),
+        ("PALS_RANKID", 1, "use Tutti's mpiexec, or that of PALS with --pmi=pmix"),
+        ("ALPS_APP_PE", 1, "use Tutti's mpiexec"),
     ] {
-        if let Some(size @ 2..) = number_in_variable(variable) {
+        if let Some(value) = number_in_variable(variable).filter(|value| *value >= least) {
             return Err(error!(
                 Other,
-                "this process is one of {size} ({variable}), but its launcher offers neither PMI nor PMIx to find the \
-                 others; {advice}, or set TUTTI_ALONE=1 to run each as a job of its own"
+                "this process is one of several ({variable}={value}), but its launcher offers neither PMI nor PMIx to \
+                 find the others; {advice}, or set TUTTI_ALONE=1 to run each as a job of its own"
             ));
         }
     }

@@ -5,6 +5,7 @@ mod pmi1;
 #[allow(unsafe_code)]
 mod pmix;
 mod pmix_api;
+mod segment;
 mod store;
 
 pub(crate) use join::Foreign;

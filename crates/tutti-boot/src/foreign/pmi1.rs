@@ -1,10 +1,12 @@
 //! A client of PMI-1, which Hydra and Slurm's `pmi2` plug-in serve.
 
 use std::os::fd::BorrowedFd;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::{Result, ensure, error};
 
-use super::store::{Store, number_in_variable};
+use super::store::{Store, exchange_hosts, number_in_variable};
 use crate::connection::Connection;
 use crate::map::RankMap;
 use crate::place::Place;
@@ -15,6 +17,7 @@ pub(super) struct Pmi1 {
     /// The name of the job's key-value space.
     space: String,
     rank: u32,
+    is_finalized: AtomicBool,
 }
 
 impl Pmi1 {
@@ -22,14 +25,19 @@ impl Pmi1 {
         let incomplete = || error!(Other, "the launcher has set PMI_FD, but not PMI_RANK and PMI_SIZE");
         let rank = number_in_variable("PMI_RANK").ok_or_else(incomplete)?;
         let size = number_in_variable("PMI_SIZE").ok_or_else(incomplete)?;
-        let mut pmi = Pmi1 { connection: Connection::new(socket), space: String::new(), rank };
+        let mut pmi = Pmi1 {
+            connection: Connection::new(socket),
+            space: String::new(),
+            rank,
+            is_finalized: AtomicBool::new(false),
+        };
         pmi.ask("cmd=init pmi_version=1 pmi_subversion=1")?;
         pmi.space = pmi.ask("cmd=get_my_kvsname")?.text("kvsname").unwrap_or_default().into();
         let appnum = pmi.ask("cmd=get_appnum")?.number("appnum");
         let universe_size = pmi.ask("cmd=get_universe_size")?.number("size");
-        let one_node_each = || RankMap::from_nodes(&Vec::from_iter(0..size));
-        let map = pmi.process_mapping(size).or_else(one_node_each).filter(|_| rank < size);
-        let map = map.ok_or_else(|| error!(Other, "the launcher calls this process rank {rank} of {size}"))?;
+        ensure!(rank < size, Other, "the launcher calls this process rank {rank} of {size}");
+        // Flux leaves out a map that is too long.
+        let map = pmi.process_mapping(size).map_or_else(|| exchange_hosts(&pmi, size), Ok)?;
         Ok((pmi, Place { appnum, universe_size, ..Place::new(rank, map) }))
     }
 
@@ -62,6 +70,12 @@ impl Store for Pmi1 {
     }
 
     fn finalize(&self) {
-        let _ = self.ask("cmd=finalize");
+        if !self.is_finalized.swap(true, Relaxed) {
+            let _ = self.ask("cmd=finalize");
+        }
+    }
+
+    fn can_reconnect(&self) -> bool {
+        false
     }
 }

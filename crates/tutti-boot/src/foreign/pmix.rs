@@ -1,15 +1,14 @@
 //! A client of PMIx, through the system's `libpmix`.
 
-use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::sync::{Mutex, PoisonError};
 use std::{ptr, slice};
 
 use tutti_base::{Result, ensure, error};
 use tutti_sys::{Library, library_functions};
 
 use super::pmix_api::*;
-use super::store::Store;
-use crate::map::RankMap;
+use super::store::{Store, exchange_hosts};
 use crate::place::Place;
 
 library_functions! {
@@ -26,7 +25,8 @@ library_functions! {
 
 pub(super) struct Pmix {
     functions: Functions,
-    me: pmix_proc_t,
+    /// `None` while it is finalized.
+    connected_as: Mutex<Option<pmix_proc_t>>,
 }
 
 /// The kinds of value that Tutti asks for.
@@ -43,26 +43,25 @@ impl Pmix {
             let advice = "install it (Debian: libpmix2), or use `srun --mpi=pmi2` or Tutti's mpiexec";
             error!(Other, "the launcher speaks PMIx, which needs libpmix: {cause}; {advice}")
         })?;
-        let mut me = pmix_proc_t { nspace: [0; PMIX_MAX_NSLEN + 1], rank: 0 };
-        // SAFETY: it fills in `me`.
-        check("PMIx_Init", unsafe { (functions.PMIx_Init)(&mut me, ptr::null_mut(), 0) })?;
-        let pmix = Pmix { functions, me };
-        let map = pmix.find_nodes()?;
+        let pmix = Pmix { functions, connected_as: Mutex::new(None) };
+        let me = pmix.init()?;
+        // Slurm does not always tell the node of a rank on another host.
+        let map = exchange_hosts(&pmix, pmix.number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)?)?;
         let appnum = pmix.number(me.rank, PMIX_APPNUM).ok();
         let universe_size = pmix.number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE).ok();
         Ok((pmix, Place { appnum, universe_size, ..Place::new(me.rank, map) }))
     }
 
-    /// Slurm does not always tell the node of a rank on another host, so each rank says where it is.
-    fn find_nodes(&self) -> Result<RankMap> {
-        self.exchange("tutti.host", rustix::system::uname().nodename().to_bytes_with_nul())?;
-        let mut node_of_host = HashMap::new();
-        let mut nodes = Vec::new();
-        for rank in 0..self.number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)? {
-            let next_node = node_of_host.len() as u32;
-            nodes.push(*node_of_host.entry(self.get(rank, "tutti.host")?).or_insert(next_node));
+    /// Connects, unless it is connected, and gives this process's name.
+    fn init(&self) -> Result<pmix_proc_t> {
+        let mut connected_as = self.connected_as.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(me) = *connected_as {
+            return Ok(me);
         }
-        RankMap::from_nodes(&nodes).ok_or_else(|| error!(Other, "PMIx says that the job has no ranks"))
+        let mut me = pmix_proc_t { nspace: [0; PMIX_MAX_NSLEN + 1], rank: 0 };
+        // SAFETY: it fills in `me`.
+        check("PMIx_Init", unsafe { (self.functions.PMIx_Init)(&mut me, ptr::null_mut(), 0) })?;
+        Ok(*connected_as.insert(me))
     }
 
     fn number(&self, rank: u32, key: &CStr) -> Result<u32> {
@@ -74,7 +73,7 @@ impl Pmix {
 
     fn value(&self, rank: u32, key: &CStr) -> Result<Value> {
         let name = key.to_string_lossy();
-        let owner = pmix_proc_t { rank, ..self.me };
+        let owner = pmix_proc_t { rank, ..self.init()? };
         let mut value = ptr::null_mut();
         // SAFETY: the library only reads the process and the key, and fills in the pointer.
         let status = unsafe { (self.functions.PMIx_Get)(&owner, key.as_ptr(), ptr::null(), 0, &mut value) };
@@ -100,6 +99,7 @@ impl Pmix {
 
 impl Store for Pmix {
     fn exchange(&self, key: &str, value: &[u8]) -> Result {
+        self.init()?;
         let key = CString::new(key).unwrap_or_default();
         let bytes = pmix_byte_object_t { bytes: value.as_ptr().cast_mut(), size: value.len() };
         let mut value = pmix_value_t { r#type: PMIX_BYTE_OBJECT, data: ValueData { bo: bytes } };
@@ -127,8 +127,14 @@ impl Store for Pmix {
     }
 
     fn finalize(&self) {
-        // SAFETY: it takes no information, and only fails if it has been called before.
-        unsafe { (self.functions.PMIx_Finalize)(ptr::null(), 0) };
+        if self.connected_as.lock().unwrap_or_else(PoisonError::into_inner).take().is_some() {
+            // SAFETY: it takes no information.
+            unsafe { (self.functions.PMIx_Finalize)(ptr::null(), 0) };
+        }
+    }
+
+    fn can_reconnect(&self) -> bool {
+        true
     }
 }
 
