@@ -42,7 +42,8 @@ fn data_is_computed_on_where_it_was_sent(world: &Comm) -> Result {
 #[tutti::test(4)]
 fn inputs_find_their_way_and_leave_a_copy(world: &Comm) -> Result {
     drive(world, |context| {
-        let (a, b) = (context.put(1, &2)?, context.put(2, &5)?);
+        let a = context.put(1, &2)?;
+        let b = context.put(2, &5)?;
         for place in [LOCAL, 3] {
             assert!(!a.is_at(place));
             assert_eq!((context.call(place, ADD, (&a, &b))?, context.start(place, ADD, (&a, &b))?.get()?), (7, 7));
@@ -167,7 +168,7 @@ fn the_death_of_a_worker_reaches_the_caller() {
 /// Threads, descriptors, and the processes that the launcher has started.
 fn resources() -> [usize; 3] {
     let [threads, descriptors] =
-        ["task", "fd"].map(|it| std::fs::read_dir(format!("/proc/self/{it}")).unwrap().count());
+        ["task", "fd"].map(|folder| std::fs::read_dir(format!("/proc/self/{folder}")).unwrap().count());
     let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", std::os::unix::process::parent_id()));
     [threads, descriptors, children.unwrap().split_whitespace().count()]
 }
@@ -178,7 +179,8 @@ fn a_thousand_contexts_leave_nothing_even_with_calls_in_flight() {
         let mut world = tutti::init().unwrap();
         return tutti_remote::serve(world.take_parent().unwrap(), registry().threads(256)).unwrap();
     }
-    let (worker, large) = (command("a_thousand_contexts_leave_nothing_even_with_calls_in_flight"), "x".repeat(1 << 20));
+    let worker = command("a_thousand_contexts_leave_nothing_even_with_calls_in_flight");
+    let large = "x".repeat(1 << 20);
     let body = |world: &Comm| {
         let mut first = None;
         for round in 0..1000 {
@@ -193,7 +195,9 @@ fn a_thousand_contexts_leave_nothing_even_with_calls_in_flight() {
             // A worker takes a moment to exit. Its connection is closed by the first MPI call after that.
             let is_back = |_| {
                 std::thread::sleep(Duration::from_micros(if first.is_some() { 500 } else { 300_000 }));
-                (0..200).for_each(|_| assert_eq!(world.try_probe(tutti::Any).unwrap(), None));
+                for _ in 0..200 {
+                    assert_eq!(world.try_probe(tutti::Any).unwrap(), None);
+                }
                 *first.get_or_insert_with(resources) == resources()
             };
             assert!((0..5000).any(is_back), "round {round}: {:?}, but {first:?} at first", resources());

@@ -33,7 +33,8 @@ fn a_request_can_be_awaited(world: &Comm) -> Result {
 
 #[tutti::test(2)]
 fn a_scope_that_fails_lets_go_of_a_forgotten_buffer(world: &Comm) -> Result {
-    let (mut buffer, other) = (0u8, 1 - world.rank());
+    let mut buffer = 0u8;
+    let other = 1 - world.rank();
     let failed = world.scope(|scope| {
         std::mem::forget(scope.recv(&mut buffer, other)?);
         world.send(&0u8, 2)

@@ -152,7 +152,7 @@ unsafe fn copy_blocks(from: Strided, to: Strided, len: usize, count: usize) {
     }
 }
 
-/// It takes eight blocks a turn, since the compiler does not unroll a loop that has assembly in it.
+/// It takes eight blocks at a time, since the compiler does not unroll a loop that has assembly in it.
 #[inline]
 fn for_each_block(mut from: Strided, mut to: Strided, count: usize, copy: impl Fn(*mut u8, *mut u8)) {
     const UNROLL: usize = 8;

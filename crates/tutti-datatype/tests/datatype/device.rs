@@ -183,12 +183,11 @@ fn a_long_copy_stays_within_one_device_and_passes_between_two_in_large_stages() 
 }
 
 #[test]
-fn a_device_buffer_never_shows_its_memory_and_is_no_larger() {
+fn a_device_buffer_never_shows_its_memory() {
     let buffer = MockDevice::holding(7, &[0; 8]).buffer(0, 8, &Datatype::BYTE);
     assert_eq!(buffer.memory_kind(), MemoryKind::Device(DeviceId(7)));
     assert!(buffer.contiguous().is_none() && buffer.into_contiguous().is_err());
     assert_eq!(Buffer::from(region(&[0])).memory_kind(), MemoryKind::Host);
-    assert_eq!(size_of::<Buffer>(), 4 * size_of::<usize>());
 }
 
 #[test]

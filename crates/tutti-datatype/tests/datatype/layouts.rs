@@ -22,7 +22,8 @@ fn some_range(rng: &mut Rng, len: usize) -> (usize, usize) {
 fn place(rng: &mut Rng, model: &Model) -> (Region, Buffer, Vec<usize>) {
     let count = rng.usize(0..if model.elements.len() < 20 { 300 } else { 4 });
     let bytes = model.bytes(count);
-    let (low, high) = (*bytes.iter().min().unwrap_or(&0), bytes.iter().max().map_or(0, |last| last + 1));
+    let low = *bytes.iter().min().unwrap_or(&0);
+    let high = bytes.iter().max().map_or(0, |last| last + 1);
     let memory = region(&noise(rng, (high - low) as usize));
     let buffer = Buffer::within(&memory, -low, count, &model.datatype).unwrap();
     assert!(bytes.is_empty() || Buffer::within(&memory, 1 - low, count, &model.datatype).is_err());
@@ -39,7 +40,8 @@ fn overlaps(places: &[usize]) -> bool {
 #[test]
 fn sizes_and_bounds_match_the_full_type_map() {
     for_models(3000, |_, model| {
-        let (datatype, bytes) = (&model.datatype, model.bytes(1));
+        let datatype = &model.datatype;
+        let bytes = model.bytes(1);
         assert_eq!(datatype.size(), bytes.len());
         assert_eq!((datatype.lower_bound(), datatype.upper_bound()), model.bounds.unwrap_or((0, 0)));
         assert_eq!(datatype.extent(), model.extent());
@@ -83,13 +85,17 @@ fn any_range_is_packed_and_unpacked_and_nothing_else_is_touched() {
         let (memory, buffer, places) = place(rng, model);
         assert_eq!(buffer.len(), places.len());
         let (offset, len) = some_range(rng, places.len());
-        let (places, mut expected, mut packed) = (&places[offset..][..len], memory.view().to_vec(), vec![0; len]);
+        let places = &places[offset..][..len];
+        let mut expected = memory.view().to_vec();
+        let mut packed = vec![0; len];
         buffer.pack(offset, packed.as_mut_slice().into());
         assert_eq!(packed, places.iter().map(|at| expected[*at]).collect::<Vec<_>>());
         if !overlaps(places) {
             let fresh = noise(rng, len);
             buffer.unpack(offset, fresh.as_slice().into());
-            places.iter().zip(fresh).for_each(|(at, byte)| expected[*at] = byte);
+            for (place, byte) in places.iter().zip(fresh) {
+                expected[*place] = byte;
+            }
             assert_eq!(memory.view().to_vec(), expected);
         }
     });
@@ -103,8 +109,11 @@ fn any_two_layouts_copy_into_each_other() {
         both.sort_by_key(|(_, buffer, _)| buffer.len());
         let [(from, source, reads), (into, target, writes)] = both;
         if !overlaps(&writes) {
-            let (from, mut expected) = (from.view().to_vec(), into.view().to_vec());
-            reads.iter().zip(writes).for_each(|(read, write)| expected[write] = from[*read]);
+            let from = from.view().to_vec();
+            let mut expected = into.view().to_vec();
+            for (read, write) in reads.iter().zip(writes) {
+                expected[write] = from[*read];
+            }
             target.copy_from(&source);
             assert_eq!(into.view().to_vec(), expected);
         }
@@ -113,7 +122,8 @@ fn any_two_layouts_copy_into_each_other() {
 
 #[test]
 fn addresses_serve_as_displacements_from_a_null_origin() {
-    let (first, second) = (region(&[1, 2]), region(&[3, 4]));
+    let first = region(&[1, 2]);
+    let second = region(&[3, 4]);
     let places = [&second, &first].map(|part| part.span().as_ptr().expose_provenance() as isize);
     let datatype = Datatype::BYTE.hindexed_block(2, &places).unwrap();
     // SAFETY: both regions outlive the buffer.

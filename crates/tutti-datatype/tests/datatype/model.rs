@@ -20,12 +20,15 @@ impl Model {
         }
         let item = Model::random(rng, depth - 1);
         let most = if item.elements.len() > 40 { 2 } else { *rng.choice(&[3, 5, 14]).unwrap() };
-        let (count, length, stride) = (rng.usize(0..=most), rng.usize(0..=most.min(4)), rng.isize(-6..12));
+        let count = rng.usize(0..=most);
+        let length = rng.usize(0..=most.min(4));
+        let stride = rng.isize(-6..12);
         let blocks: Vec<_> = (0..count).map(|_| (rng.usize(0..4), rng.isize(-20..40))).collect();
         let places: Vec<_> = blocks.iter().map(|block| block.1).collect();
         let spaced: Vec<_> = (0..count as isize).map(|index| (length, index * stride)).collect();
         let even: Vec<_> = places.iter().map(|place| (length, *place)).collect();
-        let (old, extent) = (&item.datatype, item.extent());
+        let old = &item.datatype;
+        let extent = item.extent();
         let (made, blocks, unit) = match rng.u8(0..13) {
             0 => (old.dup(), vec![(1, 0)], 0),
             1 => (old.contiguous(count), vec![(count, 0)], 0),
@@ -37,7 +40,8 @@ impl Model {
             7 => (old.hindexed_block(length, &places), even, 1),
             8 => (old.indexed(&spaced), spaced, extent),
             9 => {
-                let (low, extent) = (rng.isize(-9..9), rng.isize(-30..60));
+                let low = rng.isize(-9..9);
+                let extent = rng.isize(-30..60);
                 let datatype = old.resized(low, extent).unwrap();
                 return Model { datatype, bounds: Some((low, low + extent)), explicit: true, ..item };
             }
@@ -94,10 +98,15 @@ impl Model {
             let mask = |axis: usize| (0..sizes[axis]).map(|at| at.wrapping_sub(starts[axis]) < lengths[axis]).collect();
             (self.datatype.subarray(&sizes, &lengths, &starts, order), (0..sizes.len()).map(mask).collect())
         } else {
-            let (mut group, mut rank, mut axes, mut wanted) = (1, 0, Vec::new(), Vec::new());
+            let mut group = 1;
+            let mut rank = 0;
+            let mut axes = Vec::new();
+            let mut wanted = Vec::new();
             for &size in &sizes {
-                let (processes, chosen) = (rng.usize(1..4), rng.usize(1..4));
-                let (place, share) = (rng.usize(0..processes), size.div_ceil(processes));
+                let processes = rng.usize(1..4);
+                let chosen = rng.usize(1..4);
+                let place = rng.usize(0..processes);
+                let share = size.div_ceil(processes);
                 let (distribution, length) = match rng.u8(0..5) {
                     0 => (Distribution::None, size),
                     1 => (Distribution::Block(None), share),

@@ -73,7 +73,8 @@ fn integer_kernels_match_scalar_code() {
     use Basic::*;
     for_seeds(6, |rng| {
         for basic in [Int8, Uint8, Int16, Uint16, Int32, Uint32, Int64, Uint64, Integer16] {
-            let (unused, signed) = (128 - 8 * basic.size(), !basic.name().contains("UINT"));
+            let unused = 128 - 8 * basic.size();
+            let signed = !basic.name().contains("UINT");
             let any = |rng: &mut Rng| if signed { rng.i128(..) >> unused } else { (rng.u128(..) >> unused) as i128 };
             let draw = |rng: &mut Rng| if rng.u8(0..4) == 0 { 0 } else { any(rng) };
             for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Minloc | Op::Maxloc)) {
@@ -112,8 +113,8 @@ fn real_and_complex_kernels_match_scalar_code() {
             for op in [Op::Sum, Op::Prod, Op::Min, Op::Max] {
                 compare(rng, (op, basic), draw, |n| real(basic, n), |a, b| integer(op, a, b));
             }
-            let (draw, bytes) =
-                (|rng: &mut Rng| (draw(rng), draw(rng)), |(a, b)| [real(basic, a), real(basic, b)].concat());
+            let draw = |rng: &mut Rng| (draw(rng), draw(rng));
+            let bytes = |(a, b)| [real(basic, a), real(basic, b)].concat();
             compare(rng, (Op::Sum, complex), draw, bytes, |a, b| (a.0 + b.0, a.1 + b.1));
             compare(rng, (Op::Prod, complex), draw, bytes, |a, b| (a.0 * b.0 - a.1 * b.1, a.0 * b.1 + a.1 * b.0));
         }
@@ -160,7 +161,8 @@ impl UserOp for Subtract {
     unsafe fn apply(&self, input: *const u8, inout: *mut u8, count: usize) {
         let runs = self.0.cursor(0, count * self.0.size()).unwrap();
         for at in runs.flat_map(|(start, len)| (start..start + len as isize).step_by(4)) {
-            let (input, inout) = (input.wrapping_offset(at).cast::<u32>(), inout.wrapping_offset(at).cast::<u32>());
+            let input = input.wrapping_offset(at).cast::<u32>();
+            let inout = inout.wrapping_offset(at).cast::<u32>();
             assert!(input.is_aligned() && inout.is_aligned());
             // SAFETY: these are words of the items that the caller passes.
             unsafe { *inout = (*input).wrapping_sub(*inout) };
@@ -177,10 +179,21 @@ fn a_user_operation_sees_aligned_items_in_order() {
     for_seeds(30, |rng| {
         let datatype = rng.choice(&types).unwrap();
         let len = datatype.size() * rng.usize(0..2000);
-        let (left, right) = (noise(rng, len), noise(rng, len));
+        let left = noise(rng, len);
+        let right = noise(rng, len);
         let words = |bytes: &[u8]| bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect::<Vec<_>>();
         let expected = words(&left).into_iter().zip(words(&right)).flat_map(|(a, b)| a.wrapping_sub(b).to_le_bytes());
         let reducer = Reducer::user(Arc::new(Subtract(datatype.clone())), false, datatype);
         check(rng, &reducer, &left, &right, &expected.collect::<Vec<_>>());
     });
+}
+
+#[test]
+fn a_user_operation_is_not_given_operands_that_overlap_in_part() {
+    let int = Datatype::basic(Basic::Int);
+    let reducer = Reducer::user(Arc::new(Subtract(int.clone())), false, &int);
+    let memory = region([10u32, 20, 30].map(u32::to_ne_bytes).as_flattened());
+    let right = region([1u32, 2].map(u32::to_ne_bytes).as_flattened());
+    reducer.apply(memory.view().slice(0, 8), right.view(), memory.span().slice(4, 8));
+    assert_eq!(memory.view().to_vec(), [10u32, 9, 18].map(u32::to_ne_bytes).as_flattened());
 }

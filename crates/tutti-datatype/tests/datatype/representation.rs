@@ -25,7 +25,8 @@ fn external32_is_big_endian_with_its_own_sizes() {
         &2f32.to_be_bytes(),
         &[2, 1, 6, 5, 4, 3],
     ];
-    let (native, external) = (native.concat().repeat(2), external.concat().repeat(2));
+    let native = native.concat().repeat(2);
+    let external = external.concat().repeat(2);
 
     let mut packed = vec![0; 2 * datatype.external32_size()];
     datatype.pack_external32(&Buffer::within(&region(&native), 0, 2, &datatype).unwrap(), packed.as_mut_slice().into());
