@@ -28,7 +28,7 @@ fn subcommand(words: &[OsString]) -> Result<u8> {
     let argument = words.get(1).and_then(|word| word.to_str());
     match words.first().and_then(|word| word.to_str()) {
         Some("run") => tutti_launch::mpiexec(words[1..].into()),
-        Some("agent") => tutti_launch::agent(),
+        Some("agent") => tutti_launch::agent(argument == Some("--step")),
         Some("ps") => print(&inspect::list()),
         Some("stack") => print(&inspect::stack(argument)?),
         Some("info") if argument == Some("--markdown") => print(&info::markdown_table()),

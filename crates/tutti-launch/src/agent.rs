@@ -1,13 +1,16 @@
 //! The launcher on another host. Its parent is at the other end of its standard input and output.
 
-use std::io;
 use std::os::fd::AsFd;
 use std::time::Duration;
+use std::{env, io};
 
+use tutti_sys::CpuSet;
+
+use crate::environment::Environment;
 use crate::error::Result;
 use crate::installation::VERSION;
 use crate::node::{GREETING, HEARTBEAT, Node, Reader, Writer};
-use crate::protocol::{self, LeftoverTimes, Order, Report};
+use crate::protocol::{self, Host, LeftoverTimes, Order, Piece, Report};
 use crate::sys::guard::Arrival;
 use crate::sys::signals::INTERRUPTS;
 
@@ -15,8 +18,13 @@ use crate::sys::signals::INTERRUPTS;
 const FIRST_TIMEOUT: Duration = Duration::from_secs(60);
 /// Past this many unsent bytes, the ranks are slowed down.
 const MAX_QUEUED: usize = 1 << 20;
+/// Slurm sets them for each host of a job step.
+const DEVICE_VARIABLES: [&str; 4] =
+    ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"];
 
 struct Agent {
+    /// Slurm's name for this host, if the agent shares its streams with the others of a job step.
+    step_name: Option<String>,
     node: Node,
     orders: Reader,
     reports: Writer,
@@ -28,11 +36,14 @@ struct Agent {
 }
 
 /// Serves the parent until the launch ends, and gives the exit status.
-pub fn run() -> Result<u8> {
+pub fn run(is_in_step: bool) -> Result<u8> {
+    let step_name =
+        is_in_step.then(|| env::var("SLURMD_NODENAME")).transpose().map_err(|_| "srun has not started this")?;
     let node = Node::new()?;
     let orders = io::stdin().as_fd().try_clone_to_owned().map_err(|cause| cause.to_string())?;
     let reports = io::stdout().as_fd().try_clone_to_owned().map_err(|cause| cause.to_string())?;
     let mut agent = Agent {
+        step_name,
         node,
         orders: Reader::new(orders),
         reports: Writer::new(reports),
@@ -40,14 +51,15 @@ pub fn run() -> Result<u8> {
         last_heard: Duration::ZERO,
         next_heartbeat: HEARTBEAT,
     };
-    agent.reports.push(format!("\n{GREETING}{VERSION}\n").as_bytes());
+    agent.reports.push(b"\n");
+    agent.send(format!("{GREETING}{VERSION}\n").as_bytes());
     let mut has_said_finished = false;
     while agent.reports.flush() {
         if has_said_finished && agent.reports.queued() == 0 || !agent.step() {
             break;
         }
         if agent.node.has_finished() && !has_said_finished {
-            agent.reports.push(&protocol::encode(&Report::Finished));
+            agent.send(&protocol::encode(&Report::Finished));
             has_said_finished = true;
         }
     }
@@ -83,10 +95,34 @@ impl Agent {
             self.next_heartbeat = now + HEARTBEAT;
             self.node.reports.push_back(Report::Heartbeat);
         }
-        for report in self.node.reports.drain(..) {
-            self.reports.push(&protocol::encode(&report));
+        while let Some(report) = self.node.reports.pop_front() {
+            self.send(&protocol::encode(&report));
         }
         now - self.last_heard < self.timeout.unwrap_or(FIRST_TIMEOUT)
+    }
+
+    fn send(&mut self, line: &[u8]) {
+        match &self.step_name {
+            Some(name) => self.reports.push(&Piece::cut(name, line)),
+            None => self.reports.push(line),
+        }
+    }
+
+    /// Finds itself among the hosts of its job step.
+    fn join(&mut self, hosts: &[Host]) -> Option<()> {
+        let host = hosts.iter().find(|host| Some(&host.name) == self.step_name.as_ref())?;
+        let mut own_variables = Environment::default();
+        if let Some(cpus) = &host.head_cpus {
+            // Whoever has narrowed the CPUs of `mpiexec` has meant that for its ranks.
+            let own = CpuSet::own().unwrap_or_default();
+            let _ = CpuSet::from_iter(cpus.iter().copied().filter(|cpu| own.contains(*cpu))).bind();
+        } else if env::var_os("SLURM_STEP_GPUS").is_some() {
+            for (name, value) in DEVICE_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))) {
+                own_variables.set(name, value);
+            }
+        }
+        self.node.set_host(host.id, own_variables);
+        Some(())
     }
 
     /// Says whether more may come.
@@ -95,11 +131,14 @@ impl Agent {
         while let Some(line) = self.orders.line() {
             self.last_heard = self.node.now();
             let Some(order) = protocol::decode(&line) else { return false };
-            if let Order::Connect { host, remote, .. } = &order
-                && self.timeout.is_none()
-            {
-                self.node.set_host(*host);
-                self.timeout = Some(remote.timeout);
+            match &order {
+                Order::Connect { host, remote, .. } if self.timeout.is_none() => {
+                    self.node.set_host(*host, Environment::default());
+                    self.timeout = Some(remote.timeout);
+                }
+                Order::Join { hosts, timeout } if self.join(hosts).is_some() => self.timeout = Some(*timeout),
+                Order::Join { .. } => return false,
+                _ => {}
             }
             // Each node has a heartbeat of its own.
             if !matches!(order, Order::Heartbeat) {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use crate::error::Result;
+use crate::error::{self, Result};
 use crate::head;
 use crate::options;
 
@@ -28,7 +28,7 @@ pub fn print(text: &str) -> Result<u8> {
 /// Prints the error of a command, if it has one.
 pub fn exit_status(command: &str, result: Result<u8>) -> u8 {
     result.unwrap_or_else(|message| {
-        let _ = writeln!(io::stderr(), "{command}: {message}");
+        error::report(command, &message);
         1
     })
 }

@@ -11,10 +11,12 @@ pub struct Environment(Vec<(OsString, OsString)>);
 
 impl Environment {
     pub fn get(&self, name: &str) -> Option<OsString> {
-        match self.0.iter().rfind(|(changed, _)| changed == name) {
-            Some((_, value)) => Some(value.clone()),
-            None => env::var_os(name),
-        }
+        self.change(name).map(Into::into).or_else(|| env::var_os(name))
+    }
+
+    /// The value that it is changed to.
+    pub fn change(&self, name: &str) -> Option<&OsStr> {
+        self.0.iter().rfind(|(changed, _)| changed == name).map(|(_, value)| value.as_os_str())
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {

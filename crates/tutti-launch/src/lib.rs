@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `options` | Reads the command line. A new flag is a row in `options/flags.rs` |
 //! | `hosts` | Reads lists of hosts |
+//! | `placement` | Gives the ranks of a host their CPUs and GPUs |
 //! | `plan` | Turns those into a job, with no effects |
 //! | `protocol` | The orders and the reports |
 //! | `head` | Supervises the jobs, and explains how they end |
@@ -27,6 +28,8 @@ pub mod installation;
 mod limits;
 mod node;
 mod options;
+mod pattern;
+mod placement;
 mod plan;
 mod protocol;
 mod redirect;

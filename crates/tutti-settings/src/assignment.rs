@@ -9,7 +9,7 @@ use crate::table::{PARAMETERS, Parameter};
 pub const FLAG_PREFIX: &str = "TUTTI_MCA_";
 
 /// Of the variables that set parameters. Weakest first.
-const PREFIXES: [&str; 3] = ["OMPI_MCA_", "TUTTI_", FLAG_PREFIX];
+const PREFIXES: [&str; 4] = ["PRTE_MCA_", "OMPI_MCA_", "TUTTI_", FLAG_PREFIX];
 
 /// A value that somebody gave to a name.
 #[derive(Clone, Debug, PartialEq, Eq)]

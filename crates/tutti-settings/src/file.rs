@@ -8,6 +8,8 @@ use tutti_base::{Error, Result, error};
 use crate::assignment::{self, Assignment};
 use crate::text;
 
+const FLAGS: [&str; 4] = ["--mca", "-mca", "--prtemca", "-x"];
+
 /// What one parameter file says.
 pub fn read_file(path: &Path) -> Result<Vec<Assignment>> {
     parse(path, &text::read(path).map_err(|cause| unreadable(path, cause))?)
@@ -32,16 +34,37 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Vec<Assignment>> {
     let mut assignments = Vec::new();
     for (number, line) in text::lines(text) {
         let origin = format!("{}, line {number}", path.display());
-        let (name, value) = split(line).ok_or_else(|| error!(Arg, "{origin}: {line:.80?} is not `name = value`"))?;
-        assignments.push(Assignment::new(name, value, origin));
+        for part in flags(line) {
+            let malformed = || error!(Arg, "{origin}: {line:.80?} is not `name = value`");
+            let (name, value) = split(part).ok_or_else(malformed)?;
+            assignments.push(Assignment::new(name, value, &origin));
+        }
     }
     Ok(assignments)
 }
 
-/// Splits `name = value` or `--mca name value`.
+/// A line of flags, as Open MPI's `--tune` reads it, may have several.
+fn flags(line: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut is_quoted = false;
+    for (place, letter) in line.char_indices().filter(|_| line.starts_with('-')) {
+        is_quoted ^= letter == '"';
+        let is_flag = || line[place..].split_whitespace().next().is_some_and(|word| FLAGS.contains(&word));
+        if letter == '-' && !is_quoted && line[..place].ends_with(char::is_whitespace) && is_flag() {
+            parts.push(&line[start..place]);
+            start = place;
+        }
+    }
+    parts.push(&line[start..]);
+    parts
+}
+
+/// Splits `name = value`, `--mca name value` or `-x VARIABLE`.
 fn split(line: &str) -> Option<(&str, &str)> {
     let (name, value) = match line.split_once(char::is_whitespace) {
-        Some(("--mca" | "-mca", rest)) => rest.trim_start().split_once(char::is_whitespace)?,
+        Some(("-x", variable)) => ("mca_base_env_list", variable),
+        Some((flag, rest)) if FLAGS.contains(&flag) => rest.trim_start().split_once(char::is_whitespace)?,
         _ => line.split_once('=')?,
     };
     let name = name.trim();

@@ -21,13 +21,18 @@ pub trait Kind<T> {
 /// Yes or no, in Open MPI's spellings.
 pub struct Flag;
 
+/// Reads yes or no, in Open MPI's spellings.
+pub fn parse_truth(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "t" | "yes" | "y" | "on" | "enabled" => Some(true),
+        "false" | "f" | "no" | "n" | "off" | "disabled" => Some(false),
+        number => number.parse::<i64>().ok().map(|number| number != 0),
+    }
+}
+
 impl Kind<bool> for Flag {
     fn parse(&self, text: &str) -> Option<bool> {
-        match text.to_ascii_lowercase().as_str() {
-            "true" | "t" | "yes" | "y" | "on" | "enabled" => Some(true),
-            "false" | "f" | "no" | "n" | "off" | "disabled" => Some(false),
-            number => number.parse::<i64>().ok().map(|number| number != 0),
-        }
+        parse_truth(text)
     }
 
     fn show(&self, value: &bool) -> String {

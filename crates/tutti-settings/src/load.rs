@@ -10,13 +10,19 @@ use crate::file::read_optional_file;
 use crate::table::Settings;
 
 const SITE_FILE: &str = "/etc/tutti/params.conf";
+/// In the folder of the installation. Weakest first.
+const INSTALLATION_FILES: [&str; 2] = ["etc/openmpi-mca-params.conf", "etc/tutti/params.conf"];
+/// `mpiexec` sets it, and has then passed on what its installation's files say.
+const RANK_VARIABLE: &str = "TUTTI_TICKET";
 /// In the home folder. Weakest first.
 const USER_FILES: [&str; 2] = [".openmpi/mca-params.conf", ".tutti/params.conf"];
 
 impl Settings {
     /// The settings of this process, from its environment and the parameter files.
     pub fn load() -> Result<Settings> {
-        Settings::with(&assignments()?)
+        let code = if env::var_os(RANK_VARIABLE).is_some() { None } else { tutti_sys::own_path() };
+        let prefix = code.as_ref().and_then(|path| path.ancestors().nth(2));
+        Settings::with(&assignments(prefix.filter(|prefix| prefix.join("bin/tutti").exists()))?)
     }
 
     /// The defaults, changed by each assignment in turn. Names that mean nothing here are passed over.
@@ -37,9 +43,15 @@ impl Settings {
     }
 }
 
-/// All that the parameter files and the environment say, weakest first.
-pub fn assignments() -> Result<Vec<Assignment>> {
-    let mut found = read_optional_file(Path::new(SITE_FILE))?;
+/// All that the parameter files and the environment say, weakest first. `prefix` is the folder of the installation.
+pub fn assignments(prefix: Option<&Path>) -> Result<Vec<Assignment>> {
+    let mut found = Vec::new();
+    if let Some(prefix) = prefix {
+        for file in INSTALLATION_FILES {
+            found.extend(read_optional_file(&prefix.join(file))?);
+        }
+    }
+    found.extend(read_optional_file(Path::new(SITE_FILE))?);
     if let Some(home) = env::var_os("HOME") {
         for file in USER_FILES {
             found.extend(read_optional_file(&Path::new(&home).join(file))?);
@@ -71,6 +83,13 @@ mod tests {
         assert_eq!(settings(messy.as_bytes()).unwrap(), clean);
         assert_eq!(settings(messy.replace('\n', "").as_bytes()).unwrap(), clean);
         assert_eq!(settings(&messy.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), clean);
+    }
+
+    #[test]
+    fn a_line_of_flags_may_have_several() {
+        let found = parse(Path::new("f"), "--mca pml ob1 -x A=1 -mca plm_ssh_args \"-p 23 -x\" -x B").unwrap();
+        let pairs: Vec<String> = found.iter().map(|found| format!("{}:{}", found.name, found.value)).collect();
+        assert_eq!(pairs, ["pml:ob1", "mca_base_env_list:A=1", "plm_ssh_args:-p 23 -x", "mca_base_env_list:B"]);
     }
 
     #[test]

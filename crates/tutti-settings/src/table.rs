@@ -65,8 +65,12 @@ parameters! {
     mpi_spin_time: u64 = Integer(0..=60_000_000), "50";
     /// Whether a waiting rank gives up its core at once, and never spins.
     mpi_yield_when_idle: bool = Flag, "false";
-    /// The command that starts a process on another host.
+    /// The command that starts a process on another host. Of several with colons between them, the first that exists.
     plm_ssh_agent: String = "a command and its flags", "ssh", "plm_rsh_agent", "orte_rsh_agent";
+    /// More arguments for that command.
+    plm_ssh_args: String = "words, quoted as in a shell", "", "plm_rsh_args";
+    /// More arguments for `srun`.
+    plm_slurm_args: String = "words, quoted as in a shell", "";
     /// How many agents the launcher, and then each agent, starts.
     plm_fanout: usize = Integer(1..=4096), "32", "routed_radix";
     /// After how many seconds of silence a host counts as lost.

@@ -2,11 +2,14 @@
 
 use std::env;
 use std::io::Write;
-use std::os::fd::OwnedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::{Duration, Instant};
 
+use rustix::fs::{FileType, fstat};
 use rustix::process::{PTracer, set_ptracer};
+use rustix::stdio::{stderr, stdout};
 use tutti_base::{JobId, Result, error};
 
 use super::pmi1::Pmi1;
@@ -19,6 +22,8 @@ use crate::{cpus, inherited, sys};
 
 /// Under it, each rank proposes a number for the job, and a memory file for its host.
 const KEY: &str = "tutti-host";
+/// For so long, a rank that aborts waits for the launcher to read its output.
+const LAST_WORDS_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) struct Foreign {
     store: Box<dyn Store>,
@@ -48,7 +53,7 @@ impl Foreign {
             // The others wait for this rank, and the launcher may kill it before its caller has said why.
             let report = format!("tutti: rank {} cannot join the job: {}\n", place.rank, error.message());
             let _ = std::io::stderr().write_all(report.as_bytes());
-            store.abort(1);
+            abort(&*store, 1);
         })?;
         let local_size = place.map.local_size(place.map.node_of(place.rank));
         if local_size > 1 {
@@ -100,7 +105,7 @@ impl Foreign {
     }
 
     pub fn abort(&self, status: u8) {
-        self.store.abort(status);
+        abort(&*self.store, status);
     }
 
     /// Silence tells the launcher of a missing finalize.
@@ -109,6 +114,19 @@ impl Foreign {
             self.store.finalize();
         }
     }
+}
+
+/// Hydra drops what it has not yet read of a rank's output, and that has the reason.
+fn abort(store: &dyn Store, status: u8) {
+    let is_unread = |stream: BorrowedFd| {
+        fstat(stream).is_ok_and(|file| FileType::from_raw_mode(file.st_mode) == FileType::Fifo)
+            && rustix::io::ioctl_fionread(stream).is_ok_and(|bytes| bytes > 0)
+    };
+    let began = Instant::now();
+    while (is_unread(stdout()) || is_unread(stderr())) && began.elapsed() < LAST_WORDS_TIME {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    store.abort(status);
 }
 
 /// Gives the job's number, which is that of rank 0, and the host's shared memory.

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use crate::protocol::{Frame, RankId};
 
+/// The status after `--timeout`, as with the command `timeout`.
+pub const TIMED_OUT: u8 = 124;
 /// A process that SIGKILL has not ended after so long is stuck in the kernel.
 const LAST_WAIT: Duration = Duration::from_secs(5);
 

@@ -1,8 +1,10 @@
 //! The life of a launch: set it up, supervise it, and say how it has ended.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
@@ -10,19 +12,20 @@ use rustix::event::{PollFd, PollFlags};
 use tutti_boot::Stopwatch;
 use tutti_settings::{Assignment, Settings};
 
+use super::agents::{Agents, agent_program};
 use super::folding::describe_findings;
 use super::input::Input;
 use super::jobs::Jobs;
 use super::state::Head;
 use super::terminal::Terminal;
-use crate::error::Result;
-use crate::hosts::{self, Slots, slurm};
-use crate::inspect;
+use crate::error::{self, Result};
+use crate::hosts::batch;
 use crate::node::Node;
-use crate::options::Options;
-use crate::plan::{HostTable, Planner};
-use crate::protocol::{LeftoverTimes, Order, Report, Starter};
+use crate::options::{self, Options};
+use crate::plan::{Planner, Site};
+use crate::protocol::{LeftoverTimes, Order, Report};
 use crate::redirect::Method;
+use crate::{inspect, installation};
 
 /// How often the head looks at its timers while any is running.
 const TICK: Duration = Duration::from_millis(100);
@@ -34,7 +37,10 @@ const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
 /// Runs a launch to its end, and gives the exit status. The caller's process becomes its guard, so this returns in
 /// another, unless the options are refused.
 pub fn run(options: Options) -> Result<u8> {
-    let mut head = Head::start(options)?;
+    let mut head = match Head::start(options)? {
+        ControlFlow::Continue(head) => head,
+        ControlFlow::Break(status) => return Ok(status),
+    };
     let inspectors = inspect::listen();
     while !head.jobs.ranks.is_empty() && !head.ending.has_given_up(head.now()) {
         head.step(inspectors.as_ref());
@@ -46,62 +52,61 @@ pub fn run(options: Options) -> Result<u8> {
     Ok(head.conclude())
 }
 
-/// All the parameters that have been set, weakest first.
-fn assignments(options: &Options) -> Result<Vec<Assignment>> {
-    let mut assignments = tutti_settings::assignments().map_err(|error| error.message().to_owned())?;
+/// All the parameters that have been set, weakest first. Those that stand for flags are applied to the options.
+fn assignments(options: &mut Options, prefix: &Path) -> Result<Vec<Assignment>> {
+    let mut assignments = tutti_settings::assignments(Some(prefix)).map_err(|error| error.message().to_owned())?;
     let passed = options.variables.changes().filter_map(|(name, value)| Assignment::of_variable(name, value));
     assignments.extend(passed);
     assignments.extend(options.assignments.clone());
-    Ok(assignments)
-}
-
-fn starter(settings: &Settings, is_in_allocation: bool) -> Starter {
-    let mut words = settings.plm_ssh_agent.split_whitespace().map(String::from);
-    match words.next() {
-        Some(command) if !is_in_allocation => Starter::Shell { command, flags: words.collect() },
-        _ => Starter::Slurm,
-    }
+    let defaults = options::apply_defaults(options, &assignments)?;
+    Ok([defaults, assignments].concat())
 }
 
 impl Head {
-    fn start(options: Options) -> Result<Head> {
-        let assignments = assignments(&options)?;
+    /// If the launch ends before it has a job, this gives the exit status, and has said why.
+    fn start(mut options: Options) -> Result<ControlFlow<u8, Head>> {
+        let assignments = assignments(&mut options, &installation::prefix())?;
         let settings = Settings::with(&assignments).map_err(|error| error.message().to_owned())?;
-        let mut terminal = Terminal::default();
-        for warning in assignments.iter().filter_map(Assignment::warning) {
-            terminal.say(&format!("warning: {warning}"));
+        for warning in assignments.iter().filter_map(Assignment::warning).chain(options.warnings.clone()) {
+            error::report("mpiexec", &format!("warning: {warning}"));
         }
-        let allocation = if options.avoids_slurm { None } else { slurm::allocation()? };
-        let starter = starter(&settings, allocation.is_some());
-        let default_slots = match (&options.programs[0].hosts[..], allocation) {
-            ([], Some(allocation)) => allocation,
-            ([], None) => vec![Slots { name: hosts::own_name(), count: hosts::usable_cpus() }],
-            (listed, _) => listed.into(),
-        };
-        let input = Input::new();
-        let node = Node::new()?;
-        let mut planner = Planner {
-            hosts: HostTable::new(hosts::own_name()),
-            default_slots,
-            assignments,
-            signals: node.inherited_signals(),
+        let allocation = if options.ignores_allocation { None } else { batch::allocation()? };
+        // A program that starts its own ranks has no agent to run on other hosts.
+        let allocation = allocation.filter(|_| agent_program().exists());
+        let mut agents = Agents::new(&options, allocation.as_ref());
+        let site = Site {
+            own_step_name: agents.own_step_name(&options, allocation.as_ref()),
+            allocation: allocation.map(|allocation| allocation.hosts).unwrap_or_default(),
             redirect: Method::from_setting(settings.plm_redirect),
         };
+        let input = Input::new();
+        let mut node = Node::new()?;
+        let mut planner = Planner::new(&options, site, assignments, node.inherited_signals())?;
+        if let Err((status, problem)) = agents.measure(&mut node, &mut planner, &options, &settings) {
+            error::report("mpiexec", &problem);
+            return Ok(ControlFlow::Break(status));
+        }
+        if options.shows.allocation {
+            error::report("mpiexec", &planner.describe_allocation(&options)?);
+        }
         let mut job = planner.plan(&options)?;
         job.forwards_input |= input.is_in_background();
         let mut head = Head {
             options,
             settings,
             planner,
-            starter,
-            connected_hosts: 1,
+            agents,
             node,
-            terminal,
+            terminal: Terminal::default(),
+            files: Default::default(),
             input,
             jobs: Jobs::new(&job),
             clock: Stopwatch::start(),
             began: Instant::now(),
             names: HashMap::new(),
+            watched: Default::default(),
+            exit_codes: Default::default(),
+            has_warned_of_threads: false,
             search: Default::default(),
             survey: None,
             findings: Vec::new(),
@@ -111,9 +116,9 @@ impl Head {
             ending: Default::default(),
             is_finishing: false,
         };
-        head.launch(job, None);
+        head.launch(job, None)?;
         head.react();
-        Ok(head)
+        Ok(ControlFlow::Continue(head))
     }
 
     /// Waits for something to happen, and sees to it.
@@ -176,7 +181,23 @@ impl Head {
     fn handle_report(&mut self, report: Report) {
         match report {
             Report::Started { host, job, problem } => self.started(host, job, problem),
-            Report::Output { rank, stream, bytes } => self.terminal.push(rank, stream, bytes),
+            Report::Placed { host, text } => {
+                self.terminal.say(&format!("host {} {text}", self.planner.hosts.name(host)))
+            }
+            Report::Squeezed(text) => {
+                if !std::mem::replace(&mut self.has_warned_of_threads, true) {
+                    self.terminal.say(&format!("warning: {text}"));
+                }
+            }
+            Report::Output { rank, stream, bytes } => {
+                if !self.files.write(rank, stream, &bytes) || self.options.output.copies {
+                    self.terminal.push(rank, stream, bytes);
+                }
+            }
+            Report::Lookup(rank) => {
+                self.watched.insert(rank);
+                self.announce_address(rank);
+            }
             Report::Request { rank, line, frames } => self.handle_request(rank, &line, frames),
             Report::Exited { rank, status } => self.exited(rank, ExitStatus::from_raw(status)),
             Report::Surveyed(answers) => {
@@ -188,7 +209,7 @@ impl Head {
             Report::Interrupted(signal) => self.interrupt(signal),
             Report::Warning(text) => self.terminal.say(&format!("warning: {text}")),
             Report::Lost { hosts, problem } => self.lost(&hosts, problem),
-            Report::Finished | Report::Heartbeat => {}
+            Report::Measured { .. } | Report::Finished | Report::Heartbeat => {}
         }
     }
 
@@ -218,6 +239,14 @@ impl Head {
                 self.terminal.say(&problem);
                 status = status.max(1);
             }
+        }
+        for (host, codes) in &self.exit_codes {
+            let codes = Vec::from_iter(codes.values().map(i32::to_string)).join(",");
+            self.terminal.say(&format!("exit codes on host {}: {codes}", self.planner.hosts.name(*host)));
+        }
+        if let Some(problem) = &self.files.failure {
+            self.terminal.say(problem);
+            status = status.max(1);
         }
         drop(self.node);
         self.terminal.drain(status)

@@ -44,6 +44,10 @@ impl Head {
     pub(super) fn exited(&mut self, id: RankId, status: ExitStatus) {
         self.terminal.rank_has_ended(id);
         let Some(rank) = self.jobs.ranks.remove(&id) else { return };
+        if self.options.shows.exit_codes {
+            let code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0));
+            self.exit_codes.entry(rank.host).or_default().insert(id, code);
+        }
         if let Some(cause) = &mut self.ending.cause {
             if is_same_place(&rank.crash, &cause.frames) {
                 cause.alike.push(id);
@@ -57,7 +61,12 @@ impl Head {
             self.jobs.state(id.job).absentee = Some((id, rank.host));
             self.check_attendance(id.job);
         }
+        self.announce_address(id);
         self.jobs.forget_if_ended(id.job);
+        if id.job != self.jobs.first && self.jobs.ranks_of(id.job).next().is_none() {
+            self.watched.retain(|rank| rank.job != id.job);
+            self.node.obey(Order::ForgetAddresses(id.job));
+        }
     }
 
     fn rank_failed(&mut self, id: RankId, rank: RankState, cause: Cause) {

@@ -1,9 +1,11 @@
 //! `mpiexec` itself, which decides everything. Nodes only carry out its orders and report.
 
+mod agents;
 mod deadlock;
 mod ending;
 mod event_loop;
 mod failures;
+mod files;
 mod folding;
 mod input;
 mod jobs;

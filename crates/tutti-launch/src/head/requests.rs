@@ -41,7 +41,10 @@ impl Head {
                 self.jobs.state(id.job).has_called_init = true;
                 self.check_attendance(id.job);
             }
-            "store" => rank.address = line.text("value").filter(|address| !address.is_empty()).map(String::from),
+            "store" => {
+                rank.address = line.text("value").filter(|address| !address.is_empty()).map(String::from);
+                self.announce_address(id);
+            }
             "connected" => {
                 let jobs = line.text("jobs").unwrap_or_default().split(',');
                 rank.connections = jobs.filter_map(|job| job.parse().ok()).collect();
@@ -57,9 +60,7 @@ impl Head {
                     frames,
                 });
                 self.search.has_news = true;
-                return Some(format!("round={} releases={}", self.search.round, self.search.releases));
             }
-            "fetch" => return Some(self.address_of(line.number("rank").map(|rank| RankId { rank, ..id }))),
             "crash" => {
                 rank.crash = frames;
                 return Some(SUCCESS.into());
@@ -85,14 +86,18 @@ impl Head {
         }
     }
 
-    /// Success with no value means that the rank has not published its address yet.
-    fn address_of(&self, id: Option<RankId>) -> String {
-        match id.and_then(|id| self.jobs.ranks.get(&id)) {
+    /// Tells the nodes that have asked. Success with no value means that the rank has not published its address yet.
+    pub(super) fn announce_address(&mut self, id: RankId) {
+        if !self.watched.contains(&id) {
+            return;
+        }
+        let reply = match self.jobs.ranks.get(&id) {
             Some(rank) => rank.address.as_ref().map_or(SUCCESS.into(), |address| format!("value={address}")),
             // The news of a dead peer would only draw a second error.
             None if self.ending.has_begun() => SUCCESS.into(),
             None => FAILURE.into(),
-        }
+        };
+        self.node.obey(Order::Address { rank: id, reply });
     }
 
     fn serve_name(&mut self, line: &Line) -> String {
@@ -114,11 +119,11 @@ impl Head {
         let words = words.split(|byte| *byte == 0).map(|word| OsStr::from_bytes(word).into());
         let mut options = options::parse(words.collect())?;
         options.variables = self.options.variables.then(&options.variables);
-        options.label = self.options.label.clone();
+        options.output = self.options.output.clone();
+        options.shows = self.options.shows;
         options.universe_size = self.options.universe_size;
         let job = self.planner.plan(&options)?;
-        self.launch(job, Some(spawner));
-        Ok(())
+        self.launch(job, Some(spawner))
     }
 
     /// A host has started its ranks of a job, or has a `problem`.
@@ -126,6 +131,9 @@ impl Head {
         let Some(state) = self.jobs.states.get_mut(&job) else { return };
         state.starting.remove(&host);
         let Some(problem) = problem else {
+            if self.options.is_dry_run {
+                return self.jobs.ranks.retain(|_, rank| rank.host != host);
+            }
             if let Some(spawner) = state.spawner.take_if(|_| state.starting.is_empty()) {
                 self.reply(spawner, SUCCESS.into());
             }

@@ -1,35 +1,36 @@
 //! All that the head keeps. The other modules of the head each give it one part of its behaviour.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use tutti_boot::Stopwatch;
 use tutti_settings::Settings;
 
+use super::agents::Agents;
 use super::deadlock::Search;
 use super::ending::{Cause, Ending};
+use super::files::OutputFiles;
 use super::folding::Finding;
 use super::input::Input;
 use super::jobs::Jobs;
 use super::profile::Profile;
 use super::terminal::Terminal;
-use crate::installation;
+use crate::error::Result;
 use crate::node::Node;
 use crate::options::Options;
 use crate::plan::Planner;
-use crate::protocol::{HEAD_HOST, Job, Order, ProcessState, RankId, Remote, Starter};
+use crate::protocol::{HostId, Job, Order, ProcessState, RankId};
 use crate::sys::signals::SignalSet;
 
 pub struct Head {
     pub options: Options,
     pub settings: Settings,
     pub planner: Planner,
-    pub starter: Starter,
-    /// The hosts up to this number have an agent.
-    pub connected_hosts: usize,
+    pub agents: Agents,
     pub node: Node,
     pub terminal: Terminal,
+    pub files: OutputFiles,
     pub input: Input,
     pub jobs: Jobs,
     /// The job's clock, which stands still while the job is suspended.
@@ -37,6 +38,11 @@ pub struct Head {
     pub began: Instant,
     /// The ports that have been published, by name.
     pub names: HashMap<String, String>,
+    /// The ranks whose addresses have been asked for.
+    pub watched: HashSet<RankId>,
+    /// Of the ranks on each host, if they are to be shown.
+    pub exit_codes: BTreeMap<HostId, BTreeMap<RankId, i32>>,
+    pub has_warned_of_threads: bool,
     pub search: Search,
     pub survey: Option<Survey>,
     pub findings: Vec<Finding>,
@@ -91,26 +97,23 @@ impl Head {
     }
 
     /// Starts a job that the planner has made, and the agents that it needs.
-    pub fn launch(&mut self, job: Job, spawner: Option<RankId>) {
-        let below = self.planner.hosts.since(self.connected_hosts);
-        self.connected_hosts += below.len();
-        if !below.is_empty() {
-            let remote = Remote {
-                starter: self.starter.clone(),
-                program: installation::prefix().join("bin/tutti").display().to_string(),
-                fanout: match self.starter {
-                    Starter::Shell { .. } => self.settings.plm_fanout,
-                    Starter::Slurm => usize::MAX,
-                },
-                timeout: Duration::from_secs(self.settings.plm_host_timeout),
-            };
-            self.node.obey(Order::Connect { host: HEAD_HOST, remote, below });
+    pub fn launch(&mut self, job: Job, spawner: Option<RankId>) -> Result {
+        self.files.create(&self.options.output, &job, &self.planner.hosts)?;
+        self.agents.connect(&mut self.node, &self.planner.hosts, &self.options, &self.settings)?;
+        if self.search.round > 0 {
+            self.announce_search();
         }
         self.jobs.add(&job, spawner);
         if let Some(rank) = job.reader.filter(|_| job.forwards_input) {
             self.input.host = Some(self.jobs.ranks[&RankId { job: job.id, rank }].host);
         }
         self.node.obey(Order::Start(job));
+        Ok(())
+    }
+
+    /// The nodes answer ranks that report a wait, so they must know what to say.
+    pub fn announce_search(&mut self) {
+        self.node.obey(Order::Search { round: self.search.round, releases: self.search.releases });
     }
 
     /// Ends the launch at once.

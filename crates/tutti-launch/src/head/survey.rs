@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
+use super::ending::TIMED_OUT;
 use super::folding::describe_ranks;
 use super::state::{Head, Survey};
 use crate::inspect::{self, Answer};
@@ -11,8 +12,6 @@ use crate::protocol::{HostId, Order};
 
 /// For so long, the hosts' answers are waited for.
 const SURVEY_TIME: Duration = Duration::from_secs(2);
-/// The status after `--timeout`, as with the command `timeout`.
-const TIMED_OUT: u8 = 124;
 
 impl Head {
     /// Starts one, or joins the one that is under way.
@@ -64,9 +63,15 @@ impl Head {
             return;
         }
         let waits = self.jobs.ranks.iter().map(|(id, rank)| (*id, rank.wait.as_ref()));
-        let Some(deadlock) = self.search.look(self.node.now(), waits) else { return };
+        let round = self.search.round;
+        let found = self.search.look(self.node.now(), waits);
+        if self.search.round != round {
+            self.announce_search();
+        }
+        let Some(deadlock) = found else { return };
         if self.settings.mpi_check && deadlock.is_new {
-            return self.search.release_sends();
+            self.search.release_sends();
+            return self.announce_search();
         }
         let table = describe_ranks(&self.jobs, &self.planner.hosts, &BTreeMap::new());
         let report = format!("deadlock: no rank can ever go on\n{table}");

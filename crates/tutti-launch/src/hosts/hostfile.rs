@@ -4,7 +4,8 @@ use std::path::Path;
 
 use tutti_settings::text;
 
-use super::slots::{BadEntry, Slots, parse_count, parse_entry};
+use super::shape::Count;
+use super::slots::{BadEntry, Slots, is_name, parse_count, parse_entry};
 use crate::error::Result;
 use crate::limits::MAX_HOSTS;
 
@@ -29,15 +30,20 @@ fn parse(text: &str) -> Result<Vec<Slots>> {
 fn parse_line(line: &str) -> std::result::Result<Slots, BadEntry> {
     let line = line.split('=').map(str::trim).collect::<Vec<_>>().join("=");
     let mut words = line.split_whitespace();
-    let (name, mut count) = parse_entry(words.next().unwrap_or_default())?;
+    let mut slots = parse_entry(words.next().unwrap_or_default())?;
     for word in words {
-        match word.split_once('=') {
-            Some(("slots" | "cpu" | "count", text)) => count = Some(parse_count(text)?),
-            Some(("max_slots" | "max-slots", text)) => count = count.or(Some(parse_count(text)?)),
-            _ => return Err(BadEntry::Malformed),
+        let (key, value) = word.split_once('=').ok_or(BadEntry::Malformed)?;
+        match &*key.to_ascii_lowercase().replace('-', "_") {
+            "slots" | "cpu" | "count" => slots.count = Some(Count::Fixed(parse_count(value)?)),
+            "max_slots" | "slots_max" | "max_cpu" | "max_count" => slots.limit = Some(parse_count(value)?),
+            "port" => slots.port = Some(value.parse().map_err(|_| BadEntry::Malformed)?),
+            "user" | "username" | "user_name" if is_name(value) => slots.name = format!("{value}@{}", slots.name),
+            "user" | "username" | "user_name" | "" => return Err(BadEntry::Malformed),
+            _ => return Err(BadEntry::Unsupported(key.into())),
         }
     }
-    Ok(Slots { name, count: count.unwrap_or(1) })
+    slots.count = slots.count.or(slots.limit.map(Count::Fixed));
+    Ok(slots)
 }
 
 #[cfg(test)]
@@ -47,12 +53,14 @@ mod tests {
 
     #[test]
     fn a_hostfile_means_the_same_however_it_was_saved() {
-        let clean = parse_list("a:2,b:3,c").unwrap();
-        let messy = "\u{feff}# mine\r\n\r\n\ta\tslots = 2 max_slots=8 # fast\r\nb:3\r\n  c";
+        let mut clean = parse_list("a:2,me@b:3,c").unwrap();
+        clean[0].limit = Some(8);
+        clean[1].port = Some(23);
+        let messy = "\u{feff}# mine\r\n\r\n\ta\tslots = 2 max_slots=8 # fast\r\nb:3 port=23 user=me\r\n  c";
         let utf16: Vec<u8> = messy.encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(parse(&text::decode(messy.as_bytes())), Ok(clean.clone()));
         assert_eq!(parse(&text::decode(&utf16)), Ok(clean));
-        for bad in ["a slots=0", "a slots", "-oProxyCommand=x", "a:two", "a;b", "a slots=1048577"] {
+        for bad in ["a slots=0", "a slots", "-oProxyCommand=x", "a:two", "a;b", "a ifhn=b", "a slots=1048577"] {
             assert!(parse(&format!("ok\n{bad}")).unwrap_err().starts_with(&format!(", line 2: {bad:?}")));
         }
     }
@@ -64,7 +72,8 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let text: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             for host in [parse(&text), parse_list(&text)].into_iter().flatten().flatten() {
-                assert!(host.count > 0 && !host.name.starts_with('-') && !host.name.contains(['$', ' ']), "{seed}");
+                assert!(host.count != Some(Count::Fixed(0)), "{seed}");
+                assert!(!host.name.starts_with('-') && !host.name.contains(['$', ' ']), "{seed}");
             }
         }
     }

@@ -1,10 +1,12 @@
 //! This host: its CPUs, and the names that stand for it.
 
 use std::cell::OnceCell;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::sync::LazyLock;
 
-use super::slots::Slots;
+const LOOPBACK_NAMES: [&str; 2] = ["localhost", "localhost.localdomain"];
+/// Debian gives the second to the host's own name.
+const LOOPBACK_ADDRESSES: [Ipv4Addr; 2] = [Ipv4Addr::LOCALHOST, Ipv4Addr::new(127, 0, 1, 1)];
 
 pub fn own_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into()
@@ -18,31 +20,40 @@ pub fn usable_cpus() -> u32 {
 
 pub struct LocalNames {
     own: String,
+    /// Slurm may call it something else.
+    slurms: Option<String>,
     /// They are looked up on first need.
     addresses: OnceCell<Vec<Ipv4Addr>>,
 }
 
 impl LocalNames {
     pub fn find() -> LocalNames {
-        LocalNames { own: own_name(), addresses: OnceCell::new() }
+        LocalNames { own: own_name(), slurms: std::env::var("SLURMD_NODENAME").ok(), addresses: OnceCell::new() }
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        let shortens = |long: &str, short: &str| long.split('.').next() == Some(short);
-        name == "localhost"
-            || name == self.own
-            || shortens(&self.own, name)
-            || shortens(name, &self.own)
-            || name.parse().is_ok_and(|address| self.addresses().contains(&address))
+        let name = name.trim_end_matches('.').to_ascii_lowercase();
+        if let Ok(address) = name.parse() {
+            return self.has_address(address);
+        }
+        let short = |name: &str| name.split('.').next().unwrap_or_default().to_ascii_lowercase();
+        let is_own_name = name.eq_ignore_ascii_case(&self.own) || name == short(&self.own);
+        let is_slurms_name = self.slurms.as_ref().is_some_and(|slurms| name.eq_ignore_ascii_case(slurms));
+        if is_own_name || is_slurms_name || LOOPBACK_NAMES.contains(&&*name) {
+            return true;
+        }
+        // The same first word in another domain may be another host, which only a resolver can tell.
+        let is_own = |found: SocketAddr| matches!(found, SocketAddr::V4(found) if self.has_address(*found.ip()));
+        short(&name) == short(&self.own) && (name, 0).to_socket_addrs().is_ok_and(|mut found| found.any(is_own))
     }
 
-    /// The same list, with one name for this host.
-    pub fn unify(&self, listed: &[Slots]) -> Vec<Slots> {
-        let unify = |slots: &Slots| {
-            let name = if self.contains(&slots.name) { &self.own } else { &slots.name };
-            Slots { name: name.clone(), count: slots.count }
-        };
-        listed.iter().map(unify).collect()
+    /// The one name that stands for this host, or else `name` itself.
+    pub fn unify(&self, name: String) -> String {
+        if self.contains(&name) { self.own.clone() } else { name }
+    }
+
+    fn has_address(&self, address: Ipv4Addr) -> bool {
+        LOOPBACK_ADDRESSES.contains(&address) || self.addresses().contains(&address)
     }
 
     fn addresses(&self) -> &[Ipv4Addr] {

@@ -1,9 +1,12 @@
-//! Lists of hosts: from a flag, a hostfile or Slurm.
+//! Lists of hosts: from a flag, a hostfile or a batch system.
 
+pub mod batch;
 pub mod hostfile;
 mod local;
+mod shape;
 mod slots;
-pub mod slurm;
+mod slurm;
 
 pub use local::{LocalNames, own_name, usable_cpus};
-pub use slots::{Slots, parse_list};
+pub use shape::{Count, Shape};
+pub use slots::{HostList, Slots, is_name, merge, parse_list};

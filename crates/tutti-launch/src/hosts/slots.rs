@@ -1,19 +1,67 @@
-//! One entry of a list of hosts.
+//! The entries of a list of hosts.
 
+use std::collections::HashMap;
+
+use super::shape::Count;
 use crate::error::Result;
 use crate::limits::MAX_SLOTS;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HostList {
+    pub entries: Vec<Slots>,
+    /// Whether a host that comes again adds to its first entry, as in Open MPI. In Hydra it takes another turn.
+    pub merges: bool,
+}
 
 /// A host, and how many ranks it takes before the next one's turn.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slots {
     pub name: String,
-    pub count: u32,
+    /// `None` for a bare name.
+    pub count: Option<Count>,
+    /// It takes no more ranks, even if the job is oversubscribed.
+    pub limit: Option<u32>,
+    /// Where its `sshd` listens.
+    pub port: Option<u16>,
+}
+
+impl Slots {
+    pub fn new(name: impl Into<String>, count: Option<u32>) -> Slots {
+        Slots { name: name.into(), count: count.map(Count::Fixed), limit: None, port: None }
+    }
+
+    /// With one slot, if the name is bare.
+    pub fn or_one(self) -> Slots {
+        Slots { count: self.count.or(Some(Count::Fixed(1))), ..self }
+    }
+}
+
+/// One entry for each host. A bare name that comes again has a slot for each time.
+pub fn merge(entries: Vec<Slots>) -> Vec<Slots> {
+    let mut merged: Vec<Slots> = Vec::new();
+    let mut places = HashMap::new();
+    for entry in entries {
+        let place = *places.entry(entry.name.clone()).or_insert(merged.len());
+        let Some(first) = merged.get_mut(place) else {
+            merged.push(entry);
+            continue;
+        };
+        first.count = Some(match [first.count, entry.count].map(|count| count.unwrap_or(Count::Fixed(1))) {
+            [Count::Fixed(ours), Count::Fixed(theirs)] => Count::Fixed(ours.saturating_add(theirs)),
+            [Count::Fixed(_), other] | [other, _] => other,
+        });
+        first.limit = first.limit.zip(entry.limit).map(|(ours, theirs)| ours.saturating_add(theirs));
+        first.port = first.port.or(entry.port);
+    }
+    merged
 }
 
 /// Why an entry is refused.
 pub enum BadEntry {
     Malformed,
     TooManySlots,
+    /// It has `KEY=VALUE` with this key.
+    Unsupported(String),
 }
 
 impl BadEntry {
@@ -23,20 +71,27 @@ impl BadEntry {
         match self {
             BadEntry::Malformed => format!("{start:?} {otherwise}"),
             BadEntry::TooManySlots => format!("{start:?} has too many slots; a host can have at most {MAX_SLOTS}"),
+            BadEntry::Unsupported(key) => {
+                format!("{start:?} has {key:.20}=, but a host takes only slots=, max_slots=, port= and user=")
+            }
         }
     }
 }
 
-/// Reads `NAME` or `NAME:N`.
-pub fn parse_entry(word: &str) -> std::result::Result<(String, Option<u32>), BadEntry> {
+/// A name that starts with a dash would be a flag to ssh.
+pub fn is_name(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._@".contains(letter))
+}
+
+/// Reads `NAME`, `NAME:N` or `NAME:*`.
+pub fn parse_entry(word: &str) -> std::result::Result<Slots, BadEntry> {
     let (name, count) = match word.split_once(':') {
-        Some((name, count)) => (name, Some(parse_count(count)?)),
+        Some((name, "*" | "auto")) => (name, Some(Count::Cpus)),
+        Some((name, count)) => (name, Some(Count::Fixed(parse_count(count)?))),
         None => (word, None),
     };
-    // A name that starts with a dash would be a flag to ssh.
-    let is_name = name.starts_with(char::is_alphanumeric)
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._@".contains(letter));
-    if is_name { Ok((name.into(), count)) } else { Err(BadEntry::Malformed) }
+    if is_name(name) { Ok(Slots { count, ..Slots::new(name, None) }) } else { Err(BadEntry::Malformed) }
 }
 
 pub fn parse_count(text: &str) -> std::result::Result<u32, BadEntry> {
@@ -50,9 +105,7 @@ pub fn parse_count(text: &str) -> std::result::Result<u32, BadEntry> {
 
 /// Reads a list such as `a,b:2`.
 pub fn parse_list(list: &str) -> Result<Vec<Slots>> {
-    let parse = |word: &str| match parse_entry(word.trim()) {
-        Ok((name, count)) => Ok(Slots { name, count: count.unwrap_or(1) }),
-        Err(bad) => Err(bad.explain(word, "is neither a host's name nor NAME:N")),
-    };
+    let parse =
+        |word: &str| parse_entry(word.trim()).map_err(|bad| bad.explain(word, "is neither a host's name nor NAME:N"));
     list.split(',').map(parse).collect()
 }

@@ -12,7 +12,7 @@ const MAX_NAME_LEN: usize = 253;
 /// `None` unless this process is in an allocation.
 pub fn allocation() -> Result<Option<Vec<Slots>>> {
     let Ok(list) = env::var("SLURM_JOB_NODELIST") else { return Ok(None) };
-    let Ok(tasks) = env::var("SLURM_TASKS_PER_NODE") else { return Ok(None) };
+    let Ok(tasks) = env::var("SLURM_TASKS_PER_NODE").or(env::var("SLURM_JOB_CPUS_PER_NODE")) else { return Ok(None) };
     parse(&list, &tasks).map(Some).ok_or_else(|| {
         format!(
             "cannot read Slurm's list of hosts, {list:?}, with its tasks, {tasks:?}; it can have at most {MAX_HOSTS} \
@@ -40,7 +40,7 @@ fn parse(list: &str, tasks: &str) -> Option<Vec<Slots>> {
     for pattern in list.split(is_separator) {
         names.extend(expand(pattern, MAX_HOSTS - names.len())?);
     }
-    Some(names.into_iter().zip(counts).map(|(name, count)| Slots { name, count }).collect())
+    Some(names.into_iter().zip(counts).map(|(name, count)| Slots::new(name, Some(count))).collect())
 }
 
 /// The names that a pattern such as `r[1-2]c[1,3]` stands for, unless they are more than `room`.
@@ -81,6 +81,7 @@ fn expand_ranges(ranges: &str, room: usize) -> Option<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::shape::Count;
     use super::super::slots::parse_list;
     use super::*;
 
@@ -106,7 +107,7 @@ mod tests {
             let mut random = fastrand::Rng::with_seed(seed);
             let text: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let mut hosts = [parse(&text, "1"), parse("a", &text)].into_iter().flatten().flatten();
-            assert!(hosts.all(|host| host.count > 0), "{seed}");
+            assert!(hosts.all(|host| host.count != Some(Count::Fixed(0))), "{seed}");
         }
     }
 }

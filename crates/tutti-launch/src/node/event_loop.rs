@@ -10,16 +10,19 @@ use tutti_base::JobId;
 use tutti_boot::Stopwatch;
 use tutti_shm::Segment;
 
+use super::addresses::Addresses;
 use super::attach::{AttachListener, AttachRequest};
 use super::leftovers::Leftovers;
 use super::output::PROMPT_TIME;
 use super::pipe::{Ready, Writer};
-use super::rank::Rank;
+use super::rank::{Question, Rank};
 use super::start::{self, HostContext, LocalJob};
 use super::subtree::Subtree;
+use crate::environment::Environment;
 use crate::error::Result;
+use crate::hosts::Shape;
 use crate::protocol::{
-    HEAD_HOST, Host, HostId, Job, JobKey, LeftoverTimes, Order, ProcessState, RankId, Remote, Report,
+    HEAD_HOST, Host, HostId, Job, JobKey, LeftoverTimes, Order, ProcessState, RankId, Remote, Report, StarterKind,
 };
 use crate::sys::child::{self, Setup};
 use crate::sys::guard::{self, Arrival, Signals};
@@ -39,9 +42,10 @@ pub struct Node {
     /// `None` where the system has no abstract sockets for us.
     attach_listener: Option<AttachListener>,
     jobs: BTreeMap<JobKey, LocalJob>,
-    /// How many jobs the launch has started, which labels show.
-    job_count: u32,
     ranks: BTreeMap<RankId, Rank>,
+    addresses: Addresses,
+    /// The reply to a rank that reports a wait.
+    search_reply: String,
     leftovers: Leftovers,
     subtrees: Vec<Subtree>,
     /// Where the standard input that the head forwards goes.
@@ -76,14 +80,16 @@ impl Node {
             descriptor_limit,
             ignored: signals.inherited.ignored.with(SignalSet::of(&[libc::SIGPIPE])),
             attach_name: attach_listener.as_ref().map(|listener| listener.name.clone()),
+            own_variables: Environment::default(),
         };
         Ok(Node {
             host,
             signals,
             attach_listener,
             jobs: BTreeMap::new(),
-            job_count: 0,
             ranks: BTreeMap::new(),
+            addresses: Addresses::default(),
+            search_reply: "round=0 releases=0".into(),
             leftovers: Leftovers::default(),
             subtrees: Vec::new(),
             input: None,
@@ -95,8 +101,9 @@ impl Node {
     }
 
     /// An agent learns its number from its first order.
-    pub fn set_host(&mut self, host: HostId) {
+    pub fn set_host(&mut self, host: HostId, own_variables: Environment) {
         self.host.id = host;
+        self.host.own_variables = own_variables;
     }
 
     pub fn inherited_signals(&self) -> SignalState {
@@ -110,18 +117,25 @@ impl Node {
 
     /// Carries out an order, and passes it on to those that it concerns.
     pub fn obey(&mut self, order: Order) {
-        let addressee = order.addressee();
         for subtree in &mut self.subtrees {
-            if addressee.is_none_or(|host| subtree.hosts.contains(&host)) {
-                subtree.send(&order);
-            }
+            subtree.pass_on(&order);
         }
-        if addressee.is_some_and(|host| host != self.host.id) {
+        if order.addressee().is_some_and(|host| host != self.host.id) {
             return;
         }
         match order {
             Order::Connect { remote, below, .. } => self.connect(&remote, &below),
+            Order::Measure if self.host.id != HEAD_HOST => {
+                self.reports.push_back(Report::Measured { host: self.host.id, shape: Shape::own() });
+            }
             Order::Start(job) => self.start(&job),
+            Order::Address { rank, reply } => {
+                for asker in self.addresses.learn(rank, reply.clone()).iter().filter_map(|id| self.ranks.get(id)) {
+                    asker.reply(&reply);
+                }
+            }
+            Order::ForgetAddresses(job) => self.addresses.forget(job),
+            Order::Search { round, releases } => self.search_reply = format!("round={round} releases={releases}"),
             Order::Reply { rank, line, .. } => {
                 if let Some(rank) = self.ranks.get(&rank) {
                     rank.reply(&line);
@@ -143,14 +157,15 @@ impl Node {
             Order::AnnounceFailure(rank) => self.announce_failure(rank),
             Order::Survey => self.survey(),
             Order::Finish(times) => self.start_finishing(times),
-            Order::Heartbeat => {}
+            Order::Heartbeat | Order::Join { .. } | Order::Measure => {}
         }
     }
 
     fn connect(&mut self, remote: &Remote, hosts: &[Host]) {
         // A batch system signals every process of a job, and the way to the other hosts must outlast that.
         let signals = SignalState { blocked: SignalSet::default(), ignored: INTERRUPTS.with(NOTICES) };
-        for part in hosts.chunks(hosts.len().div_ceil(remote.fanout).max(1)) {
+        let branches = if remote.starter.kind == StarterKind::Step { 1 } else { remote.fanout };
+        for part in hosts.chunks(hosts.len().div_ceil(branches).max(1)) {
             let descriptor_limit = self.host.descriptor_limit;
             let setup = Setup { kept: &[], cpus: None, descriptor_limit, signals, ignored_now: self.host.ignored };
             match Subtree::start(remote, part, setup) {
@@ -163,17 +178,16 @@ impl Node {
     }
 
     fn start(&mut self, job: &Job) {
-        self.job_count += 1;
         if !job.hosts.contains(&self.host.id) {
             return;
         }
-        let result = start::start(&self.host, job, self.job_count, |started| {
+        let result = start::start(&self.host, job, &mut self.reports, |started| {
             self.ranks.insert(started.id, started.rank);
             if started.input.is_some() {
                 self.input = started.input;
             }
         });
-        let problem = result.map(|local| self.jobs.insert(job.id, local)).err();
+        let problem = result.map(|local| self.jobs.extend(local.map(|local| (job.id, local)))).err();
         self.reports.push_back(Report::Started { host: self.host.id, job: job.id, problem });
     }
 
@@ -196,9 +210,7 @@ impl Node {
             let ignored = self.jobs.get(&id.job).map(|job| job.ignored).unwrap_or_default();
             rank.interrupt(signal, &groups.remove(&rank.pid).unwrap_or_default(), ignored);
         }
-        for subtree in self.subtrees.extract_if(.., |subtree| subtree.is_starting()) {
-            self.reports.push_back(subtree.loss("the job was interrupted"));
-        }
+        self.subtrees.retain_mut(|subtree| subtree.give_up_starting(&mut self.reports));
     }
 
     fn announce_failure(&self, rank: RankId) {
@@ -217,7 +229,7 @@ impl Node {
     }
 
     fn start_finishing(&mut self, times: LeftoverTimes) {
-        self.subtrees.retain(|subtree| !subtree.is_starting());
+        self.subtrees.retain_mut(|subtree| subtree.give_up_starting(&mut VecDeque::new()));
         // Those of a job that was cancelled or given up.
         for (_, mut rank) in std::mem::take(&mut self.ranks) {
             rank.kill();
@@ -248,6 +260,7 @@ impl Node {
         for request in self.attach_listener.as_mut().map(|listener| listener.serve(&ready)).unwrap_or_default() {
             self.attach(request);
         }
+        self.answer_ranks();
         if self.input.as_mut().is_some_and(|input| input.queued() > 0 && input.flush() && input.queued() == 0) {
             self.reports.push_back(Report::InputTaken);
         }
@@ -300,6 +313,20 @@ impl Node {
         }
     }
 
+    fn answer_ranks(&mut self) {
+        for (id, rank) in &mut self.ranks {
+            for question in std::mem::take(&mut rank.questions) {
+                let reply = match question {
+                    Question::AddressOf(other) => self.addresses.look_up(other, Some(*id), &mut self.reports),
+                    Question::Search => Some(&*self.search_reply),
+                };
+                if let Some(reply) = reply {
+                    rank.reply(reply);
+                }
+            }
+        }
+    }
+
     fn reap(&mut self) {
         while let Some((pid, status)) = processes::reap() {
             if let Some(rank) = self.ranks.values_mut().find(|rank| rank.pid == pid && rank.status.is_none()) {
@@ -333,6 +360,13 @@ impl Node {
 
     fn serve_subtrees(&mut self, ready: &Ready, listened: Duration) {
         self.subtrees.retain_mut(|subtree| subtree.serve(ready, listened, &mut self.reports));
+        for subtree in &mut self.subtrees {
+            for rank in std::mem::take(&mut subtree.lookups) {
+                if let Some(reply) = self.addresses.look_up(rank, None, &mut self.reports) {
+                    subtree.pass_on(&Order::Address { rank, reply: reply.into() });
+                }
+            }
+        }
         if self.now() >= self.next_heartbeat {
             self.next_heartbeat = self.now() + HEARTBEAT;
             self.obey(Order::Heartbeat);

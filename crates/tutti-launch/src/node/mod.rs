@@ -1,5 +1,6 @@
 //! One host's part in a launch: its ranks, and the agents below it. It has one thread, which waits in one place.
 
+mod addresses;
 mod attach;
 mod binding;
 mod command;

@@ -8,6 +8,7 @@ use rustix::event::PollFd;
 
 use super::pipe::{Reader, Ready};
 use crate::protocol::{RankId, Report, Stream};
+use crate::sys::time;
 
 /// A prompt has no line end, so after this long the start of a line is shown. Only rank 0 can be prompting.
 pub const PROMPT_TIME: Duration = Duration::from_millis(100);
@@ -26,24 +27,23 @@ pub struct Output {
 struct Pipe {
     stream: Stream,
     reader: Reader,
-    label: Vec<u8>,
+    label: Vec<String>,
     is_in_line: bool,
     /// Since when the start of a line has waited for its end.
     held_since: Option<Instant>,
 }
 
 impl Output {
-    /// `label` has `%r` for the rank and `%s` for the stream.
-    pub fn new(rank: RankId, stdout: OwnedFd, stderr: OwnedFd, label: &str) -> Output {
-        let label = label.replace("%r", &rank.rank.to_string());
-        let pipe = |stream, name, file| Pipe {
+    /// Each stream comes with its label: the pieces between the places for the time.
+    pub fn new(rank: RankId, streams: impl Iterator<Item = (Stream, OwnedFd, Vec<String>)>) -> Output {
+        let pipe = |(stream, file, label)| Pipe {
             stream,
             reader: Reader::new(file),
-            label: label.replace("%s", name).into(),
+            label,
             is_in_line: false,
             held_since: None,
         };
-        Output { rank, pipes: vec![pipe(Stream::Stdout, "stdout", stdout), pipe(Stream::Stderr, "stderr", stderr)] }
+        Output { rank, pipes: streams.map(pipe).collect() }
     }
 
     pub fn is_open(&self) -> bool {
@@ -118,13 +118,15 @@ impl Pipe {
     }
 
     fn labelled(&mut self, bytes: Vec<u8>) -> Vec<u8> {
-        if self.label.is_empty() {
-            return bytes;
-        }
+        let label = match &self.label[..] {
+            [only] if only.is_empty() => return bytes,
+            [only] => only.clone().into_bytes(),
+            pieces => Vec::from_iter(pieces.iter().map(String::as_bytes)).join(&time::now()[..]),
+        };
         let mut labelled = Vec::new();
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
             if !self.is_in_line {
-                labelled.extend(&self.label);
+                labelled.extend(&label);
             }
             labelled.extend(line);
             self.is_in_line = !line.ends_with(b"\n");

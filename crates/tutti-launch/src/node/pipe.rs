@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 /// No message is longer, so a stream that has no line end by then is broken.
-const MAX_LINE: usize = 64 << 20;
+pub const MAX_LINE: usize = 64 << 20;
 /// After so much from one descriptor, the others get their turn.
 const MAX_READ: usize = 256 << 10;
 

@@ -26,11 +26,20 @@ pub struct Rank {
     /// The one that the rank has inherited, and any that it has asked for. Replies go to the last.
     sockets: Vec<Reader>,
     pub output: Output,
+    /// What it has asked that the node answers by itself.
+    pub questions: Vec<Question>,
+}
+
+pub enum Question {
+    AddressOf(RankId),
+    /// The state of the search for a deadlock.
+    Search,
 }
 
 impl Rank {
     pub fn new(id: RankId, pid: u32, socket: Reader, output: Output) -> Rank {
-        Rank { id, pid, status: None, mpi_pid: None, interrupted: Vec::new(), sockets: vec![socket], output }
+        let sockets = vec![socket];
+        Rank { id, pid, status: None, mpi_pid: None, interrupted: Vec::new(), sockets, output, questions: Vec::new() }
     }
 
     pub fn interests(&self) -> impl Iterator<Item = PollFd<'_>> {
@@ -55,8 +64,15 @@ impl Rank {
             let is_open = socket.fill();
             for bytes in std::iter::from_fn(|| socket.line()).filter(|bytes| !bytes.is_empty()) {
                 let line = Line::new(&bytes);
-                if line.command() == "enter" {
-                    self.mpi_pid = line.number("pid").or(Some(self.pid));
+                match line.command() {
+                    "enter" => self.mpi_pid = line.number("pid").or(Some(self.pid)),
+                    "blocked" => self.questions.push(Question::Search),
+                    "fetch" => {
+                        let rank = line.number("rank").unwrap_or(u32::MAX);
+                        self.questions.push(Question::AddressOf(RankId { rank, ..self.id }));
+                        continue;
+                    }
+                    _ => {}
                 }
                 let frames = line.text("frames").map(|list| frames::locate(list, self.pid)).unwrap_or_default();
                 reports.push_back(Report::Request {

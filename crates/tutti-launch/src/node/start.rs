@@ -1,5 +1,6 @@
 //! Starting a job's ranks on this host.
 
+use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -8,10 +9,10 @@ use std::process::{Command, Stdio};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::Rlimit;
 use tutti_base::JobId;
-use tutti_boot::{Descriptor, ProgramInfo, RankMap, Resource, Ticket};
+use tutti_boot::{Descriptor, ProgramInfo, RankMap, Ticket};
 use tutti_sys::CpuSet;
 
-use super::binding;
+use super::binding::{self, LocalRank};
 use super::command::LocalProgram;
 use super::output::Output;
 use super::pipe::{Reader, Writer};
@@ -19,7 +20,8 @@ use super::rank::Rank;
 use crate::environment::Environment;
 use crate::error::Result;
 use crate::hosts;
-use crate::protocol::{HEAD_HOST, HostId, Job, RankId};
+use crate::pattern::{self, Fields};
+use crate::protocol::{HEAD_HOST, HostId, Job, RankId, Report, Stream};
 use crate::sys::child::{self, Setup};
 use crate::sys::signals::SignalSet;
 
@@ -35,6 +37,8 @@ pub struct HostContext {
     pub ignored: SignalSet,
     /// The name of the socket at which a rank can ask for new descriptors.
     pub attach_name: Option<String>,
+    /// They hold on this host, whatever the head has.
+    pub own_variables: Environment,
 }
 
 /// What the ranks of one job on this host share.
@@ -58,74 +62,104 @@ struct RankStarter<'a> {
     job: &'a Job,
     map: &'a RankMap,
     local: &'a LocalJob,
-    label: String,
-    places: Vec<CpuSet>,
+    host_name: String,
     usable_cpus: u32,
 }
 
-/// Hands each rank to `started`, also if a later one fails. `job_number` counts the jobs of the launch.
-pub fn start(host: &HostContext, job: &Job, job_number: u32, mut started: impl FnMut(StartedRank)) -> Result<LocalJob> {
+/// Hands each rank to `started`, also if a later one fails. A dry run gives `None`.
+pub fn start(
+    host: &HostContext,
+    job: &Job,
+    reports: &mut VecDeque<Report>,
+    mut started: impl FnMut(StartedRank),
+) -> Result<Option<LocalJob>> {
     let map = RankMap::parse(&job.map, job.size).ok_or("the map of ranks is malformed")?;
     let node = job.hosts.iter().position(|id| *id == host.id).unwrap_or_default() as u32;
-    let ranks = map.local_size(node);
+    let base = if host.id == HEAD_HOST { Environment::default() } else { job.environment.then(&host.own_variables) };
+    let mut local_ranks = local_ranks(job, map.ranks_on(node));
+    binding::bind(host.id, job, &base, &mut local_ranks, reports)?;
+    if job.is_dry_run {
+        return Ok(None);
+    }
+    let ranks = local_ranks.len() as u32;
     if host.descriptor_limit.maximum.is_some_and(|limit| limit < DESCRIPTORS_PER_RANK * u64::from(ranks)) {
         return Err(refusal(&format!("start {ranks} ranks"), rustix::io::Errno::MFILE.into()));
     }
     let segment =
         memfd_create("tutti", MemfdFlags::CLOEXEC).map_err(|cause| refusal("make shared memory", cause.into()))?;
     let local = LocalJob { segment, ranks, ignored: job.signals.ignored };
-    let starter = RankStarter {
-        host,
-        job,
-        map: &map,
-        local: &local,
-        label: job.label.as_deref().unwrap_or_default().replace("%j", &job_number.to_string()),
-        places: job.binding.as_deref().and_then(Resource::parse).map(binding::places).unwrap_or_default(),
-        usable_cpus: hosts::usable_cpus(),
-    };
-    let base = if host.id == HEAD_HOST { &Environment::default() } else { &job.environment };
-    let mut local_ranks = map.ranks_on(node).peekable();
+    let usable_cpus = usable_cpus(&local_ranks);
+    let starter = RankStarter { host, job, map: &map, local: &local, host_name: hosts::own_name(), usable_cpus };
+    for of_program in local_ranks.chunk_by(|before, after| before.appnum == after.appnum) {
+        let program = LocalProgram::find(of_program[0].program, &base, job.redirect)?;
+        for rank in of_program {
+            let failure = |cause| refusal(&format!("start {} as rank {}", program.file.display(), rank.rank), cause);
+            started(starter.start_rank(&program, rank).map_err(failure)?);
+        }
+    }
+    Ok(Some(local))
+}
+
+fn local_ranks(job: &Job, ranks: impl Iterator<Item = u32>) -> Vec<LocalRank<'_>> {
+    let mut ranks = ranks.peekable();
+    let mut found = Vec::new();
     let mut end = 0;
     for (appnum, program) in (0..).zip(&job.programs) {
         end += program.ranks;
-        if local_ranks.peek().is_none_or(|rank| *rank >= end) {
-            continue;
-        }
-        let program = LocalProgram::find(program, base, job.redirect)?;
-        while let Some(rank) = local_ranks.next_if(|rank| *rank < end) {
-            let failure = |cause| refusal(&format!("start {} as rank {rank}", program.file.display()), cause);
-            started(starter.start_rank(&program, appnum, rank).map_err(failure)?);
+        while let Some(rank) = ranks.next_if(|rank| *rank < end) {
+            found.push(LocalRank { rank, appnum, program, cpus: None, variables: Environment::default() });
         }
     }
-    Ok(local)
+    found
+}
+
+/// How many CPUs the ranks have between them.
+fn usable_cpus(ranks: &[LocalRank]) -> u32 {
+    let bound: Option<Vec<&CpuSet>> = ranks.iter().map(|rank| rank.cpus.as_ref()).collect();
+    let in_use = bound.map_or(u32::MAX, |sets| CpuSet::from_iter(sets.into_iter().flat_map(CpuSet::iter)).len() as u32);
+    hosts::usable_cpus().min(in_use)
 }
 
 impl RankStarter<'_> {
-    fn start_rank(&self, program: &LocalProgram, appnum: u32, rank: u32) -> io::Result<StartedRank> {
+    fn start_rank(&self, program: &LocalProgram, local: &LocalRank) -> io::Result<StartedRank> {
+        let rank = local.rank;
         let (our_socket, their_socket) = UnixStream::pair()?;
         let mut command = program.command();
-        command.env(Ticket::VARIABLE, self.ticket(program, appnum, rank, &their_socket)?.to_string());
+        command.envs(local.variables.changes());
+        command.env(Ticket::VARIABLE, self.ticket(program, local.appnum, rank, &their_socket)?.to_string());
         self.set_vendor_variables(&mut command, rank);
-        let input = match self.job.reader == Some(rank) {
+        command.stdin(match self.job.reader == Some(rank) {
             true if self.job.forwards_input => Stdio::piped(),
             true => Stdio::inherit(),
             false => Stdio::null(),
-        };
-        command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
+        });
+        let (stdout, their_stdout) = io::pipe()?;
+        if self.job.merges_streams {
+            command.stderr(their_stdout.try_clone()?);
+        } else {
+            command.stderr(Stdio::piped());
+        }
+        command.stdout(their_stdout);
         let setup = Setup {
             kept: &[their_socket.as_fd(), self.local.segment.as_fd()],
-            cpus: self.places.iter().cycle().nth(self.map.local_index(rank) as usize).cloned(),
+            cpus: local.cpus.clone(),
             descriptor_limit: self.host.descriptor_limit,
             signals: self.job.signals,
             ignored_now: self.host.ignored,
         };
         let mut child = child::spawn(command, setup)?;
         let id = RankId { job: self.job.id, rank };
-        let stdout = child.stdout.take().expect("it is piped");
-        let stderr = child.stderr.take().expect("it is piped");
-        let output = Output::new(id, stdout.into(), stderr.into(), &self.label);
+        let stderr = child.stderr.take().map(|pipe| (Stream::Stderr, pipe.into()));
+        let streams = [(Stream::Stdout, stdout.into())].into_iter().chain(stderr);
+        let output = Output::new(id, streams.map(|(stream, pipe)| (stream, pipe, self.label(rank, stream))));
         let rank = Rank::new(id, child.id(), Reader::new(our_socket), output);
         Ok(StartedRank { id, rank, input: child.stdin.take().map(Writer::new) })
+    }
+
+    fn label(&self, rank: u32, stream: Stream) -> Vec<String> {
+        let Job { size, number, label, .. } = self.job;
+        let node = self.map.node_of(rank);
+        pattern::expand(label, &Fields { rank, size: *size, job_number: *number, node, host: &self.host_name, stream })
     }
 
     fn ticket(&self, program: &LocalProgram, appnum: u32, rank: u32, socket: &UnixStream) -> io::Result<Ticket> {

@@ -26,6 +26,10 @@ pub enum Action {
     Enable(&'static str),
     /// Gives this parameter the flag's argument.
     Parameter(&'static str),
+    /// Does what this other flag does with this argument.
+    Means(&'static str, &'static str),
+    /// Another launcher has it. This says what to do here.
+    Refuse(&'static str),
     Switch(fn(&mut Options)),
     /// Takes a positive number.
     Count(fn(&mut Options, u32)),
@@ -41,11 +45,19 @@ pub enum Action {
 
 /// A flag as the user has written it.
 pub struct Given {
+    /// Or the variable or parameter that stands for it.
     pub flag: String,
+    /// Whether it has one dash. That decides where Hydra and Open MPI take the same words differently.
+    pub is_hydras: bool,
     pub arguments: Vec<OsString>,
 }
 
 impl Given {
+    /// Errors name the `origin` of the argument.
+    pub fn standing_for(flag: &str, origin: &str, argument: OsString) -> Given {
+        Given { flag: origin.into(), is_hydras: !flag.starts_with("--"), arguments: vec![argument] }
+    }
+
     /// The first argument.
     pub fn word(&self) -> &OsStr {
         &self.arguments[0]

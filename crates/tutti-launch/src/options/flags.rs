@@ -4,7 +4,8 @@ use std::env::split_paths;
 
 use super::flag::Action::{self, *};
 use super::flag::Flag;
-use super::values;
+use super::parsed::Launcher;
+use super::{host_values as hosts, output_values as output, placement_values as placement, values};
 use crate::installation::VERSION;
 
 const fn flag(names: &'static str, arguments: &'static str, help: &'static str, action: Action) -> Flag {
@@ -13,30 +14,69 @@ const fn flag(names: &'static str, arguments: &'static str, help: &'static str, 
 
 #[rustfmt::skip]
 pub static FLAGS: &[Flag] = &[
-    flag("n np c", "N", "start N ranks; without it, one for each slot",
-        Count(|options, ranks| options.request().ranks = Some(ranks))),
-    flag("x", "NAME[=VALUE]", "set a variable in all ranks", Word(values::export)),
-    flag("genv", "NAME VALUE", "the same", Variable(|options, name, value| options.variables.set(name, value))),
+    flag("n np c", "N", "start N ranks; without it, one for each slot", Parse(values::ranks)),
+    flag("x set-env", "NAME[=VALUE]", "set a variable in all ranks, or after a colon in those of this program",
+        Word(values::export)),
+    flag("genv", "NAME VALUE", "set a variable in all ranks",
+        Variable(|options, name, value| options.variables.set(name, value))),
     flag("env", "NAME VALUE", "set a variable in the ranks of this program",
         Variable(|options, name, value| options.program().variables.set(name, value))),
     flag("wdir wd", "DIR", "start the ranks of this program in DIR",
         Word(|options, folder| options.program().folder = Some(folder))),
     flag("path", "DIR", "look for this program in DIR first",
         Word(|options, list| options.program().paths.extend(split_paths(&list).map(Into::into)))),
-    flag("mca gmca", "NAME VALUE", "set a parameter; `tutti info` lists them", Parse(values::parameter)),
-    flag("tune", "FILE", "set the parameters in FILE", Parse(values::parameter_files)),
-    flag("host H hosts", "A,B:N", "use these hosts, with one slot for a name, or N", Parse(values::host_list)),
-    flag("hostfile machinefile f", "FILE", "use the hosts in FILE: lines of NAME, NAME:N or NAME slots=N",
-        Parse(values::host_file)),
-    flag("N ppn npernode perhost", "N", "put N ranks on each host",
-        Count(|options, ranks| options.mapping.per_host = Some(ranks))),
-    flag("map-by", "WAY", "slot fills each host in turn, node deals ranks out, ppr:N:node is -N",
-        Parse(values::mapping)),
-    flag("bind-to", "KIND", "none (the default), hwthread, core, l3cache, numa or package", Parse(values::binding)),
+    flag("mca gmca prtemca", "NAME VALUE", "set a parameter; `tutti info` lists them", Parse(values::parameter)),
+    flag("tune am", "FILE", "set the parameters in FILE", Parse(values::parameter_files)),
+    flag("app configfile", "FILE", "take the programs from the lines of FILE",
+        Word(|options, path| options.app_file = Some(path.into()))),
+
+    flag("host H hosts", "A,B:N", "use these hosts, with one slot for a name, or N", Parse(hosts::list)),
+    flag("hostfile machinefile", "FILE", "use the hosts in FILE; a bare name has a slot for each core", Parse(hosts::file)),
+    flag("f", "FILE", "the same, but a bare name has one slot", Parse(hosts::hydra_file)),
+    flag("default-hostfile", "FILE", "use these if there are no others",
+        Word(|options, path| options.default_hostfile = Some(path.into()))),
+    flag("nolocal skip-launch-node", "", "put no rank on this host",
+        Switch(|options| options.policy().avoids_head = Some(true))),
+    flag("launcher bootstrap", "NAME", "reach other hosts by ssh, rsh, slurm, lsf, sge or fork", Parse(hosts::launcher)),
+    flag("launcher-exec bootstrap-exec", "COMMAND", "reach other hosts with this in place of ssh",
+        Parse(hosts::launcher_command)),
+
+    flag("N npernode", "N", "put N ranks on each host", Count(placement::per_node)),
+    flag("ppn perhost grr", "N", "the same", Parse(placement::per_host)),
+    flag("map-by", "WAY", "slot, node, a KIND, ppr:N:KIND, seq or pe-list=LIST; :pe=N gives each rank N cores",
+        Parse(placement::mapping)),
+    flag("rank-by", "WAY", "number the ranks by slot, node, fill or span", Parse(placement::ranking)),
+    flag("bind-to", "KIND", "none, hwthread, core, l1cache to l3cache, numa or package; KIND:N, rr or user:LIST",
+        Parse(placement::binding)),
+    flag("rankfile rf", "FILE", "take each rank's host and cores from FILE", Parse(placement::rankfile)),
+    flag("cpu-list cpu-set", "LIST", "use only these cores of each host", Parse(placement::cpu_list)),
+    flag("use-hwthread-cpus", "", "count hardware threads in place of cores",
+        Switch(|options| options.policy().counts_threads = Some(true))),
+    flag("nooversubscribe", "", "refuse more ranks than slots",
+        Switch(|options| options.policy().oversubscribes = Some(false))),
+    flag("gpus-per-rank gpus-per-proc", "N", "give each rank its N nearest GPUs, in CUDA_VISIBLE_DEVICES",
+        Count(|options, gpus| options.policy().gpus_per_rank = Some(gpus))),
+    flag("report-bindings display-map v verbose display-devel-map print-rank-map", "", "show where the ranks land",
+        Switch(|options| options.shows.bindings = true)),
+    flag("display-allocation", "", "show the hosts and their slots", Switch(|options| options.shows.allocation = true)),
+    flag("do-not-launch", "", "place the ranks, but do not start them", Switch(|options| options.is_dry_run = true)),
+
     flag("tag-output", "", "begin each line of output with [job,rank]<stream>:",
-        Switch(|options| options.label = Some("[%j,%r]<%s>: ".into()))),
+        Switch(|options| options.output.label = Some(output::TAG.into()))),
     flag("l prepend-rank", "", "begin each line of output with [rank]",
-        Switch(|options| options.label = Some("[%r] ".into()))),
+        Switch(|options| options.output.label = Some(output::RANK.into()))),
+    flag("prepend-pattern", "PATTERN", "begin each line so; %r is the rank, %h the host and %t the time",
+        Parse(output::label)),
+    flag("timestamp-output prepend-timestamp", "", "begin each line of output with the time",
+        Switch(|options| options.output.has_timestamps = true)),
+    flag("merge-stderr-to-stdout", "", "give each rank one stream for both",
+        Switch(|options| options.output.merges_streams = true)),
+    flag("output-filename output-directory", "DIR", "copy output to DIR/JOB/rank.N/; DIR:nocopy shows none of it",
+        Parse(output::folder)),
+    flag("outfile-pattern", "PATTERN", "write standard output to these files", Parse(output::stdout_file)),
+    flag("errfile-pattern", "PATTERN", "write standard error to these files", Parse(output::stderr_file)),
+    flag("print-all-exitcodes", "", "end with the exit status of each rank",
+        Switch(|options| options.shows.exit_codes = true)),
     flag("stdin", "RANK", "give standard input to this rank, or to none", Parse(values::reader)),
     flag("timeout", "SECONDS", "then show what each rank is doing, and end the job", Parse(values::timeout)),
     flag("check", "", "look for mistakes that a normal run lets through", Enable("mpi_check")),
@@ -45,7 +85,6 @@ pub static FLAGS: &[Flag] = &[
     flag("with-ft", "ulfm", "let the job go on when a rank fails", Parse(values::fault_tolerance)),
     flag("initial-errhandler", "NAME", "start this program with mpi_errors_return or mpi_errors_abort",
         Parse(values::errhandler)),
-    flag("launcher-exec", "COMMAND", "reach other hosts with this in place of ssh", Parameter("plm_ssh_agent")),
     flag("version V", "", "print the version",
         Switch(|options| options.text = Some(format!("mpiexec (Tutti) {VERSION}\n")))),
     flag("help h", "", "print this", Switch(|options| options.text = Some(help()))),
@@ -54,16 +93,55 @@ pub static FLAGS: &[Flag] = &[
     flag("parent", "PORT", "", Word(values::parent)),
     flag("literal", "COUNT", "", Literal),
 
-    // Hydra's.
+    // Open MPI's.
+    flag("add-host", "LIST", "", Parse(hosts::added_list)),
+    flag("add-hostfile", "FILE", "", Parse(hosts::added_file)),
+    flag("oversubscribe", "", "", Switch(|options| options.policy().oversubscribes = Some(true))),
+    flag("cpus-per-proc cpus-per-rank", "N", "", Count(|options, cpus| options.policy().cpus_per_rank = Some(cpus))),
+    flag("npersocket", "N", "", Count(placement::per_package)),
+    flag("ppr", "N:KIND", "", Parse(placement::pattern)),
+    flag("pernode", "", "", Means("--npernode", "1")),
+    flag("bynode rr", "", "", Means("--map-by", "node")),
+    flag("byslot", "", "", Means("--map-by", "slot")),
+    flag("bycore", "", "", Means("--map-by", "core")),
+    flag("bysocket", "", "", Means("--map-by", "package:span")),
+    flag("bind-to-core", "", "", Means("--bind-to", "core")),
+    flag("bind-to-socket", "", "", Means("--bind-to", "package")),
+    flag("bind-to-none", "", "", Means("--bind-to", "none")),
+    flag("display", "LIST", "", Parse(output::displays)),
+    flag("output", "LIST", "", Parse(output::directives)),
+
+    // What some of its parameters stand for.
+    flag("default-slots", "N", "", Parse(placement::default_slots)),
+    flag("rmaps", "NAME", "", Word(placement::mapper)),
+    flag("plm", "LIST", "", Parse(hosts::launcher_components)),
+    flag("no-qrsh", "", "", Switch(|options| options.avoided_launchers.push(Launcher::GridEngine))),
+
+    // Hydra's and Intel MPI's.
     flag("usize", "N", "", Parse(values::universe_size)),
     flag("iface", "NAME", "", Parameter("btl_tcp_if_include")),
-    flag("launcher bootstrap", "NAME", "", Word(|options, name| options.avoids_slurm = name != "slurm")),
+    flag("rmk", "NAME", "", Parse(hosts::resource_manager)),
+    flag("bootstrap-exec-args", "WORDS", "",
+        Word(|options, words| options.launcher_arguments = Some(words.to_string_lossy().into()))),
     flag("genvnone envnone", "", "", Switch(|options| options.keeps_environment_local = true)),
+    flag("genvlist", "NAMES", "", Word(|options, list| values::export_list(&mut options.variables, &list))),
+    flag("envlist", "NAMES", "", Word(|options, list| values::export_list(&mut options.program().variables, &list))),
+    flag("binding", "LIST", "", Parse(placement::intel_binding)),
+    flag("membind", "POLICY", "", Parse(placement::memory_binding)),
+    flag("disable-auto-cleanup", "", "", Enable("mpi_ft_enable")),
+    flag("check_mpi", "", "", Enable("mpi_check")),
 
-    // What other launchers need to be told, and this one does anyway.
-    flag("prtemca pmixmca", "NAME VALUE", "", Nothing),
-    flag("genvlist envlist prefix rank-by", "WORD", "", Nothing),
-    flag("oversubscribe allow-run-as-root use-hwthread-cpus genvall envall quiet q", "", "", Nothing),
+    // What other launchers need to be told, and this one does anyway or has no need of.
+    flag("pmixmca gpmixmca", "NAME VALUE", "", Nothing),
+    flag("prefix tmpdir localhost demux topolib", "WORD", "", Nothing),
+    flag("allow-run-as-root genvall envall quiet q noprefix novm hetero-nodes disable-x ordered-output", "", "", Nothing),
+    flag("disable-hostname-propagation report-state-on-timeout get-stack-traces", "", "", Nothing),
+
+    flag("xterm gdb debug debugger tv", "", "", Refuse("start the debugger as the program, or use `tutti stack`")),
+    flag("preload-binary preload-files", "", "", Refuse("put the files on each host, or where all hosts see them")),
+    flag("rankmap", "", "", Refuse("name each rank's host with -hosts, or use --rankfile")),
+    flag("soft arch", "", "", Refuse("give the exact ranks and hosts with -n and -host")),
+    flag("ompi-server nameserver", "", "", Refuse("names are published within a launch and a host; pass the port itself")),
 ];
 
 /// The help shows so many names of a flag.
@@ -84,13 +162,13 @@ pub fn help() -> String {
     for flag in shown() {
         let names: Vec<String> = flag.names.split(' ').take(SHOWN_NAMES).map(with_dashes).collect();
         let usage = format!("{} {}", names.join(", "), flag.arguments);
-        text += &format!("  {usage:<44} {}\n", flag.help);
+        text += &format!("  {usage:<46} {}\n", flag.help);
     }
     text
 }
 
 /// As the launcher that the name is from writes it.
 fn with_dashes(name: &str) -> String {
-    let is_long = name.len() > 4 || ["mca", "host", "tune", "help"].contains(&name);
+    let is_long = name.len() > 4 || ["mca", "host", "tune", "help", "app"].contains(&name);
     format!("{}{name}", if is_long { "--" } else { "-" })
 }

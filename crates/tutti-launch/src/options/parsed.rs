@@ -1,11 +1,13 @@
 //! What a command line asks for.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tutti_settings::Assignment;
 
 use crate::environment::Environment;
-use crate::hosts::Slots;
+use crate::hosts::{HostList, Slots};
+use crate::placement::Policy;
 use crate::protocol::Program;
 
 #[derive(Default)]
@@ -15,11 +17,21 @@ pub struct Options {
     /// For all programs.
     pub variables: Environment,
     pub assignments: Vec<Assignment>,
-    pub mapping: Mapping,
-    /// The name of a kind of resource.
-    pub binding: Option<String>,
-    /// What goes before each line of output.
-    pub label: Option<String>,
+    /// It has the programs, if they are not on the command line.
+    pub app_file: Option<PathBuf>,
+    pub is_in_app_file: bool,
+    /// It counts only outside an allocation.
+    pub default_hostfile: Option<PathBuf>,
+    pub ignores_allocation: bool,
+    pub launcher: Option<Launcher>,
+    /// Ssh takes their place.
+    pub avoided_launchers: Vec<Launcher>,
+    /// More arguments for the launcher's command.
+    pub launcher_arguments: Option<String>,
+    pub output: OutputOptions,
+    pub shows: Shows,
+    /// Whether the job is only planned.
+    pub is_dry_run: bool,
     /// The rank that gets standard input.
     pub reader: Option<u32>,
     pub timeout: Option<Duration>,
@@ -28,18 +40,42 @@ pub struct Options {
     pub universe_size: Option<u32>,
     /// Whether other hosts do without this one's environment.
     pub keeps_environment_local: bool,
-    pub avoids_slurm: bool,
+    pub warnings: Vec<String>,
     /// What to print in place of running a job.
     pub text: Option<String>,
 }
 
-/// How ranks are spread over hosts.
+/// How to reach other hosts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Launcher {
+    Ssh,
+    Rsh,
+    Slurm,
+    Lsf,
+    GridEngine,
+    /// All hosts are this one.
+    Fork,
+}
+
+/// A pattern has the fields of [`crate::pattern`].
+#[derive(Clone, Default)]
+pub struct OutputOptions {
+    /// The pattern of what goes before each line.
+    pub label: Option<String>,
+    pub has_timestamps: bool,
+    pub merges_streams: bool,
+    /// The patterns of the files for standard output and standard error.
+    pub files: [Option<String>; 2],
+    /// Whether what goes to a file is also shown.
+    pub copies: bool,
+}
+
+/// What the launcher is to tell.
 #[derive(Clone, Copy, Default)]
-pub struct Mapping {
-    /// So many go to each host, whatever its slots.
-    pub per_host: Option<u32>,
-    /// Each host gets one in turn. Otherwise each is filled in turn.
-    pub is_round_robin: bool,
+pub struct Shows {
+    pub allocation: bool,
+    pub bindings: bool,
+    pub exit_codes: bool,
 }
 
 /// One of the parts between colons.
@@ -47,7 +83,11 @@ pub struct Mapping {
 pub struct Request {
     pub program: Program,
     pub ranks: Option<u32>,
-    pub hosts: Vec<Slots>,
+    /// If there is a hostfile too, these choose among its lines.
+    pub named_hosts: HostList,
+    pub hostfile: HostList,
+    pub added_hosts: Vec<Slots>,
+    pub policy: Policy,
 }
 
 impl Options {
@@ -58,5 +98,25 @@ impl Options {
 
     pub fn program(&mut self) -> &mut Program {
         &mut self.request().program
+    }
+
+    pub fn policy(&mut self) -> &mut Policy {
+        &mut self.request().policy
+    }
+}
+
+impl OutputOptions {
+    /// The pattern of all that goes before each line.
+    pub fn full_label(&self) -> String {
+        match &self.label {
+            label if self.has_timestamps => format!("[%t]{}", label.as_deref().unwrap_or("<%s>: ")),
+            label => label.clone().unwrap_or_default(),
+        }
+    }
+}
+
+impl Request {
+    pub fn names_hosts(&self) -> bool {
+        !self.named_hosts.entries.is_empty() || !self.hostfile.entries.is_empty()
     }
 }

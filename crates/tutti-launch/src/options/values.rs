@@ -1,22 +1,43 @@
 //! The flags that take more than a line of the table to understand.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
-
-use tutti_boot::Resource;
 
 use super::flag::{Given, split_at_equals};
 use super::parsed::Options;
+use crate::environment::Environment;
 use crate::error::Result;
-use crate::hosts::{self, Slots, hostfile};
-use crate::limits::MAX_HOSTS;
 
-/// `NAME=VALUE`, or a name that is to have this process's value.
+/// Zero means one for each slot, as no number does.
+pub fn ranks(options: &mut Options, given: &Given) -> Result {
+    options.request().ranks = if given.text() == "0" { None } else { Some(given.count(&given.text())?) };
+    Ok(())
+}
+
+/// As in Open MPI 5, it holds for all programs if it comes before the first, and otherwise for its own.
 pub fn export(options: &mut Options, word: OsString) {
-    let (name, value) = split_at_equals(&word);
+    let is_for_all = options.programs.len() == 1 && !options.is_in_app_file;
+    export_to(if is_for_all { &mut options.variables } else { &mut options.program().variables }, &word);
+}
+
+/// `NAME=VALUE`, or a name that is to have this process's value. A star at its end matches anything.
+pub fn export_to(variables: &mut Environment, word: &OsStr) {
+    let (name, value) = split_at_equals(word);
     if let Some(value) = value.or_else(|| env::var_os(&name)) {
-        options.variables.set(name, value);
+        variables.set(name, value);
+    } else if let Some(start) = name.as_bytes().strip_suffix(b"*") {
+        for (name, value) in env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(start)) {
+            variables.set(name, value);
+        }
+    }
+}
+
+/// Names with commas between them.
+pub fn export_list(variables: &mut Environment, list: &OsStr) {
+    for name in list.as_bytes().split(|byte| *byte == b',') {
+        export_to(variables, OsStr::from_bytes(name));
     }
 }
 
@@ -30,44 +51,6 @@ pub fn parameter_files(options: &mut Options, given: &Given) -> Result {
         let assignments = tutti_settings::read_file(path.as_ref()).map_err(|error| error.message().to_owned())?;
         options.assignments.extend(assignments);
     }
-    Ok(())
-}
-
-pub fn host_list(options: &mut Options, given: &Given) -> Result {
-    add_hosts(options, hosts::parse_list(&given.text())?)
-}
-
-pub fn host_file(options: &mut Options, given: &Given) -> Result {
-    add_hosts(options, hostfile::read(given.word().as_ref())?)
-}
-
-fn add_hosts(options: &mut Options, more: Vec<Slots>) -> Result {
-    let hosts = &mut options.request().hosts;
-    hosts.extend(more);
-    if hosts.len() > MAX_HOSTS {
-        return Err(format!("a list can have at most {MAX_HOSTS} hosts"));
-    }
-    Ok(())
-}
-
-pub fn mapping(options: &mut Options, given: &Given) -> Result {
-    let text = given.text().to_ascii_lowercase();
-    match text.split(':').collect::<Vec<_>>()[..] {
-        ["ppr", count, "node", ..] => options.mapping.per_host = Some(given.count(count)?),
-        ["node", ..] => options.mapping.is_round_robin = true,
-        ["" | "slot", ..] => {}
-        [kind, ..] if Resource::parse(kind).is_some() => {}
-        _ => return Err(given.refusal("slot, node or ppr:N:node")),
-    }
-    Ok(())
-}
-
-pub fn binding(options: &mut Options, given: &Given) -> Result {
-    options.binding = match given.text().split(':').next().unwrap_or_default() {
-        "none" => None,
-        kind if Resource::parse(kind).is_some() => Some(kind.into()),
-        _ => return Err(given.refusal("none, hwthread, core, l3cache, numa or package")),
-    };
     Ok(())
 }
 

@@ -11,8 +11,11 @@ use crate::installation;
 use crate::protocol::Program;
 
 /// Variables that describe one host or one login. A name that ends in `_` is a prefix.
-const LOCAL_VARIABLES: [&str; 9] =
-    ["HOSTNAME", "HOST", "SSH_", "XDG_", "DBUS_", "TMPDIR", "SLURMD_", "SLURM_NODEID", "SLURM_LOCALID"];
+#[rustfmt::skip]
+const LOCAL_VARIABLES: [&str; 11] = [
+    "HOSTNAME", "HOST", "SSH_", "XDG_", "DBUS_", "TMPDIR", "SLURMD_", "SLURM_NODEID", "SLURM_LOCALID", "SLURM_STEP_",
+    "SLURM_STEPID",
+];
 
 /// The flags by which `java` and `javac` take a class path.
 pub const CLASS_PATH_FLAGS: [&str; 3] = ["-cp", "-classpath", "--class-path"];
@@ -41,11 +44,10 @@ pub fn complete(wanted: &Program, ranks: u32, shared: &Environment, assignments:
     let here = env::current_dir().unwrap_or_default();
     let mut program = Program {
         ranks,
-        words: wanted.words.clone(),
         variables,
         folder: Some(wanted.folder.as_ref().map_or(here.clone(), |folder| here.join(folder)).into()),
         paths: wanted.paths.iter().map(|path| here.join(path).into()).collect(),
-        errhandler: wanted.errhandler.clone(),
+        ..wanted.clone()
     };
     if Path::new(&program.words[0]).file_name().is_some_and(|name| name == "java") {
         add_jar(&mut program);

@@ -7,6 +7,40 @@ use serde::de::DeserializeOwned;
 const ESCAPE: u8 = 0x7f;
 const FLIP: u8 = 0x40;
 
+/// `srun` keeps a line whole only up to 1,024 bytes. This leaves room for the name of a host.
+const MAX_PIECE: usize = 750;
+/// They follow the sender's name in a piece.
+const MORE: u8 = b'+';
+const LAST: u8 = b'=';
+
+/// A part of a line, as it goes through `srun` among those of other agents.
+pub struct Piece<'a> {
+    pub sender: String,
+    pub bytes: &'a [u8],
+    pub is_last: bool,
+}
+
+impl Piece<'_> {
+    /// The pieces of a line that has its end, each as a line of its own.
+    pub fn cut(sender: &str, line: &[u8]) -> Vec<u8> {
+        let mut lines = Vec::new();
+        let mut pieces = line[..line.len() - 1].chunks(MAX_PIECE).peekable();
+        while let Some(piece) = pieces.next() {
+            lines.extend(sender.as_bytes());
+            lines.push(if pieces.peek().is_some() { MORE } else { LAST });
+            lines.extend(piece);
+            lines.push(b'\n');
+        }
+        lines
+    }
+
+    pub fn parse(line: &[u8]) -> Option<Piece<'_>> {
+        let mark = line.iter().position(|byte| [MORE, LAST].contains(byte))?;
+        let sender = str::from_utf8(&line[..mark]).ok()?.into();
+        Some(Piece { sender, bytes: &line[mark + 1..], is_last: line[mark] == LAST })
+    }
+}
+
 /// With the end of the line.
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
     let mut line = Vec::new();

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 
 use crate::environment::Environment;
+use crate::placement::Layout;
 use crate::redirect::Method;
 use crate::sys::signals::SignalState;
 
@@ -16,7 +17,7 @@ pub const HEAD_HOST: HostId = 0;
 pub type JobKey = u64;
 
 /// A rank of any job of the launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RankId {
     pub job: JobKey,
     pub rank: u32,
@@ -32,6 +33,8 @@ impl RankId {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub id: JobKey,
+    /// It counts the jobs of the launch from 1.
+    pub number: u32,
     pub size: u32,
     /// A `RankMap`, as text.
     pub map: String,
@@ -52,10 +55,12 @@ pub struct Job {
     pub reader: Option<u32>,
     /// Whether the head reads that and passes it on. Otherwise the rank inherits it.
     pub forwards_input: bool,
-    /// What goes before each line of output, with `%j` for the job, `%r` for the rank and `%s` for the stream.
-    pub label: Option<String>,
-    /// The name of a kind of resource.
-    pub binding: Option<String>,
+    /// The pattern of what goes before each line of output.
+    pub label: String,
+    pub merges_streams: bool,
+    pub shows_bindings: bool,
+    /// Whether its ranks are only placed.
+    pub is_dry_run: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -69,4 +74,7 @@ pub struct Program {
     pub paths: Vec<OsString>,
     /// The name of the initial error handler.
     pub errhandler: Option<String>,
+    pub layout: Layout,
+    /// Zero leaves the ranks' GPUs alone.
+    pub gpus_per_rank: u32,
 }

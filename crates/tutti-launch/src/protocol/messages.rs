@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::job::{HostId, Job, JobKey, RankId};
+use crate::hosts::Shape;
 
 /// From the head towards the agents.
 #[derive(Clone, Serialize, Deserialize)]
@@ -15,7 +16,26 @@ pub enum Order {
         remote: Remote,
         below: Vec<Host>,
     },
+    /// The first order for the agents of a job step, each of which finds itself among the hosts.
+    Join {
+        hosts: Vec<Host>,
+        timeout: Duration,
+    },
+    /// The agents are to say what hardware they have.
+    Measure,
     Start(Job),
+    /// What a rank is told that asks for the address of this one. It goes only to nodes that have asked.
+    Address {
+        rank: RankId,
+        reply: String,
+    },
+    /// The job has ended.
+    ForgetAddresses(JobKey),
+    /// What a rank is told that reports a wait.
+    Search {
+        round: u64,
+        releases: u64,
+    },
     Reply {
         host: HostId,
         rank: RankId,
@@ -54,6 +74,19 @@ impl Order {
 /// Towards the head.
 #[derive(Serialize, Deserialize)]
 pub enum Report {
+    Measured {
+        host: HostId,
+        shape: Shape,
+    },
+    /// Where a job's ranks have landed.
+    Placed {
+        host: HostId,
+        text: String,
+    },
+    /// A rank is bound to fewer CPUs than it has threads.
+    Squeezed(String),
+    /// Asks for this rank's address, and for every change of it.
+    Lookup(RankId),
     Started {
         host: HostId,
         job: JobKey,
@@ -90,7 +123,7 @@ pub enum Report {
     Heartbeat,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Stream {
     Stdout,
     Stderr,
@@ -125,6 +158,10 @@ pub struct Frame {
 pub struct Host {
     pub id: HostId,
     pub name: String,
+    /// Where its `sshd` listens.
+    pub port: Option<u16>,
+    /// If it is the head's own host, the CPUs that the head may use.
+    pub head_cpus: Option<Vec<u32>>,
 }
 
 /// How to start an agent on another host.
@@ -139,11 +176,20 @@ pub struct Remote {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Starter {
-    /// A command such as `ssh`.
-    Shell {
-        command: String,
-        flags: Vec<String>,
-    },
-    Slurm,
+pub struct Starter {
+    pub kind: StarterKind,
+    pub command: String,
+    pub flags: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StarterKind {
+    /// It takes a host and a shell's command, as `ssh` does.
+    Shell,
+    /// It takes a host, a program and its arguments, as `blaunch` does.
+    Batch,
+    /// It is `srun`, which reaches all hosts at once.
+    Step,
+    /// It is the agent itself.
+    Fork,
 }

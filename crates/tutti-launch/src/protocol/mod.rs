@@ -4,6 +4,6 @@ mod framing;
 mod job;
 mod messages;
 
-pub use framing::{decode, encode};
+pub use framing::{Piece, decode, encode};
 pub use job::{HEAD_HOST, HostId, Job, JobKey, Program, RankId};
-pub use messages::{Frame, Host, LeftoverTimes, Order, ProcessState, Remote, Report, Starter, Stream};
+pub use messages::{Frame, Host, LeftoverTimes, Order, ProcessState, Remote, Report, Starter, StarterKind, Stream};

@@ -1,4 +1,4 @@
-//! Processes and signals, as Linux has them.
+//! Processes, signals and time, as Linux has them.
 
 #[allow(unsafe_code)]
 pub mod child;
@@ -7,3 +7,5 @@ pub mod guard;
 pub mod processes;
 #[allow(unsafe_code)]
 pub mod signals;
+#[allow(unsafe_code)]
+pub mod time;

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 use tutti_tests::{Abi, Program, installed, output_of, source};
@@ -28,6 +29,12 @@ pub fn beside(program: &Program, words: &[&str]) -> Command {
     let mut command = mpiexec(words);
     command.current_dir(program.path().parent().unwrap());
     command
+}
+
+/// Makes its folder too. The file is executable, and another process writes it, so that no child of this one holds it open.
+pub fn write_file(path: &Path, text: &str) {
+    let script = r#"mkdir -p "$(dirname "$0")" && printf %s "$1" >"$0" && chmod +x "$0""#;
+    output_of(Command::new("sh").args(["-c", script]).arg(path).arg(text));
 }
 
 pub fn sorted_lines(command: &mut Command) -> Vec<String> {

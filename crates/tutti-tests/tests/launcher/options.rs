@@ -13,6 +13,31 @@ fn each_program_gets_its_ranks_variables_and_folder() {
 }
 
 #[test]
+fn x_holds_for_all_programs_only_before_the_first() {
+    let line = "-l -n 1 -x A=all printenv A : -n 1 -x A=own printenv A : -n 1 printenv A";
+    assert_eq!(sorted_lines(&mut mpiexec(&Vec::from_iter(line.split(' ')))), ["[0] all", "[1] own", "[2] all"]);
+}
+
+#[test]
+fn programs_and_variables_come_from_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let programs =
+        "\u{feff}# two programs\r\n-n 1 -x A=own \\\r\n  sh -c 'echo $A $B # both' :\r\n\r\n-n 1 sh -c \"echo $A$B\"";
+    std::fs::write(folder.path().join("programs"), programs).unwrap();
+    std::fs::write(folder.path().join("tune"), "-x B=tuned --mca orte_tag_output 1\n").unwrap();
+    std::fs::write(folder.path().join("endless"), "--app endless\n").unwrap();
+    for flag in ["--app", "-configfile"] {
+        let lines = sorted_lines(mpiexec(&[flag, "programs", "--tune", "tune"]).current_dir(folder.path()));
+        assert_eq!(lines, ["[1,0]<stdout>: own tuned", "[1,1]<stdout>: tuned"]);
+    }
+    for (words, part) in
+        [(&["--app", "endless"][..], "endless, line 1"), (&["--app", "programs", "true"], "can have none")]
+    {
+        assert!(run(mpiexec(words).current_dir(folder.path())).stderr.contains(part), "{words:?}");
+    }
+}
+
+#[test]
 fn bad_input_is_named() {
     for (words, part) in [
         (&["-n", "two", "true"][..], "two"),
@@ -21,6 +46,11 @@ fn bad_input_is_named() {
         (&["--hostfile", "/no/such/file", "true"], "/no/such/file"),
         (&["-n", "2", "--timeout", "1", "sleep", "100"], "rank"),
         (&["-n", "2", "--stdin", "2", "true"], "the last rank is 1"),
+        (&["--xterm", "0", "true"], "--xterm is not supported"),
+        (&["--mca", "rmaps_base_mapping_policy", "odd", "true"], "parameter rmaps_base_mapping_policy takes"),
+        (&["-outfile-pattern", "%q", "true"], "%q"),
+        (&["-outfile-pattern", "/dev/null/o", "true"], "cannot make /dev/null/o"),
+        (&["-outfile-pattern", "/dev/full", "echo"], "output is lost"),
         (&["-usize", "many", "true"], "many"),
         (&["--initial-errhandler", "ignore", "true"], "mpi_errors_return"),
     ] {

@@ -65,3 +65,39 @@ fn an_abort_writes_out_the_files_of_c_and_fortran() {
         assert_eq!(std::fs::read_to_string(program.path().with_file_name("log")).unwrap().trim(), "last words");
     }
 }
+
+#[test]
+fn output_goes_to_the_files_that_are_asked_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = |flags: &[&str]| {
+        let mut job = mpiexec(&[&three_hosts()[..], flags, &["sh", "-c", "echo out $PMI_RANK; echo err >&2"]].concat());
+        run(job.current_dir(folder.path()))
+    };
+    let file = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    assert_eq!(job(&["--output-filename", "100%"]).stdout.lines().count(), 3);
+    assert_eq!([file("100%/1/rank.2/stdout"), file("100%/1/rank.0/stderr")], ["out 2\n", "err\n"]);
+    for _ in 0..2 {
+        let ended = job(&["-outfile-pattern", "o.%h.%r", "-errfile-pattern", "errors"]);
+        assert_eq!(ended.stdout + &ended.stderr, "");
+        assert_eq!([file("o.two.2"), file("errors")], ["out 2\n", "err\nerr\nerr\n"]);
+    }
+    job(&["--output", "rank,merge-stderr-to-stdout,file=both:nocopy"]);
+    assert_eq!(file("both.1.1.out"), "[1]<stdout>: out 1\n[1]<stdout>: err\n");
+}
+
+#[test]
+fn a_line_can_begin_with_its_time() {
+    let year = || output_of(Command::new("date").arg("+%Y")).trim().to_owned();
+    let before = year();
+    let line = output_of(&mut mpiexec(&["-n", "1", "--timestamp-output", "--tag-output", "echo", "hi"]));
+    let is_stamped = |year: String| line.starts_with('[') && line.ends_with(&format!(" {year}][1,0]<stdout>: hi\n"));
+    assert!(is_stamped(before) || is_stamped(year()), "{line}");
+}
+
+#[test]
+fn exit_codes_are_listed_by_host() {
+    let ended = run(&mut mpiexec(
+        &[&three_hosts()[..], &["-print-all-exitcodes", "sh", "-c", "exit $((PMI_RANK / 2 * 7))"]].concat(),
+    ));
+    assert!(ended.stderr.contains("exit codes on host two: 7\n"), "{}", ended.stderr);
+}

@@ -1,0 +1,19 @@
+//! `mpiexec` in an allocation of a real Slurm, and ranks under `srun`.
+
+use std::process::Command;
+
+use tutti_tests::{installed, source};
+
+use crate::job::{rank_program, run};
+
+#[test]
+fn a_launch_is_one_job_step() {
+    let program = rank_program();
+    let mut cluster = Command::new("timeout");
+    cluster.arg("300").arg(source("../../scripts/cluster")).args(["--hosts", "3", "--slurm", "--", "bash"]);
+    let ended = run(cluster
+        .arg(source("launcher/slurm.sh"))
+        .arg(installed("bin"))
+        .current_dir(program.path().parent().unwrap()));
+    assert_eq!((ended.status, &*ended.stdout), (Some(0), "done\n"), "{}", ended.stderr);
+}
