@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use tutti_launch::installation::VERSION;
 use tutti_launch::{Result, inspect, print};
 
-use crate::{compilers, info, manual};
+use crate::{compilers, info, manual, vendor_info};
 
 pub fn main() -> ExitCode {
     let mut words = env::args_os();
@@ -19,6 +19,8 @@ pub fn main() -> ExitCode {
     let result = match name.split('.').next().unwrap_or_default() {
         "mpiexec" | "mpirun" => tutti_launch::mpiexec(words),
         "tutti" => subcommand(&words),
+        "ompi_info" => vendor_info::ompi_info(&words).and_then(|text| print(&text)),
+        "mpichversion" => vendor_info::mpichversion(&words).and_then(|text| print(&text)),
         wrapper => compilers::run(wrapper, words),
     };
     tutti_launch::exit_status(&name, result).into()

@@ -5,5 +5,6 @@ mod compilers;
 mod dispatch;
 mod info;
 mod manual;
+mod vendor_info;
 
 pub use dispatch::main;

@@ -3,6 +3,7 @@
 mod batch;
 mod endings;
 mod foreign;
+mod installation;
 mod job;
 mod options;
 mod output;
