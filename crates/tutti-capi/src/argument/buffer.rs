@@ -64,9 +64,16 @@ impl UntypedBuffer {
         unsafe {
             match self.plain(count, datatype) {
                 Some(buffer) => Ok(buffer),
-                None => self.typed_at(0, count, datatype),
+                None => UntypedBuffer::typed_slowly(self.address, self.name, count, datatype),
             }
         }
+    }
+
+    /// It takes the fields one by one, because a whole `self` would be stored on the fast path too.
+    #[inline(never)]
+    unsafe fn typed_slowly(address: usize, name: &'static str, count: Count, datatype: &Datatype) -> Result<Buffer> {
+        // SAFETY: the same contract.
+        unsafe { UntypedBuffer { address, name }.typed_at(0, count, datatype) }
     }
 
     /// As [`UntypedBuffer::typed`], but only in the usual case: plain items at a real address, with no instrument on.
@@ -82,7 +89,7 @@ impl UntypedBuffer {
     }
 
     /// `count` items whose origin is `displacement` bytes from its start.
-    #[inline(never)]
+    #[inline]
     pub unsafe fn typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
         let buffer = if let Some(section) = self.section() {
             section.typed_at(displacement, count, datatype)?

@@ -29,8 +29,8 @@ pub unsafe fn reduce(
     }
     let role = Role::of(&comm, root);
     let count = count.get()?;
-    let send = if role.has_own_block { Some(Operand::new(send, count)) } else { None };
-    let receive = if role.is_root { Some(Operand::new(receive, count)) } else { None };
+    let send = Operand::new(send, count).only_if(role.has_own_block);
+    let receive = Operand::new(receive, count).only_if(role.is_root);
     let reduction = reduction(send, receive, datatype.get()?, op.get()?, &comm)?;
     run(Collective::Reduce(reduction, root), comm, form)
 }
@@ -45,8 +45,7 @@ pub unsafe fn allreduce(
     comm: Comm,
     form: Form,
 ) -> Result {
-    let reduction =
-        reduction(Some(Operand::new(send, count)), Some(Operand::new(receive, count)), datatype, op, &comm)?;
+    let reduction = reduction(Operand::new(send, count), Operand::new(receive, count), datatype, op, &comm)?;
     run(Collective::Allreduce(reduction), comm, form)
 }
 
@@ -61,8 +60,7 @@ pub unsafe fn scan(
     form: Form,
 ) -> Result {
     comm.check_intra()?;
-    let reduction =
-        reduction(Some(Operand::new(send, count)), Some(Operand::new(receive, count)), datatype, op, &comm)?;
+    let reduction = reduction(Operand::new(send, count), Operand::new(receive, count), datatype, op, &comm)?;
     run(Collective::Scan(reduction), comm, form)
 }
 
@@ -78,8 +76,8 @@ pub unsafe fn exscan(
 ) -> Result {
     check_aliasing(send.aliases(receive) && count.0 > 0)?;
     comm.check_intra()?;
-    let receive = if comm.rank() > 0 || send.is_in_place() { Some(Operand::new(receive, count)) } else { None };
-    let reduction = reduction(Some(Operand::new(send, count)), receive, datatype, op, &comm)?;
+    let receive = Operand::new(receive, count).only_if(comm.rank() > 0 || send.is_in_place());
+    let reduction = reduction(Operand::new(send, count), receive, datatype, op, &comm)?;
     run(Collective::Exscan(reduction), comm, form)
 }
 
@@ -118,52 +116,59 @@ unsafe fn reduce_and_scatter(
 ) -> Result {
     let total = Count(counts.iter().map(|count| count.0).fold(0, usize::saturating_add));
     let own = counts[comm.rank() as usize];
-    let reduction = reduction(Some(Operand::new(send, total)), Some(Operand::new(receive, own)), datatype, op, &comm)?;
+    let reduction = reduction(Operand::new(send, total), Operand::new(receive, own), datatype, op, &comm)?;
     let lengths = counts.iter().map(|count| count.0 * datatype.size()).collect();
     run(Collective::ReduceScatter(reduction, lengths), comm, form)
 }
 
-/// A buffer that is significant on this process.
+/// The input or the output of a reduction.
 #[derive(Clone, Copy)]
 struct Operand {
     start: UntypedBuffer,
-    count: Count,
+    /// `None` if the buffer is ignored on this process.
+    count: Option<Count>,
 }
 
 impl Operand {
+    #[inline(always)]
     fn new(start: UntypedBuffer, count: Count) -> Operand {
-        Operand { start, count }
+        Operand { start, count: Some(count) }
     }
-}
 
-#[inline(always)]
-unsafe fn buffer_of(operand: Option<Operand>, datatype: &Datatype) -> Result<Buffer> {
-    match operand {
-        Some(operand) => operand.start.typed(operand.count, datatype),
-        None => Ok(Buffer::EMPTY),
+    #[inline(always)]
+    fn only_if(self, is_significant: bool) -> Operand {
+        Operand { start: self.start, count: if is_significant { self.count } else { None } }
+    }
+
+    fn has_items(self) -> bool {
+        self.count.is_some_and(|count| count.0 > 0)
+    }
+
+    #[inline(always)]
+    unsafe fn buffer(self, datatype: &Datatype) -> Result<Buffer> {
+        match self.count {
+            Some(count) => self.start.typed(count, datatype),
+            None => Ok(Buffer::EMPTY),
+        }
     }
 }
 
 #[inline(always)]
 unsafe fn reduction(
-    send: Option<Operand>,
-    receive: Option<Operand>,
+    send: Operand,
+    receive: Operand,
     datatype: Committed,
     op: &OpObject,
     comm: &CommObject,
 ) -> Result<Reduction> {
     let reducer = op.reducer(datatype)?;
-    if let (Some(send), Some(receive)) = (send, receive)
-        && send.start.is_in_place()
-        && !comm.is_inter()
-    {
+    if send.start.is_in_place() && receive.count.is_some() && !comm.is_inter() {
         // The receive buffer holds all the input, though the result may be shorter.
-        return Ok(Reduction { send: None, receive: receive.start.typed(send.count, &datatype)?, reducer });
+        let whole = Operand { start: receive.start, count: send.count };
+        return Ok(Reduction { send: None, receive: whole.buffer(&datatype)?, reducer });
     }
-    let input = buffer_of(send, &datatype)?;
-    let output = buffer_of(receive, &datatype)?;
-    if let (Some(send), Some(receive)) = (send, receive) {
-        check_aliasing(send.start.aliases(receive.start) && !input.is_empty() && !output.is_empty())?;
+    if send.start.aliases(receive.start) {
+        check_aliasing(send.has_items() && receive.has_items() && datatype.size() > 0)?;
     }
-    Ok(Reduction { send: Some(input), receive: output, reducer })
+    Ok(Reduction { send: Some(send.buffer(&datatype)?), receive: receive.buffer(&datatype)?, reducer })
 }
