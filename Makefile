@@ -2,7 +2,7 @@ PREFIX ?= $(HOME)/.local
 PROFILE ?= release
 STAGE := $(CURDIR)/target/stage
 
-.PHONY: install stage demo test lint conformance standard-abi soak bench dist test-wheel
+.PHONY: install stage demo test lint conformance standard-abi soak simulate bench dist test-wheel
 
 install:
 	scripts/install "$(PREFIX)" $(PROFILE)
@@ -49,6 +49,9 @@ standard-abi:
 
 soak: stage
 	scripts/isolated scripts/soak "$(STAGE)" 10000
+
+simulate:
+	TUTTI_SIMULATED_HOSTS=800 cargo test --release -p tutti-coll --lib -- --nocapture --test-threads 1
 
 bench: stage
 	scripts/peers

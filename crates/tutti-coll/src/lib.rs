@@ -1,31 +1,44 @@
 //! Collective operations.
 //!
-//! A [`CollectiveGroup`] turns a [`Collective`] into a [`Call`]: a few steps, each a local copy or one algorithm. An algorithm is
-//! one `async fn` on packed bytes, which serves the blocking, nonblocking and persistent forms alike. The futures need
-//! polling, and wake nobody. Dropping one withdraws its messages.
+//! A [`CollectiveGroup`] runs a [`Collective`] as one future, which serves the blocking, nonblocking and persistent
+//! forms alike. Dropping the future aborts its messages. On its way down, a call is
+//!
+//! 1. staged (`stage`), so that what follows sees only packed bytes, as `Operands`;
+//! 2. given to a component by the pure function in `select`;
+//! 3. run by the `hierarchy`, the shared `area`, `ucc`, or an `algorithm` that sends messages through a `Port`.
 #![forbid(unsafe_code)]
 
-mod agree;
+mod agreement;
 mod algorithm;
-mod board;
-mod call;
-mod collective;
+mod area;
+mod args;
+mod chunking;
+mod cost;
+mod dispatch;
+mod exchange;
+mod group;
 mod hierarchy;
 mod inter;
-mod offload;
-mod plan;
+mod irregular;
+mod layout;
+mod operands;
 mod port;
+mod process;
+mod rules;
+mod run;
 mod select;
+mod sequencer;
+mod setup;
 mod signature;
-mod sink;
-mod site;
-mod team;
+#[cfg(test)]
+mod simulator;
+mod single_step;
+mod stage;
 mod tree;
+mod ucc;
 
-pub use agree::agree;
-pub use board::Brief;
-pub use call::{Call, Form};
-pub use collective::{Blocks, Collective, Reduction, Root};
-pub use port::{poll_once, until};
-pub use site::ProcessContext;
-pub use team::CollectiveGroup;
+pub use agreement::{Ballot, agree};
+pub use args::{Blocks, Collective, Form, Reduction, Root};
+pub use dispatch::Call;
+pub use group::{CollectiveGroup, FLAT_ON_HOST};
+pub use process::ProcessContext;

@@ -1,117 +1,100 @@
-//! What an algorithm may do: send to and receive from the ranks of its team.
+//! All that an algorithm may do. The engine implements this, and so does the simulator.
 
 use std::future::poll_fn;
-use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::pin::{Pin, pin};
+use std::task::Poll;
 
 use tutti_base::Result;
-use tutti_datatype::Buffer;
-use tutti_engine::{Delivery, Envelope, Pattern, Pending};
+use tutti_datatype::{Buffer, Reducer};
 use tutti_mem::Region;
 
-use crate::signature::Signature;
-use crate::team::CollectiveGroup;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Port<'a> {
-    pub(crate) team: &'a CollectiveGroup,
-    pub(crate) label: Label,
-}
-
-/// What tells the messages of one call from those of others.
-#[derive(Clone, Copy)]
-pub(crate) struct Label {
-    pub(crate) tag: u32,
-    pub(crate) signature: Signature,
-}
+use crate::layout::Layout;
+use crate::operands::Operands;
 
 /// Boxed, so that its code exists once, and the future of its caller stays small.
-pub type Task<'a> = Pin<Box<dyn Future<Output = Result> + Send + 'a>>;
+pub(crate) type Task<'a> = Pin<Box<dyn Future<Output = Result> + Send + 'a>>;
 
-/// A send or a receive that is under way.
-pub(crate) struct Transfer<'a> {
-    pending: Pending<'a>,
-    source: Option<u32>,
+/// How many streams a call has.
+pub(crate) const STREAMS: u32 = 8;
+
+/// One rank's end of one call on one group. Messages between two ranks on one stream match in order.
+pub(crate) trait Port: Copy + Send + Sync {
+    /// A send or a receive that is under way.
+    type Transfer: Future<Output = Result> + Send + Unpin;
+
+    fn rank(self) -> u32;
+
+    fn size(self) -> u32;
+
+    /// `None` if it is complete already.
+    fn start_send(self, to: u32, data: &Buffer) -> Result<Option<Self::Transfer>>;
+
+    fn start_receive(self, from: u32, into: Buffer) -> Self::Transfer;
+
+    fn scratch(self, len: usize) -> Region;
+
+    /// Copies to the start of `to`, unless the bytes are there already.
+    fn copy(self, from: &Region, to: &Region);
+
+    /// `out` may be one of the operands.
+    fn reduce(self, reducer: &Reducer, left: &Region, right: &Region, out: &Region);
+
+    /// One of `count` streams into which this one is divided, for parts of a call that run side by side.
+    fn substream(self, index: u32, count: u32) -> Self;
+
+    /// The length of a segment in the pipelines of the component `adapt`.
+    fn segment_len(self) -> usize;
+
+    /// Runs a part of the call, in whichever way is selected for that.
+    fn run<'a>(self, operands: Operands<'a>) -> Task<'a>
+    where
+        Self: 'a;
 }
 
-impl<'a> Port<'a> {
-    #[inline(always)]
-    pub(crate) fn new(team: &'a CollectiveGroup, label: Label) -> Port<'a> {
-        Port { team, label }
-    }
+/// A rank's view of a group that is divided into nodes.
+#[derive(Clone, Copy)]
+pub(crate) struct Levels<'a, P> {
+    pub(crate) layout: &'a Layout,
+    pub(crate) whole: P,
+    /// Among the ranks of this rank's node.
+    pub(crate) inner: P,
+    /// Among the first ranks of all nodes. Only those have it.
+    pub(crate) leaders: Option<P>,
+    /// Whether the leaders can run several parts of a call at once.
+    pub(crate) may_overlap: bool,
+}
 
-    /// This process's rank, and the number of ranks.
-    #[inline(always)]
-    pub(crate) fn place(self) -> (u32, u32) {
-        (self.team.rank(), self.team.size())
-    }
-
-    pub(crate) fn start_send(self, to: u32, data: &Buffer) -> Result<Transfer<'a>> {
-        let Port { team, label: Label { tag, signature } } = self;
-        let (engine, envelope) = (&team.process().engine, Envelope::new(team.collective_context(), team.rank(), tag));
-        let ticket = engine.send(team.peers().process(to), envelope, signature.0, data, Delivery::Standard)?;
-        Ok(Transfer { pending: Pending::new(engine, ticket), source: None })
-    }
-
-    pub(crate) fn start_receive(self, from: u32, into: Buffer) -> Transfer<'a> {
-        let engine = &self.team.process().engine;
-        let ticket =
-            engine.receive(Pattern::new(self.team.collective_context(), Some(from), Some(self.label.tag)), into);
-        Transfer { pending: Pending::new(engine, Some(ticket)), source: Some(from) }
-    }
-
-    pub(crate) async fn finish(self, transfer: Transfer<'a>) -> Result {
-        let outcome = transfer.pending.await;
-        if let Some(source) = transfer.source {
-            self.label.signature.check(Signature(outcome.note), source, self.team)?;
-        }
-        outcome.error.map_or(Ok(()), Err)
-    }
-
-    pub(crate) async fn finish_all(self, transfers: impl IntoIterator<Item = Transfer<'a>>) -> Result {
-        for transfer in transfers {
-            self.finish(transfer).await?;
-        }
-        Ok(())
-    }
-
-    pub(crate) async fn send(self, to: u32, data: &Region) -> Result {
-        self.finish(self.start_send(to, &data.clone().into())?).await
-    }
-
-    pub(crate) async fn receive(self, from: u32, into: &Region) -> Result {
-        self.finish(self.start_receive(from, into.clone().into())).await
-    }
-
-    /// Sends and receives at once.
-    pub(crate) async fn swap(self, to: u32, data: &Region, from: u32, into: &Region) -> Result {
-        let send = self.start_send(to, &data.clone().into())?;
-        self.receive(from, into).await?;
-        self.finish(send).await
+pub(crate) async fn finish(transfer: Option<impl Future<Output = Result>>) -> Result {
+    match transfer {
+        Some(transfer) => transfer.await,
+        None => Ok(()),
     }
 }
 
-/// A future that asks `ready` at each poll.
-#[inline(always)]
-pub fn until<T>(mut ready: impl FnMut() -> Option<T>) -> impl Future<Output = T> {
-    poll_fn(
-        #[inline(always)]
-        move |_| ready().map_or(Poll::Pending, Poll::Ready),
-    )
+pub(crate) async fn send<P: Port>(port: P, to: u32, data: &Region) -> Result {
+    finish(port.start_send(to, &data.clone().into())?).await
 }
 
-#[inline(always)]
-pub fn poll_once<T>(future: Pin<&mut (impl Future<Output = T> + ?Sized)>) -> Option<T> {
-    match future.poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(value) => Some(value),
-        Poll::Pending => None,
-    }
+pub(crate) fn receive<P: Port>(port: P, from: u32, into: &Region) -> P::Transfer {
+    port.start_receive(from, into.clone().into())
 }
 
-/// Copies to the start of `to`, unless the bytes are there already.
-#[inline(always)]
-pub(crate) fn place(from: &Region, to: &Region) {
-    if from.view().as_ptr() != to.view().as_ptr() {
-        to.span().copy_from(from.view());
-    }
+/// Sends and receives at once.
+pub(crate) async fn send_receive<P: Port>(port: P, to: u32, data: &Region, from: u32, into: &Region) -> Result {
+    let sent = port.start_send(to, &data.clone().into())?;
+    receive(port, from, into).await?;
+    finish(sent).await
+}
+
+/// Runs two futures side by side, until both have ended or one has failed.
+pub(crate) async fn join(first: impl Future<Output = Result>, second: impl Future<Output = Result>) -> Result {
+    let mut first = pin!(first);
+    let mut second = pin!(second);
+    let mut has_ended = [false; 2];
+    poll_fn(|context| {
+        has_ended[0] = has_ended[0] || first.as_mut().poll(context)?.is_ready();
+        has_ended[1] = has_ended[1] || second.as_mut().poll(context)?.is_ready();
+        if has_ended == [true; 2] { Poll::Ready(Ok(())) } else { Poll::Pending }
+    })
+    .await
 }

@@ -1,132 +1,106 @@
-//! Which component and algorithm serve a call. The choice depends only on what all ranks share.
+//! Which component and algorithm serve a call. The choice has no effects, and depends only on what all ranks share.
 
-use std::cmp::Reverse;
 use std::fmt;
 
-use tutti_settings::Settings;
-
 use crate::algorithm::Algorithm;
-use crate::call::{Form, Operands};
-use crate::collective::Kind;
-use crate::hierarchy::Hierarchy;
-use crate::offload::translate;
-use crate::team::CollectiveGroup;
+use crate::args::Kind;
+use crate::chunking::{Chunking, SHORTEST_CHUNK};
+use crate::cost::Estimate;
+use crate::layout::Layout;
+use crate::operands::Operands;
+use crate::rules::{Component, Rules};
+use crate::{hierarchy, ucc};
+
+/// A group of at least two ranks, and what this call may use of it.
+pub(crate) struct Shape<'a> {
+    pub(crate) size: u32,
+    /// All messages go through shared memory.
+    pub(crate) shares_memory: bool,
+    pub(crate) layout: Option<&'a Layout>,
+    pub(crate) has_area: bool,
+    pub(crate) is_oversubscribed: bool,
+    pub(crate) has_ucc: bool,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Component {
-    Basic,
-    Tuned,
-    Adapt,
-    Sm,
-    Han,
+pub(crate) enum Choice {
+    Hierarchy,
+    Area(Chunking),
     Ucc,
+    /// Without a component, a site's rule has chosen it.
+    Messages(Option<Component>, Algorithm),
 }
 
-pub(crate) enum Choice<'a> {
-    Algorithm(Component, Algorithm),
-    Hierarchy(&'a Hierarchy),
-}
-
-/// The components that the settings allow, highest priority first.
-pub(crate) fn stack(settings: &Settings) -> Vec<Component> {
-    // Neither a board nor UCC can go on past a dead member.
-    let offloads = (settings.coll_ucc_enable || settings.coll.requests("ucc")) && !settings.mpi_ft_enable;
-    let boards = settings.btl.allows("sm") && !settings.mpi_ft_enable;
-    let mut ranked = [
-        (Component::Han, settings.coll_han_priority, settings.coll.allows("han")),
-        (Component::Ucc, settings.coll_ucc_priority, settings.coll.allows("ucc") && offloads),
-        (Component::Sm, settings.coll_sm_priority, settings.coll.allows("sm") && boards),
-        (Component::Adapt, settings.coll_adapt_priority, settings.coll.allows("adapt")),
-        (Component::Tuned, settings.coll_tuned_priority, settings.coll.allows("tuned")),
-        (Component::Basic, settings.coll_basic_priority, settings.coll.allows("basic")),
-    ];
-    ranked.sort_by_key(|(_, priority, _)| Reverse(*priority));
-    ranked.into_iter().filter(|(_, priority, allowed)| *allowed && *priority >= 0).map(|row| row.0).collect()
-}
-
-/// Asks each component in turn. One that declines has done nothing.
-#[inline(always)]
-pub(crate) fn select<'a>(team: &'a CollectiveGroup, operands: &Operands, form: Form) -> Choice<'a> {
-    for &component in &team.process().stack {
-        let algorithm = match component {
-            Component::Han => match team.hierarchy().filter(|hierarchy| hierarchy.serves(operands)) {
-                Some(hierarchy) => return Choice::Hierarchy(hierarchy),
-                None => None,
-            },
-            Component::Sm => team
-                .boards
-                .get()
-                .and_then(|boards| boards.get(form as usize)?.reserve(operands, form))
-                .map(Algorithm::CollectiveArea),
-            Component::Ucc => team
-                .offload
-                .get()
-                .filter(|_| form == Form::Blocking)
-                .and_then(|_| translate(operands))
-                .map(|_| Algorithm::Ucc),
-            Component::Adapt => adapt(operands, team.process().settings().coll_adapt_segment_size),
-            Component::Tuned => Some(tuned(operands, team.size())),
-            Component::Basic => Some(basic(operands)),
-        };
-        if let Some(algorithm) = algorithm {
-            return Choice::Algorithm(component, algorithm);
+pub(crate) fn select(shape: &Shape, call: &Operands, rules: &Rules) -> Choice {
+    for rule in &rules.site {
+        let fits = rule.ranks.contains(&(shape.size as usize)) && rule.bytes.contains(&call.total(shape.size));
+        if fits && rule.kind == call.kind {
+            return Choice::Messages(None, rule.algorithm);
         }
     }
-    Choice::Algorithm(Component::Basic, basic(operands))
+    let may_reorder = !(rules.is_reproducible && call.depends_on_order());
+    let suits_hierarchy = may_reorder && shape.layout.is_some_and(|layout| hierarchy::serves(layout, call));
+    let tuned = || cheapest(shape, call, rules, may_reorder);
+    for &component in &rules.components {
+        let by_messages = |algorithm| Some(Choice::Messages(Some(component), algorithm));
+        let choice = match (component, call.kind) {
+            (Component::Han, _) if suits_hierarchy => Some(Choice::Hierarchy),
+            // An area is made after the first calls, and must not change the bits of their results.
+            (Component::Sm, _) if !shape.has_area || suits_hierarchy && call.depends_on_order() => None,
+            (Component::Sm, Kind::Scan | Kind::Exscan) if shape.size > 2 && !tuned().follows_tree(call.kind) => None,
+            (Component::Sm, _) => Chunking::new(call, shape.size, shape.is_oversubscribed).map(Choice::Area),
+            (Component::Ucc, _) if shape.has_ucc && may_reorder && ucc::serves(call) => Some(Choice::Ucc),
+            (Component::Adapt, Kind::Bcast | Kind::Reduce) => by_messages(Algorithm::Pipeline),
+            (Component::Tuned, _) => by_messages(tuned()),
+            (Component::Basic, _) => by_messages(basic(call.kind)),
+            _ => None,
+        };
+        if let Some(choice) = choice {
+            return choice;
+        }
+    }
+    Choice::Messages(Some(Component::Basic), basic(call.kind))
 }
 
-fn basic(operands: &Operands) -> Algorithm {
-    match operands.kind {
+fn cheapest(shape: &Shape, call: &Operands, rules: &Rules, may_reorder: bool) -> Algorithm {
+    let bytes = call.total(shape.size);
+    let model = if shape.shares_memory { rules.on_host } else { rules.on_network };
+    let estimate = Estimate { model, kind: call.kind, ranks: shape.size, bytes: bytes as f64 };
+    // Short calls take the area's single step without asking here, and that follows the tree.
+    let may_leave_tree = may_reorder && bytes >= SHORTEST_CHUNK;
+    let mut best = basic(call.kind);
+    let mut least_cost = f64::INFINITY;
+    for &algorithm in Algorithm::ALL {
+        if algorithm.serves(call.kind) && (may_leave_tree || algorithm.follows_tree(call.kind)) {
+            let cost = algorithm.cost(&estimate);
+            if cost < least_cost {
+                best = algorithm;
+                least_cost = cost;
+            }
+        }
+    }
+    best
+}
+
+fn basic(kind: Kind) -> Algorithm {
+    match kind {
         Kind::Barrier => Algorithm::Dissemination,
         Kind::Reduce => Algorithm::Binomial,
-        Kind::Allreduce | Kind::ReduceScatter => Algorithm::ViaFirstRank,
-        Kind::Scan | Kind::Exscan => Algorithm::RecursiveDoubling,
+        Kind::Allreduce | Kind::ReduceScatter => Algorithm::ThroughFirst,
+        Kind::Scan | Kind::Exscan => Algorithm::Doubling,
         _ => Algorithm::Direct,
     }
 }
 
-fn adapt(operands: &Operands, segment: usize) -> Option<Algorithm> {
-    match operands.kind {
-        Kind::Bcast => Some(Algorithm::Pipeline(segment)),
-        Kind::Reduce => Some(Algorithm::Pipeline(segment.next_multiple_of(operands.reducer().unit()))),
-        _ => None,
-    }
-}
-
-#[inline(never)]
-fn tuned(operands: &Operands, size: u32) -> Algorithm {
-    /// A message this long costs far more for its bytes than for being a message.
-    const LONG: usize = 8 << 10;
-    /// Up to this many ranks, one round of messages to all beats several rounds of fewer.
-    const FEW: u32 = 8;
-    let (ranks, total) = (size as usize, operands.parts.start(size));
-    let splits = || operands.parts.len(0..1) >= LONG * ranks;
-    match operands.kind {
-        Kind::Bcast if size > FEW && splits() => Algorithm::Ring,
-        Kind::Bcast => Algorithm::Binomial,
-        Kind::Gather | Kind::Scatter if size > FEW && total < LONG * ranks => Algorithm::Binomial,
-        Kind::Allgather | Kind::Allgatherv if size > FEW => {
-            if total < LONG * ranks {
-                Algorithm::Bruck
-            } else {
-                Algorithm::Ring
-            }
-        }
-        Kind::Alltoall if size > 2 * FEW && total <= 256 * ranks => Algorithm::Bruck,
-        Kind::Reduce if size > 2 && splits() => Algorithm::Ring,
-        Kind::Allreduce if splits() => Algorithm::Ring,
-        Kind::Allreduce => Algorithm::RecursiveDoubling,
-        Kind::ReduceScatter if size <= FEW || total >= 1024 * ranks => Algorithm::Ring,
-        _ => basic(operands),
-    }
-}
-
-impl fmt::Display for Choice<'_> {
+impl fmt::Display for Choice {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Choice::Hierarchy(_) => out.write_str("han"),
-            Choice::Algorithm(component, algorithm) => {
-                write!(out, "{}, {}", format!("{component:?}").to_lowercase(), algorithm.name())
+            Choice::Hierarchy => out.write_str("han"),
+            Choice::Area(Chunking { steps: 1, .. }) => out.write_str("sm, one step"),
+            Choice::Area(Chunking { steps, .. }) => write!(out, "sm, {steps} steps"),
+            Choice::Ucc => out.write_str("ucc, offloaded"),
+            Choice::Messages(component, algorithm) => {
+                write!(out, "{}, {}", component.map_or("a rule", Component::name), algorithm.name())
             }
         }
     }

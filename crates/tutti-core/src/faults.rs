@@ -13,7 +13,7 @@ use tutti_sys::Lock;
 pub(crate) struct Faults {
     /// Until this is set, no wait looks any further.
     any: AtomicBool,
-    deaths: Shared<FailedProcesses>,
+    announcements: Shared<FailedProcesses>,
     known: Lock<Known>,
 }
 
@@ -27,8 +27,8 @@ struct Known {
 }
 
 impl Faults {
-    pub fn new(deaths: Shared<FailedProcesses>) -> Faults {
-        Faults { any: false.into(), deaths, known: Lock::default() }
+    pub fn new(announcements: Shared<FailedProcesses>) -> Faults {
+        Faults { any: false.into(), announcements, known: Lock::default() }
     }
 
     #[inline(always)]
@@ -39,7 +39,7 @@ impl Faults {
     /// Reads the launcher's announcements.
     #[inline(always)]
     pub fn update(&self, engine: &Engine) {
-        if self.deaths.any() {
+        if self.announcements.any() {
             self.read_announcements(engine);
         }
     }
@@ -53,12 +53,12 @@ impl Faults {
 
     fn next_announcement(&self) -> Option<ProcessId> {
         let mut known = self.known.lock();
-        self.deaths.after(known.announced).next().inspect(|_| known.announced += 1)
+        self.announcements.after(known.announced).next().inspect(|_| known.announced += 1)
     }
 
     pub fn add(&self, process: ProcessId, engine: &Engine) {
         self.record(process);
-        engine.bury(process, &failure(process));
+        engine.fail_peer(process, &failure(process));
     }
 
     /// As [`Faults::add`], for a failure that the engine has found itself.

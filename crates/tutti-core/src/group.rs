@@ -39,7 +39,8 @@ pub fn difference(left: &Group, right: &Group) -> Group {
 
 /// The given ranks, in the given order.
 pub fn select(group: &Group, ranks: impl IntoIterator<Item = i64>) -> Result<Group> {
-    let (size, mut seen) = (group.size(), vec![false; group.size() as usize]);
+    let size = group.size();
+    let mut seen = vec![false; size as usize];
     let process = |rank: i64| {
         ensure!((0..size.into()).contains(&rank), Rank, "rank {rank} is not in the group, which has {size}");
         ensure!(!std::mem::replace(&mut seen[rank as usize], true), Rank, "rank {rank} is given twice");

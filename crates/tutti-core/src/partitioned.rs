@@ -1,20 +1,21 @@
-//! Partitioned communication. Each partition is a message, whose tag is its number and whose note is their count.
+//! Partitioned communication. Each partition is a message, whose tag is its number and whose immediate data is their count.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use tutti_base::{Result, ensure};
-use tutti_coll::{CollectiveGroup, until};
+use tutti_coll::CollectiveGroup;
 use tutti_datatype::Buffer;
-use tutti_engine::{Channel, ContextId, Delivery, Envelope, Outcome, Pattern, Pending, Ticket};
+use tutti_engine::{
+    Channel, ContextId, Delivery, Envelope, OperationHandle, Outcome, Pattern, Pending, next_message, until,
+};
 use tutti_mem::Region;
 use tutti_sys::Lock;
 
-use crate::comm::{Concern, ReceiveFilter};
-use crate::{Comm, Request};
+use crate::comm::{Comm, Concern, ReceiveFilter, Request};
 
 pub struct PartitionedSend {
-    team: Arc<CollectiveGroup>,
+    group: Arc<CollectiveGroup>,
     context: ContextId,
     to: u32,
     tag: u32,
@@ -26,11 +27,11 @@ pub struct PartitionedSend {
 struct Round {
     ready: Vec<bool>,
     missing: usize,
-    tickets: Vec<Ticket>,
+    handles: Vec<OperationHandle>,
 }
 
 pub struct PartitionedReceive {
-    team: Arc<CollectiveGroup>,
+    group: Arc<CollectiveGroup>,
     context: ContextId,
     from: u32,
     tag: u32,
@@ -52,22 +53,22 @@ impl Comm {
 
 impl PartitionedSend {
     pub fn new(comm: &Comm, partitions: Vec<Buffer>, to: u32, tag: u32) -> Arc<PartitionedSend> {
-        let (team, context) = (comm.collectives().clone(), comm.partition_context(true, to, tag));
-        Arc::new(PartitionedSend { team, context, to, tag, partitions, round: Lock::default() })
+        let group = comm.collectives().clone();
+        let context = comm.partition_context(true, to, tag);
+        Arc::new(PartitionedSend { group, context, to, tag, partitions, round: Lock::default() })
     }
 
     pub fn start(self: &Arc<Self>, comm: &Arc<Comm>) -> Result<Request> {
-        let (this, count) = (self.clone(), self.partitions.len());
-        let tickets = if count == 0 { Vec::from_iter(self.send(0, &Buffer::EMPTY)?) } else { Vec::new() };
-        *self.round.lock() = Round { ready: vec![false; count], missing: count, tickets };
+        let this = self.clone();
+        let count = self.partitions.len();
+        let handles = if count == 0 { Vec::from_iter(self.send(0, &Buffer::EMPTY)?) } else { Vec::new() };
+        *self.round.lock() = Round { ready: vec![false; count], missing: count, handles };
         Ok(Request::task(comm, Concern::Send { to: self.to, tag: self.tag }, false, async move {
-            let all_ready =
-                || Some(this.round.lock()).filter(|it| it.missing == 0).map(|mut it| std::mem::take(&mut it.tickets));
-            let sends = until(all_ready)
-                .await
-                .into_iter()
-                .map(|ticket| Pending::new(&this.team.process().engine, Some(ticket)));
-            for send in sends.collect::<Vec<_>>() {
+            until(|| (this.round.lock().missing == 0).then_some(())).await;
+            let engine = &this.group.process().engine;
+            let handles = std::mem::take(&mut this.round.lock().handles);
+            let sends: Vec<Pending> = handles.into_iter().map(|handle| Pending::new(engine, Some(handle))).collect();
+            for send in sends {
                 send.await.error.map_or(Ok(()), Err)?;
             }
             Ok(Outcome::default())
@@ -75,33 +76,35 @@ impl PartitionedSend {
     }
 
     pub fn ready(&self, partition: usize) -> Result {
-        let (mut round, count) = (self.round.lock(), self.partitions.len());
+        let mut round = self.round.lock();
+        let count = self.partitions.len();
         ensure!(partition < count, Arg, "there is no partition {partition} among {count}");
         ensure!(
             round.ready.get(partition) == Some(&false),
             Request,
             "partition {partition} is ready already, or the request is not started"
         );
-        let ticket = self.send(partition as u32, &self.partitions[partition])?;
-        round.tickets.extend(ticket);
+        let handle = self.send(partition as u32, &self.partitions[partition])?;
+        round.handles.extend(handle);
         round.ready[partition] = true;
         round.missing -= 1;
-        self.team.process().engine.note_progress(self.context.lane());
+        self.group.process().engine.note_progress(self.context.lane());
         Ok(())
     }
 
-    fn send(&self, partition: u32, data: &Buffer) -> Result<Option<Ticket>> {
-        let (to, envelope) =
-            (self.team.peers().process(self.to), Envelope::new(self.context, self.team.rank(), partition));
-        self.team.process().engine.send(to, envelope, self.partitions.len() as u32, data, Delivery::Standard)
+    fn send(&self, partition: u32, data: &Buffer) -> Result<Option<OperationHandle>> {
+        let to = self.group.peers().process(self.to);
+        let envelope = Envelope::new(self.context, self.group.rank(), partition);
+        self.group.process().engine.send(to, envelope, self.partitions.len() as u32, data, Delivery::Standard)
     }
 }
 
 impl PartitionedReceive {
     pub fn new(comm: &Comm, into: Buffer, partitions: usize, from: u32, tag: u32) -> Arc<PartitionedReceive> {
-        let (team, context) = (comm.collectives().clone(), comm.partition_context(false, from, tag));
+        let group = comm.collectives().clone();
+        let context = comm.partition_context(false, from, tag);
         Arc::new(PartitionedReceive {
-            team,
+            group,
             context,
             from,
             tag,
@@ -113,14 +116,16 @@ impl PartitionedReceive {
 
     pub fn start(self: &Arc<Self>, comm: &Arc<Comm>) -> Request {
         self.missing.lock().fill(self.partition_len().max(1));
-        let (this, concern) =
-            (self.clone(), comm.concern(ReceiveFilter { rank: Some(self.from), tag: Some(self.tag) }));
+        let this = self.clone();
+        let concern = comm.concern(ReceiveFilter { rank: Some(self.from), tag: Some(self.tag) });
         Request::task(comm, concern, false, async move {
-            let (mut count, mut len) = (0, 0);
+            let mut count = 0;
+            let mut len = 0;
             loop {
                 let outcome = this.receive_one().await?;
-                (count, len) = (count + 1, len + outcome.len);
-                if count >= outcome.note {
+                count += 1;
+                len += outcome.len;
+                if count >= outcome.immediate {
                     this.missing.lock().fill(0);
                     ensure!(
                         len <= this.into.len(),
@@ -145,23 +150,24 @@ impl PartitionedReceive {
     }
 
     async fn receive_one(&self) -> Result<Outcome> {
-        let engine = &self.team.process().engine;
-        let message = until(|| engine.take_message(Pattern::new(self.context, Some(self.from), None))).await;
+        let engine = &self.group.process().engine;
+        let message = next_message(engine, Pattern::new(self.context, Some(self.from), None)).await;
         let sent = message.describe();
         let start = self.into.len().min(sent.tag as usize * sent.len);
         let len = sent.len.min(self.into.len() - start);
-        let landing = self.into.contiguous().map_or_else(|| Region::scratch(len), |whole| whole.slice(start, len));
-        let outcome = Pending::new(engine, Some(engine.receive_message(message, landing.clone().into()))).await;
+        let place = self.into.contiguous().map_or_else(|| Region::scratch(len), |whole| whole.slice(start, len));
+        let outcome = Pending::new(engine, Some(engine.receive_message(message, place.clone().into()))).await;
         outcome.error.filter(|_| len == sent.len).map_or(Ok(()), Err)?;
         if self.into.contiguous().is_none() {
-            self.into.unpack(start, landing.view());
+            self.into.unpack(start, place.view());
         }
         self.mark(start..start + len);
         Ok(sent)
     }
 
     fn mark(&self, bytes: Range<usize>) {
-        let (mut missing, each) = (self.missing.lock(), self.partition_len().max(1));
+        let mut missing = self.missing.lock();
+        let each = self.partition_len().max(1);
         for partition in bytes.start / each..bytes.end.div_ceil(each) {
             let overlap = bytes.end.min((partition + 1) * each) - bytes.start.max(partition * each);
             missing[partition] = missing[partition].saturating_sub(overlap);

@@ -30,12 +30,12 @@ pub struct PollingThread {
 pub(crate) struct PollingThreadSlot(Mutex<Weak<PollingThread>>);
 
 impl PollingThreadSlot {
-    pub fn get_or_start(&self, site: &Arc<ProcessContext>, tasks: &Arc<Tasks>) -> Result<Arc<PollingThread>> {
+    pub fn get_or_start(&self, process: &Arc<ProcessContext>, tasks: &Arc<Tasks>) -> Result<Arc<PollingThread>> {
         let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(running) = slot.upgrade() {
             return Ok(running);
         }
-        let started = Arc::new(PollingThread::start(site.clone(), tasks.clone())?);
+        let started = Arc::new(PollingThread::start(process.clone(), tasks.clone())?);
         *slot = Arc::downgrade(&started);
         Ok(started)
     }
@@ -54,10 +54,10 @@ impl PollingThreadSlot {
 }
 
 impl PollingThread {
-    fn start(site: Arc<ProcessContext>, tasks: Arc<Tasks>) -> Result<PollingThread> {
+    fn start(process: Arc<ProcessContext>, tasks: Arc<Tasks>) -> Result<PollingThread> {
         let stop = Arc::<AtomicBool>::default();
         let its_stop = stop.clone();
-        let thread = tutti_sys::spawn_without_signals("tutti-poll", move || poll_until(&its_stop, &site, &tasks))
+        let thread = tutti_sys::spawn_without_signals("tutti-poll", move || poll_until(&its_stop, &process, &tasks))
             .map_err(|cause| error!(Other, "cannot start a thread to answer the other ranks: {cause}"))?;
         Ok(PollingThread { stop, thread: Mutex::new(Some(thread)) })
     }
@@ -77,8 +77,8 @@ impl Drop for PollingThread {
     }
 }
 
-fn poll_until(stop: &AtomicBool, site: &ProcessContext, tasks: &Tasks) {
-    let engine = &site.engine;
+fn poll_until(stop: &AtomicBool, process: &ProcessContext, tasks: &Tasks) {
+    let engine = &process.engine;
     let mut pause = LONGEST_PAUSE;
     loop {
         let before_pause = engine.moves();

@@ -19,17 +19,18 @@ pub(crate) struct ProgressThread {
 }
 
 impl ProgressThread {
-    pub fn start(site: Arc<ProcessContext>, tasks: Arc<Tasks>) -> Result<ProgressThread> {
+    pub fn start(process: Arc<ProcessContext>, tasks: Arc<Tasks>) -> Result<ProgressThread> {
         let stop = Arc::<AtomicBool>::default();
-        let (its_site, its_stop) = (site.clone(), stop.clone());
+        let its_process = process.clone();
+        let its_stop = stop.clone();
         let thread = tutti_sys::spawn_without_signals("tutti-progress", move || {
-            let mut waiter = Waiter::drowsy(&its_site.engine);
+            let mut waiter = Waiter::in_background(&its_process.engine);
             while !its_stop.load(Relaxed) {
-                waiter.pause(|| tasks.advance(&its_site.engine, false), &mut |_| {});
+                waiter.pause(|| tasks.advance(&its_process.engine, false), &mut |_| {});
             }
         });
         Ok(ProgressThread {
-            process: site,
+            process,
             stop,
             thread: Some(thread.map_err(|cause| error!(Other, "cannot start the progress thread: {cause}"))?),
         })

@@ -4,34 +4,42 @@ use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
+use std::time::Duration;
+use std::{mem, thread};
 
-use tutti_base::{Result, error};
+use tutti_base::Result;
 use tutti_boot::{CrashWatch, Launch};
-use tutti_coll::{ProcessContext, poll_once};
-use tutti_engine::{Config, Engine, Group, Leftovers, Medium};
+use tutti_coll::ProcessContext;
+use tutti_datatype::Buffer;
+use tutti_engine::{Engine, Group, Leftovers, Message, Stall, TransportKind, poll_once};
 use tutti_mem::SpareScratch;
 use tutti_settings::Settings;
-use tutti_shm::{Heap, Segment};
 use tutti_sys::Lock;
 
-use crate::Waiter;
-use crate::directory::Addresses;
 use crate::dynamic_state::Dynamic;
+use crate::environment::Waiter;
 use crate::faults::Faults;
+use crate::hooks::ProgressHooks;
 use crate::polling_thread::{PollingThread, PollingThreadSlot};
-use crate::porters::Porters;
 use crate::progress_thread::ProgressThread;
+use crate::resolver::Resolver;
+use crate::startup::start_engine;
 use crate::tasks::Tasks;
-use crate::watch::{Stalled, Watch, balance};
+use crate::watch::{Stalled, Watch};
 
-/// A runtime with the number of its users.
-type Running = (Arc<Runtime>, usize);
+/// No doorbell rings when a peer acknowledges a close, so that is polled for.
+const CLOSING_PAUSE: Duration = Duration::from_micros(100);
 
-/// What runs now, and what the last runtime left.
-pub(crate) type Process = Mutex<(Option<Running>, Leftovers)>;
+/// What a process keeps from one runtime to the next.
+#[derive(Default)]
+pub(crate) struct ProcessState {
+    pub(crate) runtime: Option<Arc<Runtime>>,
+    users: usize,
+    pub(crate) leftovers: Leftovers,
+}
 
-static PROCESS: Process = Mutex::new((None, Leftovers { messages: Vec::new(), fabric: None }));
+static PROCESS: Mutex<ProcessState> =
+    Mutex::new(ProcessState { runtime: None, users: 0, leftovers: Leftovers { messages: Vec::new(), ofi: None } });
 
 pub struct Runtime {
     /// What ends with the last user, even if communicators are left.
@@ -39,22 +47,23 @@ pub struct Runtime {
     pub(crate) dynamic: Dynamic,
     pub(crate) tasks: Arc<Tasks>,
     pub(crate) faults: Arc<Faults>,
-    pub(crate) addresses: Arc<Addresses>,
+    pub(crate) resolver: Arc<Resolver>,
     pub(crate) watch: Watch,
     pub(crate) world_has_ended: AtomicBool,
-    slot: &'static Process,
+    state: &'static Mutex<ProcessState>,
     polling_thread: PollingThreadSlot,
-    pub porters: Arc<Porters>,
+    pub hooks: Arc<ProgressHooks>,
     pub process: Arc<ProcessContext>,
     pub launch: &'static Launch,
 }
 
 struct Services {
-    _progress_thread: Option<ProgressThread>,
+    progress_thread: Option<ProgressThread>,
     _crash_watch: Option<CrashWatch>,
     _spare_scratch: SpareScratch,
 }
 
+/// Starting and ending.
 impl Runtime {
     /// Starts MPI, or joins those who have. Each call needs one [`Runtime::release`].
     pub fn acquire(settings: impl FnOnce() -> Result<Settings>, threaded: bool) -> Result<Arc<Runtime>> {
@@ -62,119 +71,91 @@ impl Runtime {
     }
 
     pub(crate) fn acquire_in(
-        process: &'static Process,
+        state: &'static Mutex<ProcessState>,
         launch: &'static Launch,
         settings: impl FnOnce() -> Result<Settings>,
         threaded: bool,
     ) -> Result<Arc<Runtime>> {
-        let (running, leftovers) = &mut *process.lock().unwrap_or_else(PoisonError::into_inner);
-        let (runtime, users) = match running {
-            Some(running) => running,
-            None => running.insert((Runtime::start(process, launch, settings()?, std::mem::take(leftovers))?, 0)),
+        let mut locked = state.lock().unwrap_or_else(PoisonError::into_inner);
+        let runtime = match &locked.runtime {
+            Some(runtime) => runtime.clone(),
+            None => Runtime::start(state, launch, settings()?, mem::take(&mut locked.leftovers))?,
         };
-        *users += 1;
+        locked.runtime = Some(runtime.clone());
+        locked.users += 1;
         runtime.watch.threaded.fetch_or(threaded, Relaxed);
-        Ok(runtime.clone())
+        Ok(runtime)
     }
 
     fn start(
-        process: &'static Process,
+        state: &'static Mutex<ProcessState>,
         launch: &'static Launch,
         settings: Settings,
         leftovers: Leftovers,
     ) -> Result<Arc<Runtime>> {
-        let (map, rank) = (launch.map(), launch.rank());
-        let local_size = map.local_size(map.node_of(rank));
-        let segment = Segment::open(launch.segment()?, local_size);
-        let segment = segment.map_err(|cause| error!(NoMem, "cannot map this host's shared memory: {cause}"))?;
-        let station = segment.station(map.local_index(rank));
-        if let Some(native) = launch.native() {
-            tutti_shm::allow_peer_copies(native.agent_pid);
-        }
-        let shares_memory = settings.btl.allows("sm");
-        let needs_network = map.nodes() > 1 || !shares_memory && map.size() > 1;
-        let medium = needs_network.then(|| medium(&settings)).transpose()?;
-        let faults = Arc::new(Faults::new(segment.deaths()));
-        let (contacts, crowded) = (Lock::default(), local_size > launch.usable_cpus());
-        let addresses =
-            Addresses { launch, segment: segment.clone(), shares_memory, medium, contacts, faults: faults.clone() };
-        let addresses = Arc::new(addresses);
-        // A memory checker cannot see a peer's writes, and a dead peer would never finish its share.
-        let is_checked = std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload"));
-        let shares_copies = !crowded && !is_checked && !settings.mpi_ft_enable;
-        let heap = Arc::new(Heap::new(segment.clone(), station.clone()));
-        let (me, directory) = (launch.job().process(rank), addresses.clone());
-        let config = Config { me, job_size: map.size(), station, heap, directory, settings, crowded, shares_copies };
-        let engine = Engine::new(config, leftovers.messages);
-        launch.enter();
-        if crowded {
-            // The kernel is slow to even out processes that keep yielding. Neighbours should run at the same time.
-            tutti_boot::start_on_cpu(map.local_index(rank) as usize);
-        }
-        match medium {
-            Some(Medium::Tcp) => launch.publish_address(engine.listen()?.to_string().as_bytes())?,
-            Some(Medium::Fabric) => launch.publish_address(&engine.open_fabric(leftovers.fabric)?)?,
-            None => {}
-        }
-        let (site, tasks) = (Arc::new(ProcessContext::new(engine, segment, map.clone())), Arc::<Tasks>::default());
-        let thread =
-            site.settings().btl_tcp_progress_thread.then(|| ProgressThread::start(site.clone(), tasks.clone()));
+        let (process, resolver) = start_engine(launch, settings, leftovers)?;
+        let process = Arc::new(process);
+        let tasks = Arc::<Tasks>::default();
+        let wants_thread = process.settings().btl_tcp_progress_thread;
         let services = Services {
-            _progress_thread: thread.transpose()?,
+            progress_thread: wants_thread.then(|| ProgressThread::start(process.clone(), tasks.clone())).transpose()?,
             _crash_watch: launch.native().map(CrashWatch::start),
             _spare_scratch: SpareScratch::keep(),
         };
-        let (services, (dynamic, watch, world_has_ended)) = (Lock::new(Some(services)), Default::default());
         Ok(Arc::new(Runtime {
-            services,
-            dynamic,
+            services: Lock::new(Some(services)),
+            dynamic: Dynamic::default(),
             tasks,
-            faults,
-            addresses,
-            watch,
-            world_has_ended,
-            slot: process,
+            faults: resolver.faults.clone(),
+            resolver,
+            watch: Watch::default(),
+            world_has_ended: false.into(),
+            state,
             polling_thread: PollingThreadSlot::default(),
-            porters: Arc::default(),
-            process: site,
+            hooks: Arc::default(),
+            process,
             launch,
         }))
     }
 
-    /// Ends one use, and with the last one, MPI. `before_end` runs just before that, and
-    /// drops what the program has left behind.
+    /// Ends one use, and with the last one, MPI. `before_end` runs just before that, and drops what the program has
+    /// left behind.
     pub fn release(self: Arc<Runtime>, before_end: impl FnOnce(&Runtime)) {
         self.drain();
-        let (running, leftovers) = &mut *self.slot.lock().unwrap_or_else(PoisonError::into_inner);
-        running.iter_mut().for_each(|(_, users)| *users -= 1);
-        if running.take_if(|(_, users)| *users == 0).is_none() {
-            return;
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.users -= 1;
+        if state.users == 0 {
+            state.runtime = None;
+            before_end(&self);
+            state.leftovers = self.end();
         }
-        before_end(&self);
-        self.services.lock().iter_mut().for_each(|services| services._progress_thread = None);
+    }
+
+    fn end(&self) -> Leftovers {
+        let engine = self.engine();
+        if let Some(services) = &mut *self.services.lock() {
+            services.progress_thread = None;
+        }
         self.polling_thread.stop();
         self.tasks.abandon_all();
         self.drain();
-        if self.addresses.medium == Some(Medium::Tcp) {
+        if self.resolver.network == Some(TransportKind::Tcp) {
             let _ = self.launch.publish_address(&[]); // a launcher that is gone has nobody to mislead
         }
-        // No bell rings when a peer acknowledges, so a wait here would oversleep.
-        while !self.engine().hang_up() {
-            self.engine().progress();
-            self.faults.update(self.engine());
-            thread::sleep(std::time::Duration::from_micros(100));
+        while !engine.close() {
+            engine.progress();
+            self.faults.update(engine);
+            thread::sleep(CLOSING_PAUSE);
         }
-        let balance = balance(self.engine().statistics());
-        *leftovers = self.engine().take_leftovers();
-        leftovers.fabric.take_if(|_| self.world_has_ended.load(Relaxed));
+        let balance = engine.statistics().balance();
+        let mut leftovers = engine.take_leftovers();
+        if self.world_has_ended.load(Relaxed) {
+            leftovers.ofi = None;
+        }
         self.dynamic.close();
         *self.services.lock() = None;
         self.launch.leave(balance);
-    }
-
-    /// While the result lives, tasks advance even if the program makes no call.
-    pub fn poll_in_background(&self) -> Result<Arc<PollingThread>> {
-        self.polling_thread.get_or_start(&self.process, &self.tasks)
+        leftovers
     }
 
     /// Waits until no peer needs this process to finish a transfer.
@@ -182,10 +163,17 @@ impl Runtime {
         let describe = || "until its last messages are received, which need matching receives".into();
         self.wait(describe, || self.engine().is_quiet().then_some(()));
     }
+}
 
+impl Runtime {
     #[inline(always)]
     pub fn engine(&self) -> &Engine {
         &self.process.engine
+    }
+
+    /// While the result lives, tasks advance even if the program makes no call.
+    pub fn poll_in_background(&self) -> Result<Arc<PollingThread>> {
+        self.polling_thread.get_or_start(&self.process, &self.tasks)
     }
 
     /// From now on, a wait is no deadlock while the program has a thread that is outside MPI.
@@ -199,8 +187,8 @@ impl Runtime {
     }
 
     /// Receives a message into nothing, which frees its sender.
-    pub fn discard(&self, message: tutti_engine::Message) {
-        self.engine().detach(self.engine().receive_message(message, tutti_datatype::Buffer::EMPTY));
+    pub fn discard(&self, message: Message) {
+        self.engine().detach(self.engine().receive_message(message, Buffer::EMPTY));
     }
 
     /// All processes of this job.
@@ -211,7 +199,10 @@ impl Runtime {
     pub fn own_group(&self) -> Group {
         Group::consecutive(self.process.me(), 1)
     }
+}
 
+/// Progress.
+impl Runtime {
     /// Advances everything once, for a call that must not wait.
     #[inline]
     pub fn progress(&self) {
@@ -224,6 +215,8 @@ impl Runtime {
     pub fn idle(&self) {
         if self.engine().count_idle_test() {
             self.engine().make_way();
+        } else if self.tasks.any() {
+            self.engine().progress();
         }
         self.background();
     }
@@ -231,7 +224,7 @@ impl Runtime {
     #[inline]
     fn background(&self) {
         self.tasks.advance(self.engine(), true);
-        self.porters.answer(self.engine());
+        self.hooks.run(self.engine());
         self.faults.update(self.engine());
     }
 
@@ -239,16 +232,23 @@ impl Runtime {
     /// in words that follow the name of the call.
     #[inline(always)]
     pub fn wait<T>(&self, describe: impl Fn() -> String, mut poll: impl FnMut() -> Option<T>) -> T {
-        let (mut waiter, mut stalled, mut moves) = (Waiter::new(self.engine()), None, None);
+        let mut waiter = Waiter::new(self.engine());
+        let mut stalled = None;
+        let mut seen_moves = None;
         loop {
             if let Some(result) = poll() {
                 return result;
             }
-            if self.tasks.any() {
-                self.follow_moves(&mut moves);
+            if self.tasks.any_woken() {
+                self.follow_moves(&mut seen_moves);
             }
             waiter.pause(|| self.background(), &mut |stall| self.report(&mut stalled, stall, &describe()));
         }
+    }
+
+    pub fn block_on<T>(&self, text: &str, future: impl Future<Output = T>) -> T {
+        let mut future = pin!(future);
+        self.wait(|| text.into(), || poll_once(future.as_mut()))
     }
 
     /// What a poll has taken in may be for a task. Where polls are system calls, the next sweep would be long in coming.
@@ -261,29 +261,11 @@ impl Runtime {
     }
 
     #[cold]
-    fn report<'a>(&'a self, stalled: &mut Option<Box<Stalled<'a>>>, stall: tutti_engine::Stall, text: &str) {
-        if let Some(launcher) = self.launch.native() {
-            let stalled = stalled.get_or_insert_with(|| Box::new(Stalled::new(&self.watch, launcher)));
-            let progress_threads = usize::from(self.process.settings().btl_tcp_progress_thread);
-            let own_threads = progress_threads + usize::from(self.polling_thread.is_running());
-            stalled.report(stall, self.engine(), own_threads, self.tasks.is_any_running(), text);
-        }
-    }
-
-    pub fn block_on<T>(&self, text: &str, future: impl Future<Output = T>) -> T {
-        let mut future = pin!(future);
-        self.wait(|| text.into(), || poll_once(future.as_mut()))
-    }
-}
-
-/// libfabric is chosen when it is named, or when there is hardware that only it can use.
-fn medium(settings: &Settings) -> Result<Medium> {
-    let btl = &settings.btl;
-    let wants_fabric =
-        btl.requests("ofi") && !btl.allows("tcp") || btl.allows("ofi") && tutti_engine::has_fabric_hardware();
-    match (wants_fabric, btl.allows("tcp")) {
-        (true, _) => Ok(Medium::Fabric),
-        (false, true) => Ok(Medium::Tcp),
-        (false, false) => Err(error!(Other, "the setting btl allows no way to the other ranks; add sm, tcp or ofi")),
+    fn report<'a>(&'a self, stalled: &mut Option<Box<Stalled<'a>>>, stall: Stall, text: &str) {
+        let Some(launcher) = self.launch.native() else { return };
+        let stalled = stalled.get_or_insert_with(|| Box::new(Stalled::new(&self.watch, launcher)));
+        let progress_threads = usize::from(self.process.settings().btl_tcp_progress_thread);
+        let own_threads = progress_threads + usize::from(self.polling_thread.is_running());
+        stalled.report(stall, self.engine(), own_threads, self.tasks.is_any_running(), text);
     }
 }

@@ -4,13 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tutti_base::{Result, ensure};
-use tutti_coll::until;
 use tutti_datatype::Buffer;
-use tutti_engine::{Delivery, Engine, Outcome, Ticket};
+use tutti_engine::{Delivery, Engine, OperationHandle, Outcome, until};
 use tutti_sys::Lock;
 
-use crate::comm::Concern;
-use crate::{Comm, Request, Runtime};
+use crate::comm::{Comm, Concern, Request};
+use crate::runtime::Runtime;
 
 pub struct SendBuffer {
     /// `None` for no limit.
@@ -21,7 +20,7 @@ pub struct SendBuffer {
 #[derive(Default)]
 struct Sends {
     /// Each with its number and its length, oldest first.
-    pending: VecDeque<(u64, usize, Ticket)>,
+    pending: VecDeque<(u64, usize, OperationHandle)>,
     count: u64,
     used: usize,
 }
@@ -29,8 +28,9 @@ struct Sends {
 impl Sends {
     /// Forgets the sends that are complete: all of them if `thorough`, and otherwise those at the front.
     fn reclaim(&mut self, engine: &Engine, thorough: bool) {
-        let mut is_over =
-            |(_, len, ticket): &(u64, usize, Ticket)| engine.poll(*ticket).inspect(|_| self.used -= len).is_some();
+        let mut is_over = |(_, len, handle): &(u64, usize, OperationHandle)| {
+            engine.poll(*handle).inspect(|_| self.used -= len).is_some()
+        };
         while self.pending.front().is_some_and(&mut is_over) {
             self.pending.pop_front();
         }
@@ -45,17 +45,19 @@ impl SendBuffer {
         Arc::new(SendBuffer { capacity, sends: Lock::default() })
     }
 
-    pub fn send(&self, comm: &Comm, data: &Buffer, to: u32, tag: u32, note: u32) -> Result {
-        let (engine, mut sends, capacity) =
-            (comm.runtime().engine(), self.sends.lock(), self.capacity.unwrap_or(usize::MAX));
+    pub fn send(&self, comm: &Comm, data: &Buffer, to: u32, tag: u32, immediate: u32) -> Result {
+        let mut sends = self.sends.lock();
+        let capacity = self.capacity.unwrap_or(usize::MAX);
         let is_full = sends.used + data.len() > capacity;
-        sends.reclaim(engine, is_full);
-        let (len, free) = (data.len(), capacity - sends.used);
+        sends.reclaim(comm.runtime().engine(), is_full);
+        let len = data.len();
+        let free = capacity - sends.used;
         ensure!(len <= free, Buffer, "the message has {len} bytes, but only {free} of the attached buffer are free");
-        if let Some(ticket) = comm.post_send(&data.snapshot().into(), to, tag, note, Delivery::Standard)? {
+        if let Some(handle) = comm.post_send(&data.snapshot().into(), to, tag, immediate, Delivery::Standard)? {
             let number = sends.count;
-            sends.pending.push_back((number, len, ticket));
-            (sends.count, sends.used) = (number + 1, sends.used + len);
+            sends.pending.push_back((number, len, handle));
+            sends.count += 1;
+            sends.used += len;
         }
         Ok(())
     }
@@ -75,10 +77,11 @@ impl SendBuffer {
     }
 
     pub fn start_flush(self: &Arc<Self>, runtime: &Arc<Runtime>) -> Request {
-        let (buffer, site) = (self.clone(), runtime.process.clone());
-        let alone = Comm::root(runtime, tutti_engine::ContextId::from_seed(3), runtime.own_group(), None);
+        let buffer = self.clone();
+        let process = runtime.process.clone();
+        let alone = Comm::root(runtime, tutti_engine::ContextId::from_seed(3), runtime.own_group());
         Request::task(&alone, Concern::Nobody, false, async move {
-            buffer.emptied(&site.engine).await;
+            buffer.emptied(&process.engine).await;
             Ok(Outcome::default())
         })
     }

@@ -1,11 +1,16 @@
-//! Work that goes on between calls, such as a nonblocking collective. Whoever waits or tests advances all of it.
+//! Work that goes on between calls, such as a nonblocking collective.
+//!
+//! Whoever waits or tests polls the tasks that have been woken. The others cost nothing, however many there are.
 
+use std::collections::VecDeque;
+use std::mem;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll, Wake, Waker};
 
-use tutti_coll::poll_once;
+use rustc_hash::FxHashMap;
 use tutti_engine::{Engine, Outcome};
 use tutti_sys::Lock;
 
@@ -13,14 +18,24 @@ pub(crate) type Work = Pin<Box<dyn Future<Output = Outcome> + Send>>;
 
 #[derive(Default)]
 pub(crate) struct Tasks {
-    /// Oldest first.
-    list: Lock<Vec<Arc<Task>>>,
-    len: AtomicUsize,
+    /// Wakers run under a lane's lock, so nothing else happens under this one.
+    lists: Lock<Lists>,
+    unfinished: AtomicUsize,
+    woken: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Lists {
+    /// By their addresses.
+    unfinished: FxHashMap<usize, Arc<Task>>,
+    woken: VecDeque<Arc<Task>>,
 }
 
 pub(crate) struct Task {
     state: Lock<State>,
+    is_woken: AtomicBool,
     runs_user_code: bool,
+    tasks: Weak<Tasks>,
 }
 
 enum State {
@@ -30,90 +45,126 @@ enum State {
 }
 
 impl Tasks {
-    #[inline]
-    pub fn add(&self, work: Work, runs_user_code: bool) -> Arc<Task> {
-        let task = Arc::new(Task { state: Lock::short_lived(State::Running(work)), runs_user_code });
-        let mut list = self.list.lock();
-        // Most tasks are finished by their own request, before the next one starts.
-        while list.pop_if(|last| last.is_over()).is_some() {}
-        list.push(task.clone());
-        self.len.store(list.len(), Relaxed);
+    pub fn add(self: &Arc<Self>, work: Work, runs_user_code: bool) -> Arc<Task> {
+        let state = Lock::short_lived(State::Running(work));
+        let task = Arc::new(Task { state, is_woken: true.into(), runs_user_code, tasks: Arc::downgrade(self) });
+        self.change(|lists| {
+            lists.unfinished.insert(task.address(), task.clone());
+            lists.woken.push_back(task.clone());
+        });
         task
     }
 
     #[inline(always)]
-    pub fn advance(&self, engine: &Engine, may_run_user_code: bool) {
-        if self.any() {
-            self.advance_all(engine, may_run_user_code);
-        }
+    pub fn any(&self) -> bool {
+        self.unfinished.load(Relaxed) > 0
     }
 
     #[inline(always)]
-    pub fn any(&self) -> bool {
-        self.len.load(Relaxed) > 0
+    pub fn any_woken(&self) -> bool {
+        self.woken.load(Relaxed) > 0
     }
 
-    /// The list is not locked while a task runs, since that may run user code.
+    #[inline(always)]
+    pub fn advance(&self, engine: &Engine, may_run_user_code: bool) {
+        if self.any_woken() {
+            self.poll_woken(engine, may_run_user_code);
+        }
+    }
+
+    /// A task that wakes itself is polled again only in the next round.
     #[inline(never)]
-    fn advance_all(&self, engine: &Engine, may_run_user_code: bool) {
-        let (mut index, mut any_over) = (0, false);
-        while let Some(task) = self.nth(index) {
-            if may_run_user_code || !task.runs_user_code {
-                task.advance(engine);
+    fn poll_woken(&self, engine: &Engine, may_run_user_code: bool) {
+        for _ in 0..self.woken.load(Relaxed) {
+            let Some(task) = self.change(|lists| lists.woken.pop_front()) else { return };
+            task.is_woken.swap(false, AcqRel); // pairs with the swap in `wake_by_ref`
+            let may_run = may_run_user_code || !task.runs_user_code;
+            if !(may_run && task.try_poll(engine, &Waker::from(task.clone()))) {
+                task.wake();
             }
-            any_over |= task.is_over();
-            index += 1;
         }
-        if any_over {
-            let mut list = self.list.lock();
-            list.retain(|task| !task.is_over());
-            self.len.store(list.len(), Relaxed);
-        }
-    }
-
-    fn nth(&self, index: usize) -> Option<Arc<Task>> {
-        self.list.lock().get(index).cloned()
     }
 
     /// Whether a thread is polling a task right now, which may take long.
     pub fn is_any_running(&self) -> bool {
-        self.list.lock().iter().any(|task| task.state.try_lock().is_none())
+        self.lists.lock().unfinished.values().any(|task| task.state.try_lock().is_none())
     }
 
     pub fn abandon_all(&self) {
-        let list = std::mem::take(&mut *self.list.lock());
-        list.iter().for_each(|task| task.abandon());
+        for task in self.change(mem::take).unfinished.into_values() {
+            task.abandon();
+        }
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut Lists) -> T) -> T {
+        let mut lists = self.lists.lock();
+        let result = change(&mut lists);
+        self.unfinished.store(lists.unfinished.len(), Relaxed);
+        self.woken.store(lists.woken.len(), Relaxed);
+        result
     }
 }
 
 impl Task {
-    #[inline]
-    fn advance(&self, engine: &Engine) {
-        if let Some(mut state) = self.state.try_lock()
-            && let State::Running(work) = &mut *state
-            && let Some(outcome) = poll_once(work.as_mut())
-        {
-            *state = State::Finished(outcome);
-            drop(state);
-            engine.note_progress(0);
+    /// Works on this task alone, and gives its outcome once.
+    pub fn poll(self: &Arc<Self>, engine: &Engine) -> Option<Outcome> {
+        // Its owner is about to ask again, so registering a waker is left to the time when it does not.
+        self.try_poll(engine, Waker::noop());
+        let state = self.state.try_lock().filter(|state| !matches!(**state, State::Running(_)));
+        match state.map(|mut state| mem::replace(&mut *state, State::Gone)) {
+            Some(State::Finished(outcome)) => return Some(outcome),
+            _ if self.is_woken.load(Relaxed) => {}
+            _ => self.wake_by_ref(),
         }
-    }
-
-    /// The outcome, once.
-    #[inline]
-    pub fn poll(&self, engine: &Engine) -> Option<Outcome> {
-        self.advance(engine);
-        let mut state = self.state.try_lock().filter(|state| matches!(**state, State::Finished(_)))?;
-        if let State::Finished(outcome) = std::mem::replace(&mut *state, State::Gone) { Some(outcome) } else { None }
-    }
-
-    #[inline]
-    fn is_over(&self) -> bool {
-        self.state.try_lock().is_some_and(|state| !matches!(*state, State::Running(_)))
+        None
     }
 
     /// Drops the work, and with it all use of its buffers.
     pub fn abandon(&self) {
         *self.state.lock() = State::Gone;
+        self.forget();
+    }
+
+    /// Gives false if it is being polled already.
+    fn try_poll(&self, engine: &Engine, waker: &Waker) -> bool {
+        let Some(mut state) = self.state.try_lock() else { return false };
+        if let State::Running(work) = &mut *state
+            && let Poll::Ready(outcome) = work.as_mut().poll(&mut Context::from_waker(waker))
+        {
+            *state = State::Finished(outcome);
+            drop(state);
+            self.forget();
+            engine.note_progress(0);
+        }
+        true
+    }
+
+    fn forget(&self) {
+        let Some(tasks) = self.tasks.upgrade() else { return };
+        tasks.change(|lists| {
+            lists.unfinished.remove(&self.address());
+            // Most tasks are finished by their own request, before anything else looks at them.
+            if lists.woken.back().is_some_and(|last| last.address() == self.address()) {
+                lists.woken.pop_back();
+            }
+        });
+    }
+
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
+impl Wake for Task {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if !self.is_woken.swap(true, AcqRel)
+            && let Some(tasks) = self.tasks.upgrade()
+        {
+            tasks.change(|lists| lists.woken.push_back(self.clone()));
+        }
     }
 }

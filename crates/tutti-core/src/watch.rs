@@ -4,8 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tutti_boot::{Blocked, Native, backtrace};
-use tutti_engine::{Engine, Stall, Statistics};
+use tutti_engine::{Engine, Stall};
 use tutti_sys::Lock;
+
+const CONGESTION: &str = ", and makes senders wait, as its unexpected messages have reached pml_unexpected_limit";
 
 #[derive(Default)]
 pub(crate) struct Watch {
@@ -19,10 +21,16 @@ pub(crate) struct Watch {
 
 #[derive(Default)]
 struct Waits {
-    /// For each stalled wait: its number, the engine's moves when it last stalled, and the round that it knew then.
-    stalled: Vec<(u64, u64, u64)>,
+    stalled: Vec<StalledWait>,
     /// Counts the beginnings and ends of stalls.
     changes: u64,
+}
+
+struct StalledWait {
+    number: u64,
+    /// The engine's moves when it last stalled, and the launcher's round that it knew then.
+    moves: u64,
+    round: u64,
 }
 
 /// One wait that has stalled.
@@ -45,26 +53,29 @@ impl<'a> Stalled<'a> {
 
     /// `own_threads` is how many threads the library has. `is_working` says that one is within a task, such as a write.
     pub fn report(&mut self, stall: Stall, engine: &Engine, own_threads: usize, is_working: bool, text: &str) {
-        let (statistics, mut waits) = (engine.statistics(), self.watch.waits.lock());
-        waits.stalled.retain(|wait| wait.0 != self.number);
-        waits.stalled.push((self.number, stall.moves, self.round));
-        let rounds: Vec<u64> = waits.stalled.iter().filter(|wait| wait.1 == stall.moves).map(|wait| wait.2).collect();
+        let statistics = engine.statistics();
+        let mut waits = self.watch.waits.lock();
+        waits.stalled.retain(|wait| wait.number != self.number);
+        waits.stalled.push(StalledWait { number: self.number, moves: stall.moves, round: self.round });
+        let rounds: Vec<u64> =
+            waits.stalled.iter().filter(|wait| wait.moves == stall.moves).map(|wait| wait.round).collect();
         let stamp = stall.moves.wrapping_add(waits.changes);
         drop(waits);
         let threads = || std::fs::read_dir("/proc/self/task").map(Iterator::count).ok();
         let all_wait = !self.watch.threaded.load(Relaxed) || threads() == Some(rounds.len() + own_threads);
-        let is_stuck = all_wait && !is_working && !statistics.backlogged && !self.watch.open_to_outsiders.load(Relaxed);
-        let round = rounds.into_iter().min().filter(|_| is_stuck && engine.moves() == stall.moves);
-        let releases;
-        (self.round, releases) = self.launcher.report_blocked(Blocked {
+        let may_move = is_working || statistics.is_backlogged || self.watch.open_to_outsiders.load(Relaxed);
+        let is_stuck = all_wait && !may_move && engine.moves() == stall.moves;
+        let congestion = if statistics.is_congested { CONGESTION } else { "" };
+        let (round, releases) = self.launcher.report_blocked(Blocked {
             stamp,
-            round,
-            balance: balance(statistics),
-            text,
+            round: rounds.into_iter().min().filter(|_| is_stuck),
+            balance: statistics.balance(),
+            text: &format!("{text}{congestion}"),
             frames: &self.frames,
         });
+        self.round = round;
         if self.watch.releases.fetch_max(releases, Relaxed) < releases {
-            engine.config().station.bell.ring();
+            engine.config().control.doorbell.ring();
         }
     }
 }
@@ -72,16 +83,9 @@ impl<'a> Stalled<'a> {
 impl Drop for Stalled<'_> {
     fn drop(&mut self) {
         let mut waits = self.watch.waits.lock();
-        waits.stalled.retain(|wait| wait.0 != self.number);
+        waits.stalled.retain(|wait| wait.number != self.number);
         waits.changes += 1;
         drop(waits);
         self.launcher.report_unblocked();
     }
-}
-
-pub(crate) fn balance(statistics: Statistics) -> i64 {
-    [statistics.tcp_bytes, statistics.fabric_bytes]
-        .iter()
-        .map(|[written, read]| written.wrapping_sub(*read) as i64)
-        .sum()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::Result;
-use tutti_coll::Collective;
+use tutti_coll::{Collective, CollectiveGroup};
 use tutti_engine::ContextId;
 
 use crate::{Comm, Runtime};
@@ -20,19 +20,24 @@ pub struct World {
 impl World {
     pub fn start(runtime: &Arc<Runtime>) -> Result<World> {
         let context = ContextId::from_seed(runtime.launch.job().to_bits());
-        let all = Comm::root(runtime, context, runtime.job_group(), None);
-        let myself = Comm::root(runtime, context.derive(!runtime.process.me().to_bits()), runtime.own_group(), None);
+        let all = Comm::root(runtime, context, runtime.job_group());
+        let myself = Comm::root(runtime, context.derive(!runtime.process.me().to_bits()), runtime.own_group());
         all.set_name("MPI_COMM_WORLD");
         myself.set_name("MPI_COMM_SELF");
         let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
         // Programs prepare files before `MPI_Init` and use them after it, since it waits for all ranks in other MPIs.
-        let opening = all.collectives().duplicate(context.derive(u64::MAX - 1));
+        let opening = CollectiveGroup::for_first_contact(
+            runtime.process.clone(),
+            context.derive(u64::MAX - 1),
+            runtime.job_group(),
+        );
         if let Err(error) = all.block_on(opening.perform(Collective::Barrier))
             && !runtime.process.settings().mpi_ft_enable
         {
             return Err(error);
         }
-        let parent = launcher.and_then(|it| it.parent.as_ref()).map(|port| all.greet_parent(port)).transpose()?;
+        let parent =
+            launcher.and_then(|launcher| launcher.parent.as_ref()).map(|port| all.greet_parent(port)).transpose()?;
         Ok(World { all, myself, parent })
     }
 
@@ -43,7 +48,7 @@ impl World {
         runtime.launch.end_world();
         if runtime.process.settings().mpi_ft_enable {
             runtime.drain();
-            return runtime.block_on("for the other ranks", self.all.shrink_later()).map(drop);
+            return runtime.block_on("for the other ranks", self.all.survivors()).map(drop);
         }
         if !runtime.process.settings().mpi_check {
             runtime.drain();

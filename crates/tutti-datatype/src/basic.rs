@@ -182,6 +182,11 @@ impl Basic {
         }
     }
 
+    /// Whether arithmetic on it is exact.
+    pub const fn is_integer(self) -> bool {
+        matches!(self.kind(), Signed | Unsigned | Logical)
+    }
+
     /// The pair of `value` and `index`, if MPI names one (`MPI_Type_get_value_index`).
     pub fn value_index(value: Basic, index: Basic) -> Option<Basic> {
         Basic::ALL.iter().copied().find(|pair| pair.members() == Some((value, index)))

@@ -1,76 +1,58 @@
 //! The interface to the lanes.
 
-use std::future::Future;
+use std::any::Any;
 use std::os::fd::OwnedFd;
-use std::pin::Pin;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll};
+use std::task::Waker;
 use std::time::Duration;
 
 use tutti_base::{Error, ProcessId, Result};
 use tutti_datatype::Buffer;
-use tutti_mem::Shared;
-use tutti_settings::Settings;
-use tutti_shm::{ControlBlock, Heap, LANES, ReceiveQueues, WakeSocket};
+use tutti_shm::{LANES, WakeSocket};
 use tutti_sys::{Lock, Padded};
 
+use crate::config::{Config, Setup};
+use crate::envelope::{ContextId, Envelope, Pattern};
 use crate::frame::Control;
 use crate::lane::Lane;
-use crate::link::{self, Fabric, FabricState, Tcp, TcpConfig, listen_queue_len, shortage};
-use crate::operation::OperationId;
-use crate::protocol::Protocol;
-use crate::wait::Patience;
-use crate::{ContextId, Directory, Envelope, Medium, Message, Outcome, Pattern, Statistics, TcpAddress};
+use crate::operation::{OperationId, Outcome};
+use crate::protocol::{Message, Protocol};
+use crate::select::Delivery;
+use crate::statistics::Statistics;
+use crate::transport::{Ofi, OfiState, Sockets, Tcp, TcpAddress, TcpConfig, listen_queue_len, shortage};
+use crate::wait_policy::WaitPolicy;
+
+/// A frame may call for an answer, and programs expect one test to see a short exchange through.
+const POLLS_PER_TEST: u32 = 3;
 
 /// One process's end of all communication. Any number of threads may use it.
 pub struct Engine {
-    lanes: [Padded<Slot>; LANES],
-    pub(crate) patience: Patience,
-    pub(crate) sockets: OnceLock<Sockets>,
+    lanes: [Padded<LaneSlot>; LANES],
+    pub(crate) wait_policy: WaitPolicy,
+    pub(crate) listening: OnceLock<Listening>,
     config: Arc<Config>,
 }
 
-pub(crate) struct Sockets {
-    card: TcpAddress,
-    pub(crate) epoll: Arc<OwnedFd>,
-    pub(crate) door: WakeSocket,
-}
-
-pub struct Config {
-    pub me: ProcessId,
-    pub job_size: u32,
-    pub station: Shared<ControlBlock>,
-    pub heap: Arc<Heap>,
-    pub directory: Arc<dyn Directory>,
-    pub settings: Settings,
-    /// The host has more ranks than cores.
-    pub crowded: bool,
-    /// Senders are invited to write large messages into this process's memory.
-    pub shares_copies: bool,
-}
-
 #[derive(Default)]
-struct Slot {
+struct LaneSlot {
     lane: Lock<Option<Box<Lane>>>,
     /// Changes whenever something happens, so that a waiter knows not to sleep.
     moves: AtomicU64,
 }
 
-/// When a send may complete.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Delivery {
-    /// Once its buffer is free.
-    Standard,
-    /// Once a receive has matched it, too.
-    Synchronous,
+/// What a process has once it can be reached by TCP.
+pub(crate) struct Listening {
+    address: TcpAddress,
+    pub(crate) epoll: Arc<OwnedFd>,
+    pub(crate) wake_socket: WakeSocket,
 }
 
-/// Names a send or a receive. It must end in an outcome from [`Engine::poll`], or be detached or withdrawn.
+/// Names a send or a receive. It must end in an outcome from [`Engine::poll`], or be detached or aborted.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Ticket {
+pub struct OperationHandle {
     id: OperationId,
     lane: usize,
 }
@@ -80,15 +62,17 @@ pub struct Ticket {
 pub struct Leftovers {
     /// Those that came while it was ending.
     pub messages: Vec<Message>,
-    pub fabric: Option<FabricState>,
+    pub ofi: Option<OfiState>,
 }
 
+/// Sends and receives.
 impl Engine {
-    pub fn new(config: Config, leftovers: Vec<Message>) -> Engine {
-        let (lanes, sockets) = Default::default();
-        let engine = Engine { lanes, sockets, patience: Patience::new(&config), config: Arc::new(config) };
+    pub fn new(setup: Setup, leftovers: Vec<Message>) -> Engine {
+        let config = Arc::new(Config::new(setup));
+        let wait_policy = WaitPolicy::new(&config);
+        let engine = Engine { lanes: Default::default(), wait_policy, listening: OnceLock::new(), config };
         for message in leftovers {
-            engine.change(message.lane(), |lane| lane.protocol.arrive(message));
+            engine.with_lane(message.context().lane(), |lane| lane.protocol.on_message(message));
         }
         engine
     }
@@ -98,85 +82,123 @@ impl Engine {
         &self.config
     }
 
-    /// Starts a send, or gives `None` if it is already complete. The receiver's outcome will show `note`.
+    /// Starts a send, or gives `None` if it is already complete. The receiver's outcome will show `immediate`.
     #[inline(always)]
     pub fn send(
         &self,
         to: ProcessId,
         envelope: Envelope,
-        note: u32,
+        immediate: u32,
         data: &Buffer,
         delivery: Delivery,
-    ) -> Result<Option<Ticket>> {
+    ) -> Result<Option<OperationHandle>> {
         let lane = envelope.context().lane();
         let mut slot = self.lanes[lane].lane.lock();
-        Ok(self.open(&mut slot, lane).send(to, envelope, note, data, delivery)?.map(|id| Ticket { id, lane }))
+        let id = self.open(&mut slot, lane).send(to, envelope, immediate, data, delivery)?;
+        Ok(id.map(|id| OperationHandle { id, lane }))
     }
 
     #[inline(always)]
-    pub fn receive(&self, pattern: Pattern, buffer: Buffer) -> Ticket {
+    pub fn receive(&self, pattern: Pattern, buffer: Buffer) -> OperationHandle {
         let index = pattern.context().lane();
         let mut slot = self.lanes[index].lane.lock();
         let lane = self.open(&mut slot, index);
         let id = lane.protocol.receive(pattern, buffer);
-        lane.settle();
-        Ticket { id, lane: index }
+        lane.run_actions();
+        OperationHandle { id, lane: index }
     }
 
-    /// The short way for a receive that would wait anyway: it takes its message straight from the link, with nothing
+    /// The fast path of a receive that would wait anyway: it takes its message straight from the ring, with nothing
     /// posted, if that comes within so many `polls`. `None` says that it has done nothing.
     #[inline(always)]
-    pub fn intercept(&self, pattern: Pattern, buffer: &Buffer, polls: u32) -> Option<Outcome> {
+    pub fn receive_in_place(&self, pattern: Pattern, buffer: &Buffer, polls: u32) -> Option<Outcome> {
         let index = pattern.context().lane();
         let lock = &self.lanes[index].lane;
         // Other threads must not wait for the lane while this one spins.
-        let (mut slot, polls) = lock.lock_if_own().map_or_else(|| (lock.lock(), 1), |slot| (slot, polls));
-        let outcome = slot.as_mut()?.intercept(pattern, buffer.contiguous()?.span(), polls)?;
+        let (mut slot, polls) = match lock.lock_if_own() {
+            Some(slot) => (slot, polls),
+            None => (lock.lock(), 1),
+        };
+        let outcome = slot.as_mut()?.receive_in_place(pattern, buffer.contiguous()?.span(), polls)?;
         self.note_progress(index);
         Some(outcome)
     }
 
     /// Receives a message from [`Engine::take_message`].
-    pub fn receive_message(&self, message: Message, buffer: Buffer) -> Ticket {
-        let lane = message.lane();
-        Ticket { id: self.change(lane, |lane| lane.protocol.receive_message(message, buffer)), lane }
+    pub fn receive_message(&self, message: Message, buffer: Buffer) -> OperationHandle {
+        let lane = message.context().lane();
+        OperationHandle { id: self.with_lane(lane, |lane| lane.protocol.receive_message(message, buffer)), lane }
     }
 
     /// Describes the message that a receive would get, if it has arrived.
     pub fn probe(&self, pattern: Pattern) -> Option<Outcome> {
-        self.seek(pattern.context().lane(), |lane| lane.protocol.probe(pattern))
+        self.search(pattern.context().lane(), |protocol| protocol.probe(pattern))
     }
 
     /// As [`Engine::probe`], but no other receive can get the message.
     pub fn take_message(&self, pattern: Pattern) -> Option<Message> {
-        self.seek(pattern.context().lane(), |lane| lane.protocol.take_message(pattern))
+        self.search(pattern.context().lane(), |protocol| protocol.take_message(pattern))
     }
 
     /// Works towards an operation's end. The outcome is given once.
     #[inline(always)]
-    pub fn poll(&self, ticket: Ticket) -> Option<Outcome> {
-        let mut slot = self.lanes[ticket.lane % LANES].lane.lock();
+    pub fn poll(&self, handle: OperationHandle) -> Option<Outcome> {
+        let mut slot = self.lanes[handle.lane % LANES].lane.lock();
         let lane = slot.as_mut()?;
-        (lane.protocol.operations.is_done(ticket.id) || !lane.is_idle_poll() && self.work_on(lane, ticket))
-            .then_some(())?;
-        lane.protocol.operations.take_if_done(ticket.id)
+        let is_done = lane.protocol.operations.is_done(handle.id) || (!lane.is_idle() && self.work_on(lane, handle));
+        if is_done { lane.protocol.operations.take_if_done(handle.id) } else { None }
     }
 
     /// Whether [`Engine::poll`] would surely do nothing and give nothing.
     #[inline(always)]
-    pub fn is_idle_poll(&self, ticket: Ticket) -> bool {
-        let Some(mut slot) = self.lanes[ticket.lane % LANES].lane.lock_if_own() else { return false };
+    pub fn is_idle_poll(&self, handle: OperationHandle) -> bool {
+        let Some(mut slot) = self.lanes[handle.lane % LANES].lane.lock_if_own() else { return false };
         let Some(lane) = slot.as_mut() else { return false };
-        !lane.protocol.operations.is_done(ticket.id) && lane.is_idle_poll()
+        !lane.protocol.operations.is_done(handle.id) && lane.is_idle()
+    }
+
+    /// Asks for an operation to end soon. Its outcome says whether it was cancelled.
+    pub fn cancel(&self, handle: OperationHandle) {
+        self.with_lane(handle.lane, |lane| lane.cancel(handle.id));
+        self.note_progress(handle.lane);
+    }
+
+    /// Lets an operation finish with nobody watching.
+    pub fn detach(&self, handle: OperationHandle) {
+        self.with_lane(handle.lane, |lane| lane.protocol.operations.detach(handle.id));
+    }
+
+    /// Gives up an operation, whose buffer is free on return. This waits only for a peer's copy that is under way.
+    #[cold]
+    pub fn abort(&self, handle: OperationHandle) {
+        while !self.with_lane(handle.lane, |lane| lane.abort(handle.id)) {
+            std::thread::yield_now();
+        }
+    }
+
+    pub(crate) fn wake_at_end(&self, handle: OperationHandle, waker: &Waker) {
+        self.with_lane(handle.lane, |lane| lane.protocol.operations.wake_at_end(handle.id, waker));
+    }
+
+    /// Has the next message for a pattern wake a task, or one that has come since the task last looked.
+    pub(crate) fn wake_at_message(&self, pattern: Pattern, waker: &Waker) {
+        self.with_lane(pattern.context().lane(), |lane| match lane.protocol.probe(pattern) {
+            Some(_) => waker.wake_by_ref(),
+            None => lane.protocol.watch(pattern.context(), waker),
+        });
+    }
+
+    /// Lets go of the tasks that wait for a message in a context.
+    pub(crate) fn wake_watchers(&self, context: ContextId) {
+        self.with_lane(context.lane(), |lane| lane.protocol.wake_watchers(context));
     }
 
     /// Says whether the operation is done.
     #[inline(never)]
-    fn work_on(&self, lane: &mut Lane, Ticket { id, lane: index }: Ticket) -> bool {
+    fn work_on(&self, lane: &mut Lane, OperationHandle { id, lane: index }: OperationHandle) -> bool {
         // Frames for other receives are taken in the same go, which is cheaper than coming back for each.
-        let enough = |protocol: &mut Protocol| !protocol.expects_messages() && protocol.operations.is_done(id);
-        // A frame may call for an answer, and programs expect one test to see a short exchange through.
-        for _ in 0..3 {
+        let enough = |protocol: &mut Protocol| protocol.posted_receives() == 0 && protocol.operations.is_done(id);
+        for _ in 0..POLLS_PER_TEST {
             if !lane.progress(enough) {
                 break;
             }
@@ -188,41 +210,37 @@ impl Engine {
         false
     }
 
-    /// Asks for an operation to end soon. Its outcome says whether it was cancelled.
-    pub fn cancel(&self, ticket: Ticket) {
-        self.change(ticket.lane, |lane| lane.cancel(ticket.id));
-        self.note_progress(ticket.lane);
+    /// Looks for something, and once more after taking in what has arrived.
+    fn search<T>(&self, index: usize, look: impl Fn(&mut Protocol) -> Option<T>) -> Option<T> {
+        self.with_lane(index, |lane| {
+            let found = look(&mut lane.protocol);
+            if found.is_some() || lane.is_idle() || !lane.progress(|_| false) {
+                return found;
+            }
+            self.note_progress(index);
+            look(&mut lane.protocol)
+        })
     }
+}
 
-    /// Lets an operation finish with nobody watching.
-    pub fn detach(&self, ticket: Ticket) {
-        self.change(ticket.lane, |lane| lane.protocol.operations.detach(ticket.id));
-    }
-
-    /// Gives up an operation, whose buffer is free on return. This waits only for a peer's copy that is under way.
-    #[cold]
-    pub fn withdraw(&self, ticket: Ticket) {
-        while !self.change(ticket.lane, |lane| lane.withdraw(ticket.id)) {
-            std::thread::yield_now();
-        }
-    }
-
+/// Progress.
+impl Engine {
     /// Works on every lane that no other thread is working on.
     #[inline]
     pub fn progress(&self) {
         self.sweep(false);
     }
 
-    /// With `insist`, it waits for lanes that are locked, and skips no transport.
+    /// With `insist`, it waits for other threads, and skips no transport.
     pub fn sweep(&self, insist: bool) {
         for index in self.open_lanes() {
             let lock = &self.lanes[index].lane;
-            let Some(mut slot) = lock.try_lock().or_else(|| insist.then(|| lock.lock())) else { continue };
+            let Some(mut slot) = (if insist { Some(lock.lock()) } else { lock.try_lock() }) else { continue };
             let lane = self.open(&mut slot, index);
             if insist {
-                lane.links.insist();
+                lane.router.insist();
             }
-            if !lane.is_idle_poll() && lane.progress(|_| false) {
+            if !lane.is_idle() && lane.progress(|_| false) {
                 self.note_progress(index);
             }
         }
@@ -233,7 +251,7 @@ impl Engine {
     pub fn note_progress(&self, lane: usize) {
         let moves = &self.lanes[lane % LANES].moves;
         moves.store(moves.load(Relaxed).wrapping_add(1), Relaxed); // a lost count is harmless
-        self.config.station.bell.ring();
+        self.config.control.doorbell.ring();
     }
 
     /// A number that changes whenever something happens.
@@ -243,82 +261,25 @@ impl Engine {
 
     /// Whether no peer waits for this process to finish a transfer.
     pub fn is_quiet(&self) -> bool {
-        self.open_lanes().all(|index| self.change(index, |lane| lane.is_quiet()))
+        self.open_lanes().all(|index| self.with_lane(index, Lane::is_quiet))
     }
 
     /// Whether frames wait for room or for a connection.
     pub fn is_backlogged(&self) -> bool {
-        self.open_lanes().any(|index| self.change(index, |lane| lane.links.is_backlogged()))
+        self.open_lanes().any(|index| self.with_lane(index, Lane::is_backlogged))
     }
 
     pub fn statistics(&self) -> Statistics {
         let mut statistics = Statistics::default();
-        self.open_lanes().for_each(|index| self.change(index, |lane| statistics.add(lane)));
-        statistics
-    }
-
-    /// Lets other hosts and other jobs reach this process, if they cannot yet.
-    pub fn listen(&self) -> Result<&TcpAddress> {
-        self.change(0, |lane| {
-            if self.sockets.get().is_none() {
-                let (card, listener) = TcpAddress::listen(self.config.me, &self.config.settings)?;
-                let network = link::Sockets::new(listener).map_err(|cause| shortage("listen on a TCP port", cause))?;
-                let door = WakeSocket::new().map_err(|cause| shortage("open a socket", cause))?;
-                let _ = self.sockets.set(Sockets { card: card.clone(), epoll: network.epoll().clone(), door });
-                let config = TcpConfig {
-                    directory: self.config.directory.clone(),
-                    job_size: self.config.job_size,
-                    may_overflow: listen_queue_len().is_none_or(|len| self.config.job_size > len),
-                    timeout: Duration::from_secs(self.config.settings.btl_tcp_connect_timeout),
-                };
-                let tcp = Tcp::new(config, card, network);
-                lane.links.networks.push((Medium::Tcp, Box::new(tcp)));
-                self.config.station.bell.ring();
-            }
-            Ok(&self.sockets.get().expect("it was just set").card)
-        })
-    }
-
-    /// Lets the ranks of this job reach this process through libfabric, and gives its card.
-    pub fn open_fabric(&self, earlier: Option<FabricState>) -> Result<Vec<u8>> {
-        let mut state = earlier.map_or_else(FabricState::open, Ok)?;
-        let (card, config) = (state.card()?, self.config.clone());
-        self.change(0, |lane| lane.links.networks.push((Medium::Fabric, Box::new(Fabric { config, state }))));
-        self.patience.must_poll.store(true, Relaxed);
-        Ok(card)
-    }
-
-    /// Takes leave of the peers on all networks, and says whether that is done. It needs progress until then.
-    pub fn hang_up(&self) -> bool {
-        self.change(0, |lane| lane.links.networks.iter_mut().fold(true, |done, (_, network)| network.close() & done))
-    }
-
-    /// Tells a peer that a communicator has been revoked.
-    pub fn revoke(&self, peer: ProcessId, context: ContextId) {
-        self.change(0, |lane| lane.protocol.tell(peer, Control::Revoke(context)));
-    }
-
-    /// Ends all sends to a process that has died.
-    pub fn bury(&self, process: ProcessId, error: &Error) {
         for index in self.open_lanes() {
-            self.change(index, |lane| lane.bury(process, error));
-            self.config.station.inbox(index).ring(ReceiveQueues::SHARED_RING).evict(process.to_bits());
-            self.note_progress(index);
+            self.with_lane(index, |lane| lane.add_statistics(&mut statistics));
         }
-    }
-
-    /// Closes the networks, and removes all messages that no receive has taken.
-    pub fn take_leftovers(&self) -> Leftovers {
-        let take =
-            |index| std::iter::from_fn(move || self.change(index, |lane| lane.protocol.take_message_if(|_| true)));
-        let networks = self.change(0, |lane| lane.links.close());
-        let fabric = networks.into_iter().find_map(|(_, network)| network.into_fabric());
-        Leftovers { messages: self.open_lanes().flat_map(take).collect(), fabric }
+        statistics
     }
 
     #[inline]
     fn open_lanes(&self) -> impl Iterator<Item = usize> + use<> {
-        let mut open = self.config.station.open_lanes() % (1 << LANES);
+        let mut open = self.config.control.open_lanes() % (1 << LANES);
         std::iter::from_fn(move || {
             let index = (open != 0).then(|| open.trailing_zeros() as usize)?;
             open &= open - 1;
@@ -336,61 +297,83 @@ impl Engine {
         Box::new(Lane::new(self.config.clone(), index))
     }
 
-    #[inline(always)]
-    fn change<T>(&self, index: usize, change: impl FnOnce(&mut Lane) -> T) -> T {
+    #[inline]
+    fn with_lane<T>(&self, index: usize, change: impl FnOnce(&mut Lane) -> T) -> T {
         let mut slot = self.lanes[index].lane.lock();
         let lane = self.open(&mut slot, index);
         let result = change(lane);
-        lane.settle();
+        lane.run_actions();
         result
     }
+}
 
-    /// Looks for something, and once more after taking in what has arrived.
-    fn seek<T>(&self, index: usize, look: impl Fn(&mut Lane) -> Option<T>) -> Option<T> {
-        self.change(index, |lane| {
-            look(lane).or_else(|| {
-                (!lane.is_idle_poll() && lane.progress(|_| false)).then(|| self.note_progress(index))?;
-                look(lane)
-            })
+/// Networks and faults. Only the first lane has networks.
+impl Engine {
+    /// Lets other hosts and other jobs reach this process, if they cannot yet.
+    pub fn listen(&self) -> Result<&TcpAddress> {
+        let config = &self.config;
+        self.with_lane(0, |lane| {
+            if let Some(listening) = self.listening.get() {
+                return Ok(&listening.address);
+            }
+            let (address, listener) = TcpAddress::listen(config.me, &config.settings)?;
+            let sockets = Sockets::new(listener).map_err(|cause| shortage("listen on a TCP port", cause))?;
+            let wake_socket = WakeSocket::new().map_err(|cause| shortage("open a socket", cause))?;
+            let epoll = sockets.epoll().clone();
+            let tcp_config = TcpConfig {
+                resolver: config.resolver.clone(),
+                events: config.events.clone(),
+                tracer: config.tracer,
+                job_size: config.job_size,
+                may_overflow: listen_queue_len().is_none_or(|len| config.job_size > len),
+                timeout: Duration::from_secs(config.settings.btl_tcp_connect_timeout),
+                eager_limit: config.settings.btl_tcp_eager_limit,
+            };
+            lane.router.networks.push(Box::new(Tcp::new(tcp_config, address.clone(), sockets)));
+            let listening = self.listening.get_or_init(|| Listening { address, epoll, wake_socket });
+            config.control.doorbell.ring(); // a thread that sleeps must watch the sockets from now on
+            Ok(&listening.address)
         })
     }
-}
 
-/// An operation as a future, which withdraws it when dropped. It needs polling, and wakes nobody.
-pub struct Pending<'a> {
-    engine: &'a Engine,
-    ticket: Option<Ticket>,
-}
-
-impl<'a> Pending<'a> {
-    /// With no ticket it is a send that was complete at once.
-    #[inline]
-    pub fn new(engine: &'a Engine, ticket: Option<Ticket>) -> Pending<'a> {
-        Pending { engine, ticket }
+    /// Lets the ranks of this job reach this process through libfabric, and gives its address.
+    pub fn open_ofi(&self, earlier: Option<OfiState>) -> Result<Vec<u8>> {
+        let mut state = earlier.map_or_else(OfiState::open, Ok)?;
+        let address = state.restart()?;
+        self.with_lane(0, |lane| lane.router.networks.push(Box::new(Ofi { config: self.config.clone(), state })));
+        self.wait_policy.must_poll.store(true, Relaxed);
+        Ok(address)
     }
 
-    /// As [`Engine::poll`].
-    #[inline]
-    pub fn test(&mut self) -> Option<Outcome> {
-        let Some(ticket) = self.ticket else { return Some(Outcome::default()) };
-        self.engine.poll(ticket).inspect(|_| self.ticket = None)
+    /// Takes leave of the peers on all networks, and says whether that is done. It needs progress until then.
+    pub fn close(&self) -> bool {
+        self.with_lane(0, |lane| lane.router.transports().fold(true, |is_done, transport| transport.close() & is_done))
     }
-}
 
-impl Future for Pending<'_> {
-    type Output = Outcome;
-
-    #[inline]
-    fn poll(mut self: Pin<&mut Self>, _: &mut Context) -> Poll<Outcome> {
-        self.test().map_or(Poll::Pending, Poll::Ready)
+    /// Drops the networks, and removes all messages that no receive has taken.
+    pub fn take_leftovers(&self) -> Leftovers {
+        let mut leftovers = Leftovers::default();
+        for network in self.with_lane(0, |lane| lane.router.take_networks()) {
+            if let Ok(ofi) = (network as Box<dyn Any>).downcast::<Ofi>() {
+                leftovers.ofi = Some(ofi.state);
+            }
+        }
+        for index in self.open_lanes() {
+            leftovers.messages.extend(self.with_lane(index, |lane| lane.protocol.take_all_messages()));
+        }
+        leftovers
     }
-}
 
-impl Drop for Pending<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(ticket) = self.ticket {
-            self.engine.withdraw(ticket);
+    /// Tells a peer that a communicator has been revoked.
+    pub fn revoke(&self, peer: ProcessId, context: ContextId) {
+        self.with_lane(0, |lane| lane.protocol.send_control(peer, Control::Revoke(context)));
+    }
+
+    /// Ends all sends to a process that has died.
+    pub fn fail_peer(&self, process: ProcessId, error: &Error) {
+        for index in self.open_lanes() {
+            self.with_lane(index, |lane| lane.fail_peer(process, error));
+            self.note_progress(index);
         }
     }
 }

@@ -70,51 +70,55 @@ fn mix(mut bits: u64) -> u64 {
 }
 
 /// A message's context, its sender's rank there, and its tag.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Envelope(u64, u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Envelope {
+    context: u64,
+    /// The source in the upper half, and the tag in the lower.
+    address: u64,
+}
 
 impl Envelope {
     #[inline]
     pub fn new(context: ContextId, source: u32, tag: u32) -> Envelope {
-        Envelope(context.0, u64::from(source) << 32 | u64::from(tag))
+        Envelope { context: context.0, address: u64::from(source) << 32 | u64::from(tag) }
     }
 
     #[inline]
-    pub(crate) fn from_words([context, rest]: [u64; 2]) -> Envelope {
-        Envelope(context, rest)
+    pub(crate) fn from_words([context, address]: [u64; 2]) -> Envelope {
+        Envelope { context, address }
     }
 
     #[inline]
     pub(crate) fn words(self) -> [u64; 2] {
-        [self.0, self.1]
+        [self.context, self.address]
     }
 
     #[inline]
     pub fn context(self) -> ContextId {
-        ContextId(self.0)
+        ContextId(self.context)
     }
 
     #[inline]
     pub fn source(self) -> u32 {
-        (self.1 >> 32) as u32
+        (self.address >> 32) as u32
     }
 
     #[inline]
     pub fn tag(self) -> u32 {
-        self.1 as u32
+        self.address as u32
     }
 
     /// The one pattern with the given wildcards that matches this envelope.
     #[inline]
     pub(crate) fn pattern(self, shape: usize) -> Pattern {
         const WILDCARDS: [u64; Pattern::SHAPES] = [0, ANY as u64, (ANY as u64) << 32, u64::MAX];
-        Pattern(self.0, self.1 | WILDCARDS[shape])
+        Pattern(Envelope { address: self.address | WILDCARDS[shape], ..self })
     }
 }
 
 /// The envelopes that a receive accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Pattern(u64, u64);
+pub struct Pattern(Envelope);
 
 impl Pattern {
     /// The source and the tag can each be a wildcard or not.
@@ -128,26 +132,27 @@ impl Pattern {
 
     #[inline]
     pub fn context(self) -> ContextId {
-        ContextId(self.0)
+        self.0.context()
     }
 
     /// `None` if it accepts any.
     pub fn source(self) -> Option<u32> {
-        Some((self.1 >> 32) as u32).filter(|source| *source != ANY)
+        Some(self.0.source()).filter(|source| *source != ANY)
     }
 
     /// `None` if it accepts any.
     pub fn tag(self) -> Option<u32> {
-        Some(self.1 as u32).filter(|tag| *tag != ANY)
+        Some(self.0.tag()).filter(|tag| *tag != ANY)
     }
 
     #[inline]
     pub(crate) fn shape(self) -> usize {
-        usize::from(self.1 as u32 == ANY) | usize::from((self.1 >> 32) as u32 == ANY) << 1
+        usize::from(self.0.tag() == ANY) | usize::from(self.0.source() == ANY) << 1
     }
 
     #[inline]
     pub(crate) fn matches(self, envelope: Envelope) -> bool {
-        self.0 == envelope.0 && (self.1 == envelope.1 || self.1 == envelope.pattern(self.shape()).1)
+        self.0.context == envelope.context
+            && (self.0.address == envelope.address || self == envelope.pattern(self.shape()))
     }
 }

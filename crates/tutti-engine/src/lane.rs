@@ -1,47 +1,41 @@
-//! One protocol with its links: all that a thread needs to communicate, behind one lock.
+//! One protocol with its transports: all that a thread needs to communicate, behind one lock.
 
 use std::sync::Arc;
 
 use tutti_base::{Error, ProcessId, Result};
 use tutti_datatype::Buffer;
-use tutti_mem::{Region, Span};
-use tutti_shm::Ring;
+use tutti_mem::Span;
 
-use crate::copier::{Copier, Source, WORTH_A_SYSTEM_CALL};
-use crate::link::Links;
-use crate::operation::{Operation, OperationId, State};
-use crate::protocol::{Action, Fetch, Protocol, Way};
-use crate::wear::Wear;
-use crate::{Config, Delivery, Envelope, Outcome, Pattern, frame};
-
-/// Past this many bytes of unexpected messages, senders keep their data until it is asked for.
-const UNEXPECTED_BUDGET: usize = 32 << 20;
-/// An offer would add a tenth or more to the time of a streamed message of up to so many times the eager limit.
-const UNASKED_FACTOR: usize = 8;
+use crate::config::Config;
+use crate::envelope::{Envelope, Pattern};
+use crate::frame::{self, Transfer};
+use crate::operation::{OperationId, Outcome, State};
+use crate::protocol::{Action, Fetch, Protocol};
+use crate::resolver::TransportKind;
+use crate::select::{BufferTraits, Delivery, SendProtocol, choose};
+use crate::statistics::Statistics;
+use crate::trace;
+use crate::transport::Router;
 
 pub(crate) struct Lane {
     pub(crate) protocol: Protocol,
-    pub(crate) links: Links,
-    pub(crate) sent_messages: u64,
-    pub(crate) sent_bytes: u64,
-    copier: Copier,
-    wear: Wear,
-    congested: bool,
+    pub(crate) router: Router,
+    sent_messages: u64,
+    sent_bytes: u64,
+    is_congested: bool,
+    unexpected_limit: usize,
     config: Arc<Config>,
 }
 
 impl Lane {
     pub(crate) fn new(config: Arc<Config>, index: usize) -> Lane {
-        let station = &config.station;
-        station.open_lane(index);
         Lane {
             protocol: Protocol::new(config.me),
-            links: Links::new(config.clone(), index),
+            router: Router::new(config.clone(), index),
             sent_messages: 0,
             sent_bytes: 0,
-            copier: Copier::new(station.part(|station| station.inbox(index)), index, config.shares_copies),
-            wear: Wear::new(config.settings.btl_sm_huge_pages),
-            congested: station.is_congested(index),
+            is_congested: config.control.is_congested(index),
+            unexpected_limit: config.tuning.unexpected_limit,
             config,
         }
     }
@@ -52,7 +46,7 @@ impl Lane {
         &mut self,
         to: ProcessId,
         envelope: Envelope,
-        note: u32,
+        immediate: u32,
         data: &Buffer,
         delivery: Delivery,
     ) -> Result<Option<OperationId>> {
@@ -60,12 +54,12 @@ impl Lane {
         self.sent_bytes += data.len() as u64;
         if delivery == Delivery::Standard
             && let Some(data) = data.contiguous()
-            && let Some(outlet) = self.links.recent_outlet(to)
-            && outlet.try_send_short(frame::eager(envelope, note), data.view())
+            && self.router.shm.try_send_short(to, frame::eager(envelope, immediate), data.view())
         {
             return Ok(None);
         }
-        self.start_send(to, envelope, note, data.clone(), delivery)
+        // The copy keeps the fast path's buffer in registers.
+        self.start_send(to, envelope, immediate, data.clone(), delivery)
     }
 
     #[inline(never)]
@@ -73,37 +67,41 @@ impl Lane {
         &mut self,
         to: ProcessId,
         envelope: Envelope,
-        note: u32,
+        immediate: u32,
         data: Buffer,
         delivery: Delivery,
     ) -> Result<Option<OperationId>> {
-        let (header, is_standard) = (frame::eager(envelope, note), delivery == Delivery::Standard);
-        let mut outlet = self.links.outlet(to)?;
-        if is_standard && outlet.as_mut().is_some_and(|outlet| outlet.try_send(header, &data)) {
+        let Config { tuning, tracer, .. } = &*self.config;
+        let transport = self.router.transport(to)?;
+        let caps = transport.caps(to);
+        let mut traits = BufferTraits::NeedsPacking;
+        if let Some(region) = data.contiguous() {
+            let is_long = caps.has_rdma && region.len() >= tuning.shortest_get;
+            let rdma = if is_long { transport.rdma() } else { None };
+            traits = rdma.map_or(BufferTraits::Contiguous, |rdma| rdma.classify(to, region));
+        }
+        let chosen = choose(data.len(), delivery, traits, &caps, tuning);
+        let kind = transport.kind();
+        trace!(tracer, Protocol, "{} bytes to rank {} over {kind:?}: {chosen:?}", data.len(), to.rank());
+        let eager = frame::eager(envelope, immediate);
+        if matches!(chosen, SendProtocol::Eager | SendProtocol::EagerIfRoom) && transport.try_send(to, eager, &data) {
             return Ok(None);
         }
-        let distance = outlet.filter(|outlet| outlet.may_share_memory()).map(|outlet| outlet.is_distant());
-        let is_eager = self.links.is_eager(to, &data)?;
-        let send = if is_standard && is_eager {
-            self.protocol.queue(to, header, data)
-        } else {
-            let way = match data.contiguous().zip(distance) {
-                _ if is_eager && data.len() <= frame::MOST_ENCLOSED => Way::Enclosed,
-                Some((data, is_distant)) if self.note_copy(data, is_distant) => Way::Streamed,
-                _ => Way::Fetched,
-            };
-            if way == Way::Streamed
-                && is_standard
-                && self.config.shares_copies
-                && to != self.config.me
-                && data.len() <= self.longest_unasked()
-                && self.links.outlet(to)?.is_some_and(|outlet| outlet.try_send_unasked(header, &data))
-            {
-                return Ok(None);
+        let mut expose = || Some(transport.rdma()?.expose(to, data.contiguous()?));
+        let transfer = match chosen {
+            SendProtocol::Eager => None,
+            SendProtocol::RtsWithPayload => Some(Transfer::Payload),
+            SendProtocol::RendezvousGet => Some(expose().map_or(Transfer::Pipelined, Transfer::Get)),
+            SendProtocol::EagerIfRoom | SendProtocol::Cooperative => {
+                Some(expose().map_or(Transfer::Pipelined, Transfer::Cooperative))
             }
-            self.protocol.offer(to, envelope, note, data, self.config.station.withdrawals(), way)
+            SendProtocol::RendezvousPipelined => Some(Transfer::Pipelined),
         };
-        self.settle();
+        let send = match transfer {
+            Some(transfer) => self.protocol.announce(to, envelope, immediate, data, transfer),
+            None => self.protocol.queue(to, eager, data),
+        };
+        self.run_actions();
         match self.protocol.operations.take_if_done(send) {
             Some(outcome) => outcome.error.map_or(Ok(None), Err),
             None => Ok(Some(send)),
@@ -112,145 +110,152 @@ impl Lane {
 
     /// Receives a short message that comes within so many `polls`, if nothing else concerns the lane before that.
     #[inline(always)]
-    pub(crate) fn intercept(&mut self, pattern: Pattern, into: Span, polls: u32) -> Option<Outcome> {
-        (self.protocol.is_clear() && self.copier.is_idle()).then_some(())?;
-        self.links.intercept(
+    pub(crate) fn receive_in_place(&mut self, pattern: Pattern, into: Span, polls: u32) -> Option<Outcome> {
+        if !self.protocol.has_empty_queues() || !self.router.has_only_rings() {
+            return None;
+        }
+        self.router.shm.receive_in_place(
             polls,
             #[inline(always)]
-            |envelope, note, body| {
-                (pattern.matches(envelope) && body.len() <= into.len()).then(|| into.copy_from(body))?;
-                Some(Outcome {
-                    source: envelope.source(),
-                    tag: envelope.tag(),
-                    len: body.len(),
-                    note,
-                    ..Outcome::default()
-                })
+            |envelope, immediate, body| {
+                if !pattern.matches(envelope) || body.len() > into.len() {
+                    return None;
+                }
+                into.copy_from(body);
+                Some(Outcome::of_message(envelope, immediate, body.len()))
             },
         )
     }
 
     /// Whether [`Lane::progress`] would surely find nothing to do.
     #[inline(always)]
-    pub(crate) fn is_idle_poll(&self) -> bool {
-        self.copier.is_idle() && self.links.is_idle_poll()
+    pub(crate) fn is_idle(&self) -> bool {
+        self.router.has_only_rings() && self.router.shm.are_rings_empty()
     }
 
     /// Does a bounded amount of work, and says whether there was any.
     #[inline(always)]
     pub(crate) fn progress(&mut self, enough: impl Fn(&mut Protocol) -> bool) -> bool {
-        let mut moved = self.links.poll(&mut self.protocol, &enough);
+        let moved = self.router.poll(&mut self.protocol, enough);
         if moved {
-            self.settle();
-        }
-        if !self.copier.is_idle() && !enough(&mut self.protocol) {
-            moved |= self.copier.step(&mut self.protocol, &mut self.links);
-            self.settle();
+            self.run_actions();
         }
         moved
     }
 
     /// Carries out what the protocol has decided. It follows every call into the protocol.
     #[inline(always)]
-    pub(crate) fn settle(&mut self) {
-        if !self.protocol.actions.is_empty() || self.congested != self.is_over_budget() {
-            self.act();
+    pub(crate) fn run_actions(&mut self) {
+        if !self.protocol.actions.is_empty() || self.is_congested != self.is_over_limit() {
+            self.run_pending_actions();
         }
     }
 
     #[inline(always)]
-    fn is_over_budget(&self) -> bool {
-        self.protocol.unexpected_bytes > UNEXPECTED_BUDGET
+    fn is_over_limit(&self) -> bool {
+        self.protocol.unexpected_bytes > self.unexpected_limit
     }
 
     #[inline(never)]
-    fn act(&mut self) {
+    fn run_pending_actions(&mut self) {
         while let Some(action) = self.protocol.actions.pop_front() {
             match action {
                 Action::Send(peer, frame) => {
                     // Every call that starts an operation has found its route. What can fail here is the answer to a
                     // process that this one has disconnected from.
-                    let _ = self.links.send(peer, frame, &mut self.protocol);
-                }
-                Action::Fetch(fetch) => {
-                    if let Err(error) = self.fetch(fetch) {
-                        self.protocol.operations.end(fetch.receive, |outcome| outcome.error = Some(error));
+                    if let Ok(transport) = self.router.transport(peer) {
+                        transport.send(peer, frame, &mut self.protocol);
+                        if transport.is_backlogged() {
+                            self.config.control.doorbell.ring(); // a progress thread must see to what is left
+                        }
                     }
                 }
-                Action::Revoke(context) => self.config.directory.revoked(context),
-                Action::Help(receiver, send, help) => self.copier.invite(receiver, send, help),
+                Action::Fetch(fetch) => self.fetch(fetch),
+                Action::Revoke(context) => self.config.events.on_revoke(context),
             }
         }
-        if self.congested != self.is_over_budget() {
-            self.congested = !self.congested;
-            self.links.set_congested(self.congested, &mut self.protocol);
+        if self.is_congested != self.is_over_limit() {
+            self.is_congested = !self.is_congested;
+            for transport in self.router.transports() {
+                transport.set_congested(self.is_congested, &mut self.protocol);
+            }
         }
     }
 
-    fn fetch(&mut self, fetch: Fetch) -> Result {
-        let Fetch { receive, offer, len } = fetch;
+    fn fetch(&mut self, fetch: Fetch) {
+        let origin = fetch.rts.origin;
         let mut buffer_of = |id| self.protocol.operations.get(id).map(|operation| operation.buffer.clone());
-        let (outlet, target) = (self.links.outlet(offer.sender)?, buffer_of(receive).unwrap_or(Buffer::EMPTY));
-        if len == 0 {
-            self.protocol.fetched(fetch);
-        } else if offer.sender == self.config.me
-            && let Some(data) = buffer_of(offer.send).filter(|data| data.len() == len)
+        let into = buffer_of(fetch.receive).unwrap_or(Buffer::EMPTY);
+        if origin.sender == self.config.me
+            && let Some(data) = buffer_of(origin.send).filter(|data| data.len() == fetch.len)
         {
-            target.copy_from(&data);
-            self.protocol.fetched(fetch);
-        } else if offer.address != 0
-            && let Some(target) = target.contiguous()
-            && let Some(memory) = outlet.and_then(|outlet| outlet.memory())
-            && (len >= WORTH_A_SYSTEM_CALL || memory.map(offer.address, len).is_some())
-        {
-            self.copier.start(Source { fetch, memory, target: target.clone() }, &mut self.protocol);
-            self.note_copy(&target.slice(0, len), false);
-        } else {
-            self.protocol.accept(fetch);
+            into.copy_from(&data);
+            return self.protocol.finish_fetch(fetch);
         }
-        Ok(())
-    }
-
-    /// Says whether the buffer is better streamed. It comes before the frame that tells the peer, as
-    /// pinned pages cannot move.
-    fn note_copy(&mut self, buffer: &Region, is_distant: bool) -> bool {
-        buffer.len() >= WORTH_A_SYSTEM_CALL
-            && self.config.heap.lend(buffer.view()).is_none()
-            && self.wear.add(buffer.view(), is_distant || buffer.len() <= self.longest_unasked())
-    }
-
-    fn longest_unasked(&self) -> usize {
-        UNASKED_FACTOR * self.config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST)
+        let rdma = match self.router.transport(origin.sender) {
+            Ok(transport) => transport.rdma(),
+            Err(error) => return self.protocol.operations.fail(fetch.receive, &error),
+        };
+        if !rdma.zip(into.contiguous()).is_some_and(|(rdma, into)| rdma.get(fetch, into, &mut self.protocol)) {
+            self.protocol.ask_for_pipeline(fetch);
+        }
     }
 
     /// Asks for an operation to end soon, whether or not its message is delivered.
     pub(crate) fn cancel(&mut self, id: OperationId) {
-        if let State::Queued { to } = self.protocol.operations.state(id) {
-            self.links.release(to, id);
-            self.protocol.operations.complete(id);
+        if let State::Queued { to } | State::Announced { to } = self.protocol.operations.state(id)
+            && let Ok(transport) = self.router.transport(to)
+        {
+            transport.release(to, id);
+            self.protocol.operations.on_payload_sent(id);
         }
         self.protocol.cancel(id);
-        self.settle();
+        self.run_actions();
     }
 
-    /// Forgets an operation and its buffer. Returns false if that must be tried again, as a peer is writing there.
-    pub(crate) fn withdraw(&mut self, id: OperationId) -> bool {
-        if let State::Offered { .. } = self.protocol.operations.state(id) {
-            self.config.station.withdraw_memory();
+    /// Forgets an operation and its buffer. Says false if that must be tried again, as a peer is writing there.
+    pub(crate) fn abort(&mut self, id: OperationId) -> bool {
+        let mut is_free = true;
+        for rdma in self.router.transports().filter_map(|transport| transport.rdma()) {
+            is_free &= rdma.abort(id, &mut self.protocol);
         }
-        let free = self.copier.abandon(id, &mut self.protocol);
         self.cancel(id);
-        free.then(|| self.protocol.operations.remove(id)).is_some()
+        if is_free {
+            self.protocol.operations.remove(id);
+        }
+        is_free
     }
 
     /// Ends all that depends on a process that has died.
-    pub(crate) fn bury(&mut self, process: ProcessId, error: &Error) {
-        self.links.forget(process, error, &mut self.protocol);
+    pub(crate) fn fail_peer(&mut self, process: ProcessId, error: &Error) {
+        for transport in self.router.transports() {
+            transport.fail_peer(process, error, &mut self.protocol);
+        }
         self.protocol.operations.fail_sends(process, error);
     }
 
+    pub(crate) fn is_backlogged(&mut self) -> bool {
+        self.router.transports().any(|transport| transport.is_backlogged())
+    }
+
     /// Whether no peer waits for anything from this lane.
-    pub(crate) fn is_quiet(&self) -> bool {
-        self.links.is_drained() && !self.protocol.operations.iter().any(Operation::is_owed)
+    pub(crate) fn is_quiet(&mut self) -> bool {
+        self.router.transports().all(|transport| transport.is_drained()) && !self.protocol.operations.is_any_owed()
+    }
+
+    pub(crate) fn add_statistics(&self, statistics: &mut Statistics) {
+        statistics.sent_messages += self.sent_messages;
+        statistics.sent_bytes += self.sent_bytes;
+        statistics.posted_receives += self.protocol.posted_receives() as u64;
+        statistics.unexpected_bytes += self.protocol.unexpected_bytes as u64;
+        statistics.is_congested |= self.is_congested;
+        for network in &self.router.networks {
+            statistics.is_backlogged |= network.is_backlogged();
+            match network.kind() {
+                TransportKind::Shm => {}
+                TransportKind::Tcp => statistics.tcp += network.traffic(),
+                TransportKind::Ofi => statistics.ofi += network.traffic(),
+            }
+        }
     }
 }

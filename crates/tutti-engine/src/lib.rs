@@ -1,28 +1,38 @@
-//! Moves messages between processes: matching, protocols, links and waiting.
+//! Moves messages between processes: matching, protocols, transports and waiting.
 //!
 //! The [`Engine`] knows contexts and processes, never communicators. It has no thread: whoever waits drives it.
 #![forbid(unsafe_code)]
 
-mod copier;
+mod config;
 mod engine;
 mod envelope;
 mod frame;
+mod future;
 mod group;
 mod lane;
-mod link;
 mod matcher;
+mod membership;
 mod operation;
 mod protocol;
-mod race;
+mod resolver;
+mod select;
 mod statistics;
-mod wait;
-mod wear;
+mod trace;
+mod transport;
+mod wait_policy;
+mod waiter;
 
-pub use engine::{Config, Delivery, Engine, Leftovers, Pending, Ticket};
+pub use config::{Config, Setup};
+pub use engine::{Engine, Leftovers, OperationHandle};
 pub use envelope::{Channel, ContextId, Envelope, MAX_TAG, Pattern};
+pub use future::{Pending, next_message, poll_once, until};
 pub use group::Group;
-pub use link::{Address, Directory, Medium, TcpAddress, has_fabric_hardware};
+pub use membership::Membership;
 pub use operation::Outcome;
 pub use protocol::Message;
-pub use statistics::Statistics;
-pub use wait::{Stall, Waiter};
+pub use resolver::{AddressResolver, EventHandler, Route, TransportKind};
+pub use select::Delivery;
+pub use statistics::{Statistics, Traffic};
+pub use trace::{Topic, Tracer, say};
+pub use transport::{TcpAddress, has_fabric_hardware};
+pub use waiter::{Stall, Waiter};

@@ -70,6 +70,18 @@ impl Mapping {
         }
     }
 
+    /// Asks that the new pages of a range lie in a NUMA node, whichever process touches them first. It is only a wish.
+    pub fn prefer_node(&self, offset: usize, len: usize, node: u16) {
+        const MPOL_PREFERRED: usize = 1;
+        let mut mask = vec![0u64; usize::from(node) / 64 + 1];
+        mask[usize::from(node) / 64] = 1 << (node % 64);
+        let start = self.span().slice(offset, len).as_ptr();
+        // SAFETY: the call changes no byte, and reads one bit less of the mask than it is told.
+        unsafe {
+            libc::syscall(libc::SYS_mbind, start, len, MPOL_PREFERRED, mask.as_ptr(), 64 * mask.len() + 1, 0usize)
+        };
+    }
+
     /// A core dump would fill all of a sparse mapping.
     pub fn keep_out_of_dumps(&self) {
         // SAFETY: this advice changes no byte.

@@ -7,6 +7,13 @@ use std::marker::PhantomData;
 use crate::opaque;
 
 /// Borrowed bytes that may be read.
+///
+/// Like a [`Span`], which it may be a view of, it stays on its thread:
+///
+/// ```compile_fail,E0277
+/// let view = tutti_mem::View::from(&b"bytes"[..]);
+/// std::thread::spawn(move || view.len());
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct View<'a> {
     start: *const u8,
@@ -16,6 +23,24 @@ pub struct View<'a> {
 
 /// Borrowed bytes that may be read and written.
 ///
+/// It can be copied, so it stays on its thread, as a `&[Cell<u8>]` does. Threads share a [`Region`](crate::Region).
+///
+/// ```compile_fail,E0277
+/// let mut bytes = [0; 8];
+/// let span = tutti_mem::Span::from(&mut bytes[..]);
+/// std::thread::scope(|scope| {
+///     scope.spawn(move || span.write(0, &[1]));
+/// });
+/// ```
+///
+/// ```compile_fail,E0277
+/// let mut bytes = [0; 8];
+/// let span = &tutti_mem::Span::from(&mut bytes[..]);
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| span.write(0, &[1]));
+/// });
+/// ```
+///
 /// Bytes that are borrowed immutably give only a [`View`]:
 ///
 /// ```compile_fail,E0277
@@ -23,11 +48,6 @@ pub struct View<'a> {
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Span<'a>(View<'a>);
-
-// SAFETY: the bytes are reached only by opaque copies, which may race.
-unsafe impl Send for View<'_> {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for View<'_> {}
 
 impl<'a> View<'a> {
     #[inline]

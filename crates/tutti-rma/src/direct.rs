@@ -7,10 +7,10 @@ use tutti_base::{Error, Result, error};
 use tutti_core::{Comm, internal_messages};
 use tutti_datatype::{Buffer, Op, Reducer};
 use tutti_mem::Region;
-use tutti_shm::PeerMemory;
+use tutti_shm::{Block, PeerMemory, PeerRun};
 
 use crate::errands::Errands;
-use crate::ledger::{Ledger, member};
+use crate::ledger::Ledger;
 use crate::window::{Exposed, Part, Window};
 use crate::{Access, Action, Target};
 
@@ -29,15 +29,15 @@ enum Way {
 
 /// Zeroed memory that all ranks map.
 fn shared_block(comm: &Comm, len: usize, alignment: usize) -> Result<Region> {
-    let (segment, team) = (&comm.runtime().process.segment, comm.collectives());
+    let (segment, team) = (&comm.runtime().engine().config().segment, comm.collectives());
     let shortage = |cause| error!(NoMem, "cannot get {len} bytes of shared memory: {cause}");
-    let made = (comm.rank() == 0).then(|| segment.allocate(len, comm.size()).map_err(shortage)).transpose();
+    let made = (comm.rank() == 0).then(|| Block::allocate(segment, len, comm.size()).map_err(shortage)).transpose();
     let offset = made
         .as_ref()
         .map(|it| internal_messages::to_bytes(&[it.as_ref().map_or(0, |block| block.offset())]))
         .map_err(Clone::clone);
     let offset = internal_messages::to_words(&comm.block_on(internal_messages::share(team, 0, offset))?)[0];
-    let block = made?.map_or_else(|| segment.block(offset, len).map_err(shortage), Ok);
+    let block = made?.map_or_else(|| Block::attach(segment, offset, len).map_err(shortage), Ok);
     let block = block.and_then(|block| block.aligned(alignment).map_err(shortage));
     Ok(comm.block_on(internal_messages::all_succeed(team, block))?.into_region())
 }
@@ -80,10 +80,18 @@ impl Direct {
                 return Some(Way::Own);
             }
             let (memory, part) = (
-                allowed.then(|| comm.runtime().engine().config().heap.reach(member(comm, rank).0))??,
+                allowed.then(|| {
+                    PeerMemory::open(
+                        comm.runtime()
+                            .engine()
+                            .config()
+                            .heap
+                            .peer(comm.runtime().process.map.local_index(comm.group().process(rank).rank())),
+                    )
+                })??,
                 parts[rank as usize],
             );
-            Some(memory.map(part.address, part.len).map_or(Way::Peer(memory), Way::Mapped))
+            Some(memory.heap().attach(part.address, part.len).map_or(Way::Peer(memory), Way::Mapped))
         };
         let ways: Option<Vec<Way>> = (0..comm.size()).map(way).collect();
         let lacks = [ways.is_none(), ways.iter().flatten().any(|way| matches!(way, Way::Peer(_)))];
@@ -156,7 +164,12 @@ pub(crate) fn out_of_reach(rank: u32, cause: std::io::Error) -> Error {
 fn by_copies(memory: &PeerMemory, access: &Access, reducer: Option<&Reducer>, target: Target) -> Result {
     let (start, len) = (target.displacement as u64, target.datatype.size_of(target.count)?);
     let runs = |len| {
-        Ok::<_, Error>(target.datatype.cursor(0, len)?.map(|(at, len)| (start.wrapping_add_signed(at as i64), len)))
+        Ok::<_, Error>(
+            target
+                .datatype
+                .cursor(0, len)?
+                .map(|(at, len)| PeerRun { address: start.wrapping_add_signed(at as i64), len }),
+        )
     };
     let outside = |cause| out_of_reach(target.rank, cause);
     let read = |into: &Region| memory.gather(runs(len)?, into.span().slice(0, len)).map_err(outside);

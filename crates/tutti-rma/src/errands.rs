@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tutti_base::Result;
-use tutti_core::{Comm, Duty, Porter};
+use tutti_core::{Comm, HookGuard, ProgressHook};
 use tutti_datatype::{Basic, Buffer, Datatype, Series};
 use tutti_mem::Region;
 use tutti_shm::{Notifications, PeerMemory};
@@ -35,7 +35,7 @@ const SHORTEST_WAIT: Duration = Duration::from_micros(8);
 const AFTER_SILENCE: u8 = 32;
 
 pub(crate) struct Errands {
-    _duty: Duty,
+    _duty: HookGuard,
     trays: Arc<Trays>,
     /// It is held while a batch is finished, which waits for no other thread of this process.
     origin: Lock<Origin>,
@@ -84,7 +84,7 @@ impl Errands {
         let trays = Arc::new(Trays { memory, each, rank, ledger, exposed });
         let origin =
             Origin { batches: (0..each).map(|_| Batch::default()).collect(), evicted: 0, silences: vec![0; ranks] };
-        Errands { _duty: comm.runtime().porters.add(trays.clone()), trays, origin: Lock::new(origin) }
+        Errands { _duty: comm.runtime().hooks.add(trays.clone()), trays, origin: Lock::new(origin) }
     }
 
     /// Takes on an access, whose displacement is an address, unless a peer copy suits that better.
@@ -186,7 +186,7 @@ impl Batch {
         *silence = silence.saturating_sub(1);
         if patience > SHORTEST_WAIT || *silence == 0 && station.is_running() {
             tray.offer(rank, &self.errands, self.len);
-            station.knock(trays.ledger.knock_of(trays.rank));
+            station.notify(trays.ledger.knock_of(trays.rank));
             self.deadline = Some(Instant::now() + patience.max(SHORTEST_WAIT));
         }
     }
@@ -196,7 +196,7 @@ impl Batch {
         let mut is_done = false;
         if let Some(deadline) = self.deadline.take() {
             let collect = || {
-                runtime.porters.answer(runtime.engine());
+                runtime.hooks.run(runtime.engine());
                 tray.collect(|| Instant::now() > deadline).or_else(|| comm.has_failed(*rank).then_some(false))
             };
             is_done = runtime.wait(|| format!("for rank {rank} of a window to finish an access"), collect);
@@ -229,11 +229,11 @@ impl Trays {
     }
 }
 
-impl Porter for Trays {
-    fn answer(&self, knocks: Notifications) {
+impl ProgressHook for Trays {
+    fn run(&self, knocks: Notifications) {
         for origin in (0..self.ledger.ranks()).filter(|origin| knocks.include(self.ledger.knock_of(*origin))) {
             if (0..self.each).any(|index| self.perform(self.get(origin, index))) {
-                self.ledger.station(origin).bell.ring();
+                self.ledger.station(origin).doorbell.ring();
             }
         }
     }

@@ -32,7 +32,7 @@ pub(crate) struct Turn<'a>(&'a AtomicU64);
 pub(crate) fn member(comm: &Comm, rank: u32) -> (Shared<ControlBlock>, Notifications) {
     let site = &comm.runtime().process;
     let index = site.map.local_index(comm.group().process(rank).rank());
-    (site.segment.station(index), Notifications::of(index))
+    (site.engine.config().segment.control_block(index), Notifications::of(index))
 }
 
 impl Ledger {
@@ -79,7 +79,7 @@ impl Ledger {
     pub fn unlock(&self, rank: u32, kind: LockKind) {
         self.word(rank, LOCK).fetch_sub(if kind == LockKind::Exclusive { EXCLUSIVE } else { 1 }, SeqCst);
         if self.word(rank, WAITERS).load(SeqCst) > 0 {
-            self.members.iter().for_each(|(station, _)| station.bell.ring());
+            self.members.iter().for_each(|(station, _)| station.doorbell.ring());
             // Otherwise a rank that locks in a loop would starve those that must be woken first.
             std::thread::yield_now();
         }

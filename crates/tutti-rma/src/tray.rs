@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use tutti_datatype::{Basic, Op, Reducer, Series};
 use tutti_mem::{Region, Span, View, overlay};
-use tutti_shm::PeerMemory;
+use tutti_shm::{PeerMemory, PeerRun};
 
 use crate::Action;
 
@@ -135,7 +135,9 @@ impl<'a> Tray<'a> {
     pub fn perform_from_afar(self, errands: &[Errand], memory: &PeerMemory) -> io::Result<()> {
         for group in errands.chunk_by(Tray::shares_a_copy) {
             let (first, len) = (group[0], group.iter().map(|it| it.runs.len * it.runs.count).sum());
-            let runs = || group.iter().flat_map(|it| it.runs.offsets().map(|at| (at as u64, it.runs.len)));
+            let runs = || {
+                group.iter().flat_map(|it| it.runs.offsets().map(|at| PeerRun { address: at as u64, len: it.runs.len }))
+            };
             match (first.action, first.result) {
                 (Action::Put, _) => memory.scatter(runs(), self.data().view().slice(first.operand, len))?,
                 (Action::Get | Action::Accumulate(Op::NoOp), Some(at)) => {

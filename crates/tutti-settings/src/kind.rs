@@ -83,6 +83,11 @@ const UNITS: [Unit; 4] = [
     Unit { letter: "", bytes: 1 },
 ];
 
+/// Reads a number with an optional binary unit, such as `64k`.
+pub fn parse_size(text: &str) -> Option<usize> {
+    Size(0..=usize::MAX).parse(text)
+}
+
 impl Kind<usize> for Size {
     fn parse(&self, text: &str) -> Option<usize> {
         let (digits, suffix) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));

@@ -14,6 +14,7 @@ pub mod text;
 pub use assignment::{Assignment, FLAG_PREFIX};
 pub use components::Components;
 pub use file::read_file;
+pub use kind::parse_size;
 pub use kind::parse_truth;
 pub use load::assignments;
 pub use table::{PARAMETERS, Parameter, Settings};

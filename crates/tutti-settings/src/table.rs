@@ -27,6 +27,10 @@ parameters! {
     btl_tcp_connect_timeout: u64 = Integer(1..=86400), "30";
     /// Whether a thread advances transfers, nonblocking collectives and one-sided calls while the program computes.
     btl_tcp_progress_thread: bool = Flag, "false", "mpi_progress_thread";
+    /// The protocol for all messages that it can serve, for finding faults. The others are pipelined.
+    pml_protocol: &'static str = ["auto", "eager", "get", "cooperative", "pipelined"], "auto";
+    /// How much memory a lane gives to messages that have no receive yet. Past that, sends wait for their receives.
+    pml_unexpected_limit: usize = Size(0..=1 << 40), "32m";
     /// The components that may serve collective calls.
     coll: Components = COLLECTIVES, "";
     /// The priority of the plainest algorithms, which also serve whatever no other component does.
@@ -47,6 +51,10 @@ parameters! {
     coll_ucc_priority: i32 = PRIORITY, "45", "coll_hcoll_priority";
     /// Where the UCC library is.
     coll_ucc_library: String = "a path", "libucc.so.1", "coll_hcoll_library";
+    /// A file that overrides the cost model, or names the algorithms for some calls.
+    coll_rules_file: String = "a path", "";
+    /// Whether a reduction gives the same bits wherever its ranks run, as `mpiexec --reproducible` asks.
+    coll_reproducible: bool = Flag, "false";
     /// Above 0, rank 0 of a communicator prints the component and algorithm that serve each collective call.
     coll_base_verbose: u32 = Integer(0..=1000), "0", "coll_verbose";
     /// The pools that `MPI_Alloc_mem` and windows may use. One that is named is used without a hint.
@@ -59,6 +67,8 @@ parameters! {
     mpi_profile: bool = Flag, "false";
     /// Where a profile's timeline is written.
     mpi_profile_timeline: String = "a path", "";
+    /// What each rank reports as it happens.
+    mpi_trace: Components = TRACE_TOPICS, "";
     /// Whether the job goes on when a rank fails, so that the program can recover.
     mpi_ft_enable: bool = Flag, "false";
     /// How many microseconds a waiting rank spins before it gives up its core.
@@ -88,6 +98,9 @@ const TRANSPORTS: ComponentList = ComponentList {
     aliases: &[("vader", "sm")],
     foreign: &[("smcuda", "sm"), ("openib uct ugni usnic portals4", "sm tcp ofi")],
 };
+
+const TRACE_TOPICS: ComponentList =
+    ComponentList { names: &["protocol", "connection", "collective", "window"], aliases: &[], foreign: &[] };
 
 const POOLS: ComponentList =
     ComponentList { names: &["shared", "hugepage", "memkind"], aliases: &[("default", "shared")], foreign: &[] };

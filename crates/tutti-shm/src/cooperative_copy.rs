@@ -38,9 +38,10 @@ impl CooperativeCopy {
 
     /// The helper's report on a chunk. After a failure it must claim no more.
     pub fn report(&self, chunk: u32, copied: bool) {
-        match copied {
-            true => _ = self.helped.fetch_add(1, Release),
-            false => self.returned.store(chunk + 1, Release),
+        if copied {
+            self.helped.fetch_add(1, Release); // pairs with the acquire in `helped`
+        } else {
+            self.returned.store(chunk + 1, Release); // pairs with the acquire in `take_returned`
         }
     }
 

@@ -1,6 +1,6 @@
 //! How a process sleeps until another has news for it.
 //!
-//! A sleeper arms the bell, looks for news once more, and sleeps. A writer publishes its news and rings, with no fence
+//! A sleeper arms the doorbell, looks for news once more, and sleeps. A writer publishes its news and rings, with no fence
 //! in between, which would halve the message rate. So a ring can be missed in the instant of arming, and every sleep
 //! has a time limit that starts short.
 
@@ -13,8 +13,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
 
-use crate::atomic::{AtomicU32, fence};
-use crate::futex;
+use crate::atomic::{AtomicU32, fence, futex};
 use tutti_base::random_bytes;
 
 /// The other bits count rings.
@@ -25,19 +24,19 @@ const ARMED: u32 = 1;
 #[repr(C)]
 pub struct Doorbell {
     state: AtomicU32,
-    /// The name of the [`WakeSocket`] at which a thread sleeps, or zero.
-    door: AtomicU32,
+    /// The name of the [`WakeSocket`] on which a thread sleeps, or zero.
+    wake_socket: AtomicU32,
 }
 
-/// Proof that the bell was armed, and when.
+/// Proof that the doorbell was armed, and when.
 #[derive(Clone, Copy)]
 pub struct Armed(u32);
 
-/// Lets one thread sleep on a bell and on sockets at once, which a futex cannot do.
+/// Lets one thread sleep on a doorbell and on sockets at once, which a futex cannot do.
 pub struct WakeSocket {
     socket: OwnedFd,
     name: u32,
-    taken: AtomicBool,
+    is_in_use: AtomicBool,
 }
 
 impl Doorbell {
@@ -47,7 +46,7 @@ impl Doorbell {
         Armed(state)
     }
 
-    /// Returns at once if the bell has rung since it was armed.
+    /// Returns at once if the doorbell has rung since it was armed.
     pub fn sleep(&self, armed: Armed, limit: Duration) {
         let limit = futex::Timespec::try_from(limit).ok();
         // A ring, a signal and the time limit all mean the same: look again.
@@ -55,19 +54,22 @@ impl Doorbell {
     }
 
     /// As [`Doorbell::sleep`], but also ends when `sockets` is readable, unless another thread sees to that.
-    pub fn sleep_at(&self, door: &WakeSocket, sockets: BorrowedFd, armed: Armed, limit: Duration) {
-        if door.taken.swap(true, Acquire) {
+    pub fn sleep_or_poll(&self, wake_socket: &WakeSocket, sockets: BorrowedFd, armed: Armed, limit: Duration) {
+        if wake_socket.is_in_use.swap(true, Acquire) {
             return self.sleep(armed, limit);
         }
-        self.door.store(door.name, SeqCst);
+        self.wake_socket.store(wake_socket.name, SeqCst);
         let sleeps = self.state.load(SeqCst) == armed.0;
         if sleeps {
-            let mut watched = [door.socket.as_fd(), sockets].map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN));
+            let mut watched =
+                [wake_socket.socket.as_fd(), sockets].map(|socket| PollFd::from_borrowed_fd(socket, PollFlags::IN));
             let _ = poll(&mut watched, limit.try_into().ok().as_ref());
-            while !watched[0].revents().is_empty() && net::recv(&door.socket, &mut [0], RecvFlags::empty()).is_ok() {}
+            while !watched[0].revents().is_empty()
+                && net::recv(&wake_socket.socket, &mut [0], RecvFlags::empty()).is_ok()
+            {}
         }
-        self.door.store(0, Relaxed);
-        door.taken.store(false, Release);
+        self.wake_socket.store(0, Relaxed);
+        wake_socket.is_in_use.store(false, Release);
         if sleeps {
             self.ring(); // another sleeper must take over the sockets
         }
@@ -87,9 +89,9 @@ impl Doorbell {
     fn wake(&self, state: u32) {
         if self.state.compare_exchange(state, state.wrapping_add(1), SeqCst, Relaxed).is_ok() {
             let _ = futex::wake(&self.state, futex::Flags::empty(), i32::MAX as u32);
-            if let name @ 1.. = self.door.load(SeqCst) {
+            if let name @ 1.. = self.wake_socket.load(SeqCst) {
                 // If this fails, the sleep ends at its time limit.
-                let _ = WakeSocket::knock(name);
+                let _ = WakeSocket::wake(name);
             }
         }
     }
@@ -102,12 +104,12 @@ impl WakeSocket {
             let name = u32::from_ne_bytes(random_bytes()) | 1;
             match net::bind(&socket, &WakeSocket::address(name)?) {
                 Err(rustix::io::Errno::ADDRINUSE) => {}
-                bound => return Ok(bound.map(|()| WakeSocket { socket, name, taken: false.into() })?),
+                bound => return Ok(bound.map(|()| WakeSocket { socket, name, is_in_use: false.into() })?),
             }
         }
     }
 
-    fn knock(name: u32) -> io::Result<usize> {
+    fn wake(name: u32) -> io::Result<usize> {
         Ok(net::sendto(WakeSocket::socket()?, &[0], SendFlags::empty(), &WakeSocket::address(name)?)?)
     }
 
@@ -117,6 +119,6 @@ impl WakeSocket {
     }
 
     fn address(name: u32) -> io::Result<SocketAddrUnix> {
-        Ok(SocketAddrUnix::new_abstract_name(format!("tutti-door-{name:08x}").as_bytes())?)
+        Ok(SocketAddrUnix::new_abstract_name(format!("tutti-wake-{name:08x}").as_bytes())?)
     }
 }

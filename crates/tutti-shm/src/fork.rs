@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
 
-use crate::segment::Block;
+use crate::block::Block;
 use tutti_mem::Mapping;
 
 static BLOCKS: Mutex<Vec<Weak<Block>>> = Mutex::new(Vec::new());

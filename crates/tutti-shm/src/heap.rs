@@ -1,148 +1,170 @@
-//! The memory behind `MPI_Alloc_mem`. It lies in the host's segment, so that peers reach it by plain copies.
+//! The memory behind `MPI_Alloc_mem` and windows. It lies in the host's segment, so that peers reach it by plain copies.
 //!
-//! Each process has one sparse range of the segment, which it and its peers map whole, on first need.
+//! It grows in sparse chunks, each at least twice as large as the last. A peer maps a chunk when it first needs it.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
 use rustix::process::{Resource, getrlimit};
-
-use crate::{Block, ControlBlock, PeerMemory, Segment};
 use tutti_mem::{Region, Shared, View};
 use tutti_sys::Lock;
 
-pub(crate) const HEAP_BYTES: usize = 4 << 30;
+use crate::block::{Block, check_memory};
+use crate::control_block::{ControlBlock, HEAP_CHUNKS};
+use crate::free_list::FreeList;
+use crate::peer_heap::PeerHeap;
+use crate::segment::{Segment, file_size_limit};
+
 const PAGE: usize = 4096;
+const FIRST_CHUNK: usize = 4 << 20;
 /// Smaller blocks keep their pages when they are freed, for the next to use.
 const RETURNED_FROM: usize = 32 << 20;
+/// From this size on, a block is zeroed by giving its pages back, so that they cost nothing until they are used.
+const ZEROED_LAZILY_FROM: usize = 1 << 20;
 
 pub struct Heap {
-    _token: Box<u64>,
     segment: Arc<Segment>,
-    station: Shared<ControlBlock>,
-    arena: OnceLock<Option<Arc<Arena>>>,
-    /// By the address of their stations.
-    peers: Lock<BTreeMap<usize, Arc<PeerHeap>>>,
+    control: Shared<ControlBlock>,
+    _token: Box<u64>,
+    /// The first ones are in use.
+    chunks: [OnceLock<Arc<Chunk>>; HEAP_CHUNKS],
+    growing: Lock<()>,
+    /// No limit on address space keeps the ranks of this host from mapping each other's chunks.
+    is_in_reach: OnceLock<bool>,
+    /// By their indices on the host.
+    peers: Lock<BTreeMap<u32, Arc<PeerHeap>>>,
+    retired: Lock<Vec<Region>>,
 }
 
-struct Arena {
+struct Chunk {
     block: Arc<Block>,
-    /// No limit on address space keeps the ranks of this host from mapping each other's heaps.
-    is_in_reach: bool,
-    /// The length of each free stretch, by its offset.
-    free: Lock<BTreeMap<usize, usize>>,
+    free: Lock<FreeList>,
 }
 
-struct Lease {
-    arena: Arc<Arena>,
+/// Gives its range back when it is dropped.
+struct Allocation {
+    chunk: Arc<Chunk>,
     offset: usize,
     len: usize,
 }
 
 impl Heap {
-    /// From here on, peers can find this process at `station`.
-    pub fn new(segment: Arc<Segment>, station: Shared<ControlBlock>) -> Heap {
-        let _token = station.identity.publish();
-        Heap { _token, segment, station, arena: OnceLock::new(), peers: Lock::default() }
+    /// From here on, peers can find the memory of this process, which has this `index` on its host.
+    pub fn new(segment: Arc<Segment>, index: u32) -> Heap {
+        let control = segment.control_block(index);
+        Heap {
+            _token: control.identity.publish(),
+            segment,
+            control,
+            chunks: Default::default(),
+            growing: Lock::default(),
+            is_in_reach: OnceLock::new(),
+            peers: Lock::default(),
+            retired: Lock::default(),
+        }
     }
 
-    /// The address space of the process at a station of this segment, unless a container forbids copies from it.
-    pub fn reach(&self, station: Shared<ControlBlock>) -> Option<PeerMemory> {
-        PeerMemory::reach(self.of_peer(&station))
+    /// Memory that starts at a page. `None` if the system will not give it.
+    pub fn allocate(&self, len: usize) -> Option<Region> {
+        Some(self.take(len)?.into_region(len))
     }
 
-    fn of_peer(&self, station: &Shared<ControlBlock>) -> Arc<PeerHeap> {
-        let new =
-            || Arc::new(PeerHeap { segment: self.segment.clone(), station: station.clone(), mapped: Lock::default() });
-        self.peers.lock().entry(std::ptr::from_ref(&**station).addr()).or_insert_with(new).clone()
+    pub fn allocate_zeroed(&self, len: usize) -> Option<Region> {
+        let allocation = self.take(len)?;
+        let block = &allocation.chunk.block;
+        if len < ZEROED_LAZILY_FROM || !block.discard(allocation.offset, allocation.len) {
+            for start in (0..len).step_by(PAGE) {
+                block.span().write(allocation.offset + start, &[0; PAGE][..PAGE.min(len - start)]);
+            }
+        }
+        Some(allocation.into_region(len))
     }
 
-    /// The address by which peers can borrow these bytes, if they are in this heap.
+    /// Keeps memory that peers may still write from being used again.
+    pub fn retire(&self, memory: Region) {
+        self.retired.lock().push(memory);
+    }
+
+    /// The address by which peers can attach these bytes, if they are in this heap and that cannot fail.
     #[inline]
-    pub fn lend(&self, bytes: View) -> Option<NonZeroU64> {
-        let whole = self.arena.get()?.as_ref().filter(|arena| arena.is_in_reach)?.block.span();
-        let start = bytes.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
-        NonZeroU64::new(bytes.as_ptr().addr() as u64).filter(|_| start.saturating_add(bytes.len()) <= HEAP_BYTES)
-    }
-
-    /// Maps what the process at `station` has lent.
-    pub fn borrow(&self, station: &Shared<ControlBlock>, address: NonZeroU64, len: usize) -> Option<Region> {
-        self.of_peer(station).find(address.into(), len)
-    }
-
-    /// `None` if it is full, or the system will not map it.
-    pub fn allocate(&self, wanted: usize) -> Option<Region> {
-        let (arena, len) = (self.arena.get_or_init(|| self.open()).clone()?, wanted.checked_next_multiple_of(PAGE)?);
-        let mut free = arena.free.lock();
-        let (&offset, &room) = free.iter().find(|(_, room)| **room >= len)?;
-        free.remove(&offset);
-        free.extend((room > len).then_some((offset + len, room - len)));
-        drop(free);
-        let start = arena.block.span().slice(offset, len).as_ptr();
-        // SAFETY: the lease keeps the block mapped, and the stretch from being handed out again.
-        Some(unsafe { Region::owned_by(Arc::new(Lease { arena, offset, len }), start, wanted) })
-    }
-
-    fn open(&self) -> Option<Arc<Arena>> {
-        // Under `ulimit -f`, the heaps must leave most of the segment to windows and collectives.
-        let all_heaps = HEAP_BYTES as u64 * u64::from(self.segment.stations());
-        if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit / 4 < all_heaps) {
+    pub fn export(&self, bytes: View) -> Option<NonZeroU64> {
+        let address = bytes.as_ptr().addr();
+        let holds = |chunk: &Arc<Chunk>| {
+            let whole = chunk.block.span();
+            address.wrapping_sub(whole.as_ptr().addr()).saturating_add(bytes.len()) <= whole.len()
+        };
+        if !self.chunks.iter().map_while(OnceLock::get).any(holds) {
             return None;
         }
-        let block = Arc::new(self.segment.reserve(HEAP_BYTES, 1).ok()?);
+        let is_in_reach = self.is_in_reach.get_or_init(|| getrlimit(Resource::As).current.is_none());
+        NonZeroU64::new(address as u64).filter(|_| *is_in_reach)
+    }
+
+    /// The heap of the process with this index on the host.
+    pub fn peer(&self, index: u32) -> Arc<PeerHeap> {
+        self.peers.lock().entry(index).or_insert_with(|| Arc::new(PeerHeap::new(self.segment.clone(), index))).clone()
+    }
+
+    fn take(&self, len: usize) -> Option<Allocation> {
+        let len = len.max(1).checked_next_multiple_of(PAGE)?;
+        if len >= RETURNED_FROM {
+            check_memory(len).ok()?;
+        }
+        for (index, slot) in self.chunks.iter().enumerate() {
+            if slot.get().is_none() {
+                self.add_chunk(index, len)?;
+            }
+            let chunk = slot.get()?;
+            if let Some(offset) = chunk.free.lock().take(len) {
+                return Some(Allocation { chunk: chunk.clone(), offset, len });
+            }
+        }
+        None
+    }
+
+    #[cold]
+    fn add_chunk(&self, index: usize, least: usize) -> Option<()> {
+        let _growing = self.growing.lock();
+        if self.chunks[index].get().is_some() {
+            return Some(());
+        }
+        let len = least.checked_next_power_of_two()?.max(FIRST_CHUNK << index);
+        // Under `ulimit -f`, the heaps must leave room for rings and collectives.
+        if self.segment.end().saturating_add(len as u64) > file_size_limit() / 2 {
+            return None;
+        }
+        let block = Arc::new(Block::reserve(&self.segment, len, 1).ok()?);
         crate::fork::keep_private(&block);
-        let place = &self.station.identity.heap;
-        place[1].store(block.span().as_ptr().addr() as u64, Relaxed);
-        place[0].store(block.offset(), Release); // pairs with the acquire in `PeerHeap::find`
-        Some(Arc::new(Arena {
-            block,
-            is_in_reach: getrlimit(Resource::As).current.is_none(),
-            free: Lock::new([(0, HEAP_BYTES)].into()),
-        }))
+        let table = &self.control.heap;
+        table.chunks[index].offset.store(block.offset(), Relaxed);
+        table.chunks[index].address.store(block.span().as_ptr().addr() as u64, Relaxed);
+        table.chunks[index].len.store(len as u64, Relaxed);
+        table.count.store(index as u32 + 1, Release); // pairs with the acquire in `PeerHeap::attach`
+        self.chunks[index].set(Arc::new(Chunk { block, free: Lock::new(FreeList::new(len)) })).ok()
     }
 }
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.station.identity.heap[0].store(0, Release);
+        self.control.heap.count.store(0, Release);
     }
 }
 
-impl Drop for Lease {
+impl Allocation {
+    fn into_region(self, len: usize) -> Region {
+        let start = self.chunk.block.span().slice(self.offset, len).as_ptr();
+        // SAFETY: the allocation keeps the chunk mapped, and the range from being handed out again.
+        unsafe { Region::owned_by(Arc::new(self), start, len) }
+    }
+}
+
+impl Drop for Allocation {
     fn drop(&mut self) {
         if self.len >= RETURNED_FROM {
-            self.arena.block.discard(self.offset, self.len);
+            self.chunk.block.discard(self.offset, self.len);
         }
-        let mut free = self.arena.free.lock();
-        let len = self.len + free.remove(&(self.offset + self.len)).unwrap_or(0);
-        match free.range_mut(..self.offset).next_back().filter(|(start, room)| **start + **room == self.offset) {
-            Some((_, room)) => *room += len,
-            None => _ = free.insert(self.offset, len),
-        }
-    }
-}
-
-/// Another process's heap, as this one maps it.
-pub(crate) struct PeerHeap {
-    pub segment: Arc<Segment>,
-    pub station: Shared<ControlBlock>,
-    pub mapped: Lock<Option<(u64, Region)>>,
-}
-
-impl PeerHeap {
-    /// The `len` bytes at an address of the peer's, if they are in its heap.
-    pub fn find(&self, address: u64, len: usize) -> Option<Region> {
-        let place = &self.station.identity.heap;
-        let offset = Some(place[0].load(Acquire)).filter(|offset| *offset != 0)?;
-        let start = usize::try_from(address.checked_sub(place[1].load(Relaxed))?)
-            .ok()
-            .filter(|it| it.saturating_add(len) <= HEAP_BYTES)?;
-        let mut mapped = self.mapped.lock();
-        if mapped.as_ref().is_none_or(|(known, _)| *known != offset) {
-            *mapped = Some((offset, self.segment.borrow(offset, HEAP_BYTES).ok()?));
-        }
-        mapped.as_ref().map(|(_, whole)| whole.slice(start, len))
+        self.chunk.free.lock().give_back(self.offset, self.len);
     }
 }

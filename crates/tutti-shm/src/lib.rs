@@ -1,29 +1,32 @@
 //! The structures that the ranks of one host share.
 
+mod atomic;
+mod block;
 mod collective_area;
 mod control_block;
 mod cooperative_copy;
 mod doorbell;
 mod failed_processes;
 mod fork;
+mod free_list;
 mod heap;
 #[cfg(test)]
 mod model;
+mod peer_heap;
 mod peer_memory;
+mod receive_queues;
 mod ring;
 mod segment;
 
+pub use block::Block;
 pub use collective_area::CollectiveArea;
-pub use control_block::{ControlBlock, LANES, Notifications, ReceiveQueues};
+pub use control_block::{ControlBlock, LANES, Notifications};
 pub use cooperative_copy::CooperativeCopy;
 pub use doorbell::{Armed, Doorbell, WakeSocket};
 pub use failed_processes::FailedProcesses;
 pub use heap::Heap;
-pub use peer_memory::{Identity, PeerMemory, allow_peer_copies};
-pub use ring::{Header, Ring};
-pub use segment::{Block, Segment};
-// Tests run the protocols of shared memory on loom's model of it.
-#[cfg(test)]
-use {loom::sync::atomic, model::futex};
-#[cfg(not(test))]
-use {rustix::thread::futex, std::sync::atomic};
+pub use peer_heap::PeerHeap;
+pub use peer_memory::{PeerMemory, PeerRun, allow_copies_within_process, allow_peer_copies};
+pub use receive_queues::{PRIVATE_RINGS, ReceiveQueues, SHARED_RINGS};
+pub use ring::{Header, INLINE_BODY, Ring};
+pub use segment::{Locality, Segment};

@@ -3,38 +3,22 @@
 //! loom cannot see raw bytes, so each access to a payload also touches a cell that it can.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
 use loom::cell::UnsafeCell;
-use loom::sync::atomic::{AtomicBool, fence};
+use loom::sync::atomic::AtomicBool;
 use loom::thread::{spawn, yield_now};
-
-use crate::collective_area::Column;
-use crate::{CollectiveArea, CooperativeCopy, Doorbell, Header, Ring};
 use tutti_mem::{Region, View};
 
-/// The kernel's side of a futex. No time limit ever ends a sleep.
-pub(crate) mod futex {
-    use std::sync::atomic::Ordering::Relaxed;
+use crate::atomic::futex;
+use crate::collective_area::{Column, SizedArea};
+use crate::ring::SizedRing;
+use crate::{CooperativeCopy, Doorbell, Header};
 
-    use loom::sync::atomic::AtomicU32;
-    use loom::sync::{Condvar, Mutex};
-    pub use rustix::thread::futex::{Flags, Timespec};
-
-    loom::lazy_static! {
-        static ref QUEUE: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
-    }
-
-    pub fn wait(word: &AtomicU32, _: Flags, expected: u32, _: Option<&Timespec>) -> bool {
-        let queue = QUEUE.0.lock().unwrap();
-        word.load(Relaxed) == expected && QUEUE.1.wait(queue).is_ok()
-    }
-
-    pub fn wake(_: &AtomicU32, _: Flags, _: u32) -> bool {
-        QUEUE.0.lock().map(|_| QUEUE.1.notify_all()).is_ok()
-    }
-}
+// The model checker needs structures that fill and wrap at once.
+type Ring = SizedRing<2, 2048>;
+type Area = SizedArea<2, 64, 192>;
 
 /// Fails the model if two accesses to one place are not ordered.
 struct Places(Vec<UnsafeCell<()>>);
@@ -72,7 +56,7 @@ fn wait_for<T>(mut poll: impl FnMut() -> Option<T>) -> T {
 }
 
 fn header(number: usize) -> Header {
-    Header { kind: 1, note: number as u32, words: [number as u64, !number as u64] }
+    Header { kind: 1, immediate: number as u32, words: [number as u64, !number as u64] }
 }
 
 fn first_byte(bytes: View) -> usize {
@@ -81,16 +65,16 @@ fn first_byte(bytes: View) -> usize {
 
 #[test]
 fn a_ring_delivers_in_order_and_reuses_no_room_too_soon() {
-    // The shorter bodies wait for a slot, and the longest for bytes. All but the first may rewind the ring.
+    // All but the first length may rewind the ring.
     for len in [1, 64, Ring::MAX_BODY] {
         check(move || {
-            let (ring, places) = (Arc::new(Ring::default()), Places::new(2));
+            let ring = Arc::new(Ring::default());
+            let places = Places::new(2);
             let (its_ring, its_places) = (ring.clone(), places.clone());
             let writer = spawn(move || {
                 for number in 0..3 {
-                    its_ring.economize(len);
-                    wait_for(|| its_ring.has_room(1, len).then_some(()));
-                    its_ring.push(header(number), len, |body| {
+                    wait_for(|| its_ring.reserve(1, len).then_some(()));
+                    its_ring.push(header(number), len, 0, |body| {
                         its_places.write(number);
                         body.write(0, &[number as u8]);
                     });
@@ -99,9 +83,9 @@ fn a_ring_delivers_in_order_and_reuses_no_room_too_soon() {
             for number in 0..3 {
                 let take = |header, body: View| {
                     places.read(number);
-                    (header, body.len(), first_byte(body))
+                    Some((header, body.len(), first_byte(body)))
                 };
-                assert_eq!(wait_for(|| ring.pop(take)), (header(number), len, number));
+                assert_eq!(wait_for(|| ring.pop_if(take)), (header(number), len, number));
             }
             writer.join().unwrap();
         });
@@ -113,41 +97,41 @@ fn writers_that_share_a_ring_lose_nothing() {
     check(|| {
         let ring = Arc::new(Ring::default());
         let write = |ring: &Ring, number| {
-            let push = || ring.has_room(1, 0).then(|| ring.push(header(number), 0, |_| ()));
-            wait_for(|| ring.take_turn(number as u64, push).flatten());
+            let push = || ring.reserve(1, 0).then(|| ring.push(header(number), 0, 0, |_| ()));
+            wait_for(|| ring.with_lock(number as u64, push).flatten());
         };
         let its_ring = ring.clone();
         let other = spawn(move || write(&its_ring, 1));
         write(&ring, 2);
-        let mut headers = [(); 2].map(|()| wait_for(|| ring.pop(|header, _| header)));
-        headers.sort_by_key(|header| header.note);
+        let mut headers = [(); 2].map(|()| wait_for(|| ring.pop_if(|header, _| Some(header))));
+        headers.sort_by_key(|header| header.immediate);
         assert_eq!(headers, [header(1), header(2)]);
         other.join().unwrap();
     });
 }
 
 #[test]
-fn a_post_stays_on_the_board_until_all_have_read_it() {
+fn published_data_stays_until_all_have_read_it() {
     check(|| {
-        let columns = Arc::new([Column::default(), Column::default()]);
+        let columns = Arc::new([Column::<2, 192>::default(), Column::default()]);
         // SAFETY: the region owns the columns, which are changed only through their cells.
-        let block =
-            unsafe { Region::owned_by(columns.clone(), columns.as_ptr().cast_mut().cast(), CollectiveArea::bytes(2)) };
-        let ([root, member], places) = ([0, 1].map(|me| CollectiveArea::new(block.clone(), 2, me)), Places::new(2));
+        let block = unsafe { Region::owned_by(columns.clone(), columns.as_ptr().cast_mut().cast(), Area::bytes(2)) };
+        let [root, member] = [0, 1].map(|me| Area::new(block.clone(), 2, me));
+        let places = Places::new(2);
         let its_places = places.clone();
         let root = spawn(move || {
-            for step in 0..=CollectiveArea::DEPTH {
-                let draft = wait_for(|| root.draft(step, 1));
+            for step in 0..=Area::DEPTH as u64 {
+                let bytes = wait_for(|| root.reserve(step, 1));
                 its_places.write(step as usize);
-                draft.write(0, &[step as u8]);
-                root.post(step, 1, 7 + step, None);
+                bytes.write(0, &[step as u8]);
+                root.publish(step, 1, 7 + step, None);
                 root.finish_before(step + 1);
             }
         });
-        for step in 0..=CollectiveArea::DEPTH {
-            let (note, _) = wait_for(|| member.read(0, step, 1));
+        for step in 0..=Area::DEPTH as u64 {
+            let immediate = wait_for(|| member.immediate(0, step));
             places.read(step as usize);
-            assert_eq!((note, first_byte(member.data(0, step, 1))), (7 + step, step as usize));
+            assert_eq!((immediate, first_byte(member.data(0, step, 1))), (7 + step, step as usize));
             member.finish_before(step + 1);
         }
         root.join().unwrap();
@@ -183,24 +167,43 @@ fn each_chunk_is_copied_once_and_a_late_helper_copies_none() {
     }
 }
 
-/// A sleeper that is not woken is a deadlock, which fails the model. The fence stands for the moment that a store
-/// takes to leave its core: a ring in that moment is what the time limit of a real sleep is for.
+/// A sleeper that is not woken is a deadlock, which fails the model.
 #[test]
-fn a_ring_wakes_every_sleeper_that_has_not_seen_the_news() {
+fn a_ring_wakes_every_sleeper_that_was_armed_before_it() {
     check(|| {
-        let shared = Arc::new((Doorbell::default(), AtomicBool::new(false)));
-        let sleeper = |shared: Arc<(Doorbell, AtomicBool)>| {
-            spawn(move || {
-                let (bell, news) = &*shared;
-                while let Some(armed) = Some(bell.arm()).filter(|_| !news.load(Acquire)) {
-                    bell.sleep(armed, Duration::MAX);
+        let doorbell = Arc::new(Doorbell::default());
+        let sleepers = [(); 2].map(|()| {
+            let doorbell = doorbell.clone();
+            let armed = doorbell.arm();
+            spawn(move || doorbell.sleep(armed, Duration::MAX))
+        });
+        doorbell.ring();
+        for sleeper in sleepers {
+            sleeper.join().unwrap();
+        }
+    });
+}
+
+/// As in the real code, the writer has no fence. So a sleeper may need its time limit, but then it sees the news.
+#[test]
+fn a_sleeper_that_arms_during_a_ring_sleeps_at_most_until_its_time_limit() {
+    check(|| {
+        let doorbell = Arc::new(Doorbell::default());
+        let news = Arc::new(AtomicBool::new(false));
+        let (its_doorbell, its_news) = (doorbell.clone(), news.clone());
+        let sleeper = spawn(move || {
+            for _ in 0..3 {
+                let armed = its_doorbell.arm();
+                if its_news.load(Acquire) {
+                    return;
                 }
-            })
-        };
-        let sleepers = [shared.clone(), shared.clone()].map(sleeper);
-        shared.1.store(true, Release);
-        fence(SeqCst);
-        shared.0.ring();
-        sleepers.into_iter().for_each(|sleeper| sleeper.join().unwrap());
+                its_doorbell.sleep(armed, Duration::from_micros(100));
+            }
+            panic!("the news is still unseen after a ring and a time limit");
+        });
+        news.store(true, Release);
+        doorbell.ring();
+        futex::let_time_pass();
+        sleeper.join().unwrap();
     });
 }

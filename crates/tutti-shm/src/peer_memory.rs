@@ -1,51 +1,46 @@
-//! Copying straight between the memory of two processes, through the kernel.
+//! Copying straight between the memory of two processes, through the kernel (cross-memory attach).
+//!
+//! A process never reaches itself this way, so these calls change no memory of this process but the caller's buffers.
 
 use std::io;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use rustix::process::{PTracer, Pid, getpid, set_ptracer};
+use rustix::process::{PTracer, Pid, set_ptracer};
+use tutti_mem::{Span, View};
 
-use crate::ControlBlock;
-use crate::heap::PeerHeap;
-use tutti_base::random_bytes;
-use tutti_mem::{Region, Span, View};
+use crate::peer_heap::PeerHeap;
 
-/// Lets peers find a process, and make sure that its number means the same to them.
-#[repr(C)]
-pub struct Identity {
-    pid: AtomicU32,
-    token: AtomicU64,
-    /// Where a copy of `token` lies in the process's private memory. Any peer might have shared memory at that address.
-    token_address: AtomicU64,
-    /// The offset of its heap in the segment, or zero, and the address that it has mapped that at.
-    pub(crate) heap: [AtomicU64; 2],
-}
+/// One system call moves less than 2 GiB.
+const MOST_BYTES: usize = 1 << 30;
+
+static REACHES_ITSELF: AtomicBool = AtomicBool::new(false);
 
 /// The address space of another process.
+///
+/// ```
+/// let heap = tutti_shm::Heap::new(tutti_shm::Segment::create(1).unwrap(), 0);
+/// assert!(tutti_shm::PeerMemory::open(heap.peer(0)).is_none());
+/// ```
 #[derive(Clone)]
-pub struct PeerMemory(libc::pid_t, Arc<PeerHeap>);
+pub struct PeerMemory {
+    pid: libc::pid_t,
+    heap: Arc<PeerHeap>,
+}
 
-type Transfer = unsafe extern "C" fn(
-    libc::pid_t,
-    *const libc::iovec,
-    libc::c_ulong,
-    *const libc::iovec,
-    libc::c_ulong,
-    libc::c_ulong,
-) -> isize;
+/// Bytes in the peer's address space.
+#[derive(Clone, Copy)]
+pub struct PeerRun {
+    pub address: u64,
+    pub len: usize,
+}
 
-impl Identity {
-    /// Describes this process, for as long as the result is kept.
-    pub(crate) fn publish(&self) -> Box<u64> {
-        let token = Box::new(u64::from_ne_bytes(random_bytes()));
-        self.token.store(*token, Relaxed);
-        self.token_address.store(std::ptr::from_ref(&*token).expose_provenance() as u64, Relaxed);
-        self.pid.store(getpid().as_raw_nonzero().get() as u32, Release);
-        token
-    }
+#[derive(Clone, Copy)]
+enum Direction {
+    Read,
+    Write,
 }
 
 /// Where Yama restricts copies from this process, allows them to `ancestor` and its descendants.
@@ -55,77 +50,99 @@ pub fn allow_peer_copies(ancestor: u32) {
     }
 }
 
+/// Lets a simulation run several ranks in one process.
+///
+/// # Safety
+/// From now on, [`PeerMemory`] may be given only addresses of memory that is open to such copies.
+pub unsafe fn allow_copies_within_process() {
+    REACHES_ITSELF.store(true, Relaxed);
+}
+
 impl PeerMemory {
     /// Gives `None` if a container forbids such copies, or hides the process behind another number.
-    pub(crate) fn reach(heap: Arc<PeerHeap>) -> Option<PeerMemory> {
-        let (identity, mut token) = (heap.station.part(|station| &station.identity), [0; 8]);
-        let peer = PeerMemory(identity.pid.load(Acquire) as libc::pid_t, heap);
-        peer.read(identity.token_address.load(Relaxed), Span::from(&mut token[..])).ok()?;
-        (u64::from_ne_bytes(token) == identity.token.load(Relaxed)).then_some(peer)
+    pub fn open(heap: Arc<PeerHeap>) -> Option<PeerMemory> {
+        let identity = &heap.control_block().identity;
+        let pid = identity.pid.load(Acquire);
+        if pid == std::process::id() && !REACHES_ITSELF.load(Relaxed) {
+            return None;
+        }
+        let expected = identity.token.load(Relaxed).to_ne_bytes();
+        let address = identity.token_address.load(Relaxed);
+        let peer = PeerMemory { pid: pid as libc::pid_t, heap };
+        let mut token = [0; 8];
+        peer.read(address, token[..].as_mut().into()).ok()?;
+        (token == expected).then_some(peer)
     }
 
-    pub fn station(&self) -> &ControlBlock {
-        &self.1.station
-    }
-
-    /// The bytes at an address, if they are in the peer's heap, which this process can map.
-    pub fn map(&self, address: u64, len: usize) -> Option<Region> {
-        self.1.find(address, len)
+    pub fn heap(&self) -> &PeerHeap {
+        &self.heap
     }
 
     pub fn read(&self, address: u64, into: Span) -> io::Result<()> {
-        if let Some(mapped) = self.map(address, into.len()) {
+        if let Some(mapped) = self.heap.attach(address, into.len()) {
             into.copy_from(mapped.view());
             return Ok(());
         }
-        self.transfer::<1>(libc::process_vm_readv, [(address, into.len())], into.view())
+        self.transfer::<1>(Direction::Read, [PeerRun { address, len: into.len() }], into.view())
     }
 
-    /// The peer must have offered the bytes at `address` for this purpose.
+    /// The peer should have offered the bytes at `address` for this purpose.
     pub fn write(&self, address: u64, from: View) -> io::Result<()> {
-        if let Some(mapped) = self.map(address, from.len()) {
+        if let Some(mapped) = self.heap.attach(address, from.len()) {
             mapped.span().copy_from(from);
             return Ok(());
         }
-        self.transfer::<1>(libc::process_vm_writev, [(address, from.len())], from)
+        self.transfer::<1>(Direction::Write, [PeerRun { address, len: from.len() }], from)
     }
 
-    /// Fills `into` from runs of bytes, each an address and a length.
-    pub fn gather(&self, runs: impl IntoIterator<Item = (u64, usize)>, into: Span) -> io::Result<()> {
-        self.transfer::<256>(libc::process_vm_readv, runs, into.view())
+    pub fn gather(&self, runs: impl IntoIterator<Item = PeerRun>, into: Span) -> io::Result<()> {
+        self.transfer::<256>(Direction::Read, runs, into.view())
     }
 
-    /// The reverse of [`PeerMemory::gather`], under the condition of [`PeerMemory::write`].
-    pub fn scatter(&self, runs: impl IntoIterator<Item = (u64, usize)>, from: View) -> io::Result<()> {
-        self.transfer::<256>(libc::process_vm_writev, runs, from)
+    pub fn scatter(&self, runs: impl IntoIterator<Item = PeerRun>, from: View) -> io::Result<()> {
+        self.transfer::<256>(Direction::Write, runs, from)
     }
 
+    /// Takes up to `BATCH` runs in one system call. For a read, `local` comes from a span.
     fn transfer<const BATCH: usize>(
         &self,
-        call: Transfer,
-        runs: impl IntoIterator<Item = (u64, usize)>,
+        direction: Direction,
+        runs: impl IntoIterator<Item = PeerRun>,
         local: View,
     ) -> io::Result<()> {
-        /// One call moves less than 2 GiB.
-        const PIECE: usize = 1 << 30;
-        let pieces = |(address, len): (u64, usize)| {
-            (0..len).step_by(PIECE).map(move |at| (address.wrapping_add(at as u64), PIECE.min(len - at)))
+        let call = match direction {
+            Direction::Read => libc::process_vm_readv,
+            Direction::Write => libc::process_vm_writev,
         };
-        let (mut runs, mut done) = (runs.into_iter().flat_map(pieces).peekable(), 0);
+        let mut runs = runs.into_iter().flat_map(PeerRun::pieces).peekable();
+        let mut done = 0;
         while runs.peek().is_some() {
-            let (mut there, mut count, mut len) = ([const { MaybeUninit::uninit() }; BATCH], 0, 0);
-            while let Some((address, iov_len)) = runs.next_if(|run| count < BATCH && len + run.1 <= PIECE) {
-                there[count].write(libc::iovec { iov_base: address as *mut _, iov_len });
-                (count, len) = (count + 1, len + iov_len);
+            let mut remote = [const { MaybeUninit::uninit() }; BATCH];
+            let mut count = 0;
+            let mut len = 0;
+            while let Some(run) = runs.next_if(|run| count < BATCH && len + run.len <= MOST_BYTES) {
+                remote[count].write(libc::iovec { iov_base: run.address as *mut _, iov_len: run.len });
+                count += 1;
+                len += run.len;
             }
             let here = libc::iovec { iov_base: local.slice(done, len).as_ptr().cast_mut().cast(), iov_len: len };
-            // SAFETY: `here` is valid, and writable for the callers that read. The kernel checks the `count` others.
-            match unsafe { call(self.0, &here, 1, there.as_ptr().cast(), count as _, 0) } {
+            // SAFETY: `here` is valid, and writable for a read. The first `count` remote vectors have been written, and
+            // the kernel checks them against the other process.
+            match unsafe { call(self.pid, &here, 1, remote.as_ptr().cast(), count as _, 0) } {
                 ..0 => return Err(io::Error::last_os_error()),
                 copied if copied as usize == len => done += len,
                 _ => return Err(io::Error::from_raw_os_error(libc::EFAULT)),
             }
         }
         Ok(())
+    }
+}
+
+impl PeerRun {
+    fn pieces(self) -> impl Iterator<Item = PeerRun> {
+        (0..self.len).step_by(MOST_BYTES).map(move |start| PeerRun {
+            address: self.address.wrapping_add(start as u64),
+            len: MOST_BYTES.min(self.len - start),
+        })
     }
 }

@@ -1,97 +1,160 @@
 //! The shared memory of one job on one host.
 //!
-//! It is one sparse, nameless file, so that nothing is left however the job ends: a header, a [`ControlBlock`] for each
-//! rank, and then [`Block`]s. All zeroes is the valid start state, so the ranks need no handshake.
+//! It is one sparse, nameless file, so that nothing is left however the job ends: a header, each rank's locality and
+//! [`ControlBlock`], and then rings and blocks as they are needed. A process maps only the ones that it uses. All zeroes
+//! is the valid start state, so the ranks need no handshake.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use rustix::fs::{FallocateFlags, MemfdFlags, SeekFrom, fallocate, memfd_create, seek};
+use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
 use rustix::process::{Resource, getrlimit};
+use tutti_mem::{Mapping, Shareable, Shared};
+use tutti_sys::Padded;
 
-use crate::{ControlBlock, FailedProcesses};
-use tutti_mem::{Mapping, Region, Shared, Span, overlay};
+use crate::control_block::ControlBlock;
+use crate::failed_processes::FailedProcesses;
+use crate::ring::Ring;
 
 /// A multiple of the page size on every machine.
-const GRAIN: usize = 64 << 10;
-const STATION_BYTES: usize = size_of::<ControlBlock>().next_multiple_of(GRAIN);
+pub(crate) const GRAIN: usize = 64 << 10;
 
 pub struct Segment {
     file: OwnedFd,
     mapping: Arc<Mapping>,
-    stations: u32,
+    header: Shared<Header>,
+    local_size: u32,
+    /// Where the control blocks start, and how far apart they are.
+    first_control_block: usize,
+    control_block_stride: usize,
+}
+
+#[repr(C)]
+struct Header {
+    /// The bytes of all rings and blocks. Offsets are never reused: the file is sparse, and 63 bits do not run out.
+    allocated: Padded<AtomicU64>,
+    failed: FailedProcesses,
+}
+
+// SAFETY: all fields, at every depth, are integer atomics.
+unsafe impl Shareable for Header {}
+
+/// Where on its host a process runs, as far as that matters and is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Locality {
+    /// `None` on a host with only one.
+    pub numa_node: Option<u16>,
+    /// The first CPU of the last-level cache that the process is bound within.
+    pub cache: Option<u16>,
 }
 
 impl Segment {
-    /// Maps `file`, which every process that shares it opens with the same number of `stations`.
-    pub fn open(file: OwnedFd, stations: u32) -> io::Result<Arc<Segment>> {
-        let len = GRAIN + stations as usize * STATION_BYTES;
+    /// Maps `file`, which every process that shares it opens with the same `local_size`.
+    pub fn open(file: OwnedFd, local_size: u32) -> io::Result<Arc<Segment>> {
+        let page = rustix::param::page_size();
+        let first_control_block = (size_of::<Header>() + local_size as usize * size_of::<u64>()).next_multiple_of(page);
+        let control_block_stride = size_of::<ControlBlock>().next_multiple_of(page);
+        let len = (first_control_block + local_size as usize * control_block_stride + 1).next_multiple_of(GRAIN);
         grow(&file, len as u64)?;
         let mapping = Arc::new(Mapping::new(&file, 0, len)?);
         mapping.keep_out_of_dumps();
-        Ok(Arc::new(Segment { mapping, file, stations }))
+        let header = Shared::at(&mapping, 0);
+        Ok(Arc::new(Segment { file, mapping, header, local_size, first_control_block, control_block_stride }))
     }
 
     /// A segment in a new file.
-    pub fn create(stations: u32) -> io::Result<Arc<Segment>> {
-        Segment::open(memfd_create("tutti", MemfdFlags::CLOEXEC)?, stations)
+    pub fn create(local_size: u32) -> io::Result<Arc<Segment>> {
+        Segment::open(memfd_create("tutti", MemfdFlags::CLOEXEC)?, local_size)
     }
 
-    pub fn station(&self, index: u32) -> Shared<ControlBlock> {
-        assert!(index < self.stations);
-        Shared::at(&self.mapping, GRAIN + index as usize * STATION_BYTES)
+    /// The number of the job's ranks on this host.
+    pub fn local_size(&self) -> u32 {
+        self.local_size
+    }
+
+    pub fn control_block(&self, index: u32) -> Shared<ControlBlock> {
+        Shared::at(&self.mapping, self.control_block_offset(index))
     }
 
     pub fn deaths(&self) -> Shared<FailedProcesses> {
-        const { assert!(64 + size_of::<FailedProcesses>() <= GRAIN) };
-        Shared::at(&self.mapping, 64)
+        self.header.part(|header| &header.failed)
     }
 
-    pub fn stations(&self) -> u32 {
-        self.stations
-    }
-
-    /// Makes `len` zeroed bytes, which `users` processes will map, this one included.
-    pub fn allocate(self: &Arc<Self>, len: usize, users: u32) -> io::Result<Block> {
-        // The kernel would promise any size, and kill the process that fills it.
-        let memory = rustix::system::sysinfo();
-        match len as u64 / u64::from(memory.mem_unit) > memory.totalram + memory.totalswap {
-            true => Err(io::ErrorKind::OutOfMemory.into()),
-            false => self.reserve(len, users),
+    /// Says where the process with this index runs, and has its control block lie there. Only the first call counts, so
+    /// that all ranks agree on it.
+    pub fn publish_locality(&self, index: u32, locality: Locality) {
+        if self.locality(index).is_some() {
+            return;
         }
+        if let Some(node) = locality.numa_node {
+            self.mapping.prefer_node(self.control_block_offset(index), self.control_block_stride, node);
+        }
+        let field = |value: Option<u16>| value.map_or(0, |value| u64::from(value) + 1);
+        let word = 1 << 63 | field(locality.cache) << 20 | field(locality.numa_node);
+        self.locality_word(index).store(word, Release); // pairs with the acquire in `locality`
     }
 
-    /// As [`Segment::allocate`], for a block that will stay sparse.
-    pub(crate) fn reserve(self: &Arc<Self>, len: usize, users: u32) -> io::Result<Block> {
-        let size = block_size(len)? as u64;
-        // Offsets are never reused: the file is sparse, and 63 bits do not run out.
-        let allocated: &AtomicU64 = overlay(self.mapping.span());
-        let first = self.mapping.span().len() as u64;
-        check_file_size(first + allocated.load(Relaxed) + size)?;
-        let offset = first + allocated.fetch_add(size, Relaxed);
-        grow(&self.file, offset + size)?;
-        let block = self.block(offset, len)?;
-        block.mapping.keep_out_of_dumps();
-        block.users().store(users.into(), Relaxed);
-        Ok(block)
+    /// `None` until that process has started MPI.
+    pub fn locality(&self, index: u32) -> Option<Locality> {
+        let word = self.locality_word(index).load(Acquire);
+        let field = |shift: u32| (word >> shift & 0xf_ffff).checked_sub(1).map(|value| value as u16);
+        (word != 0).then(|| Locality { numa_node: field(0), cache: field(20) })
     }
 
-    /// Maps the block at `offset`, as one of the users that it was allocated for.
-    pub fn block(self: &Arc<Self>, offset: u64, len: usize) -> io::Result<Block> {
-        let mapping = Mapping::new(&self.file, offset, block_size(len)?)?;
-        Ok(Block { mapping, offset, len, segment: self.clone(), is_private: false.into() })
+    /// Maps a ring of the process with index `reader`. If the ring is new, it is put in the reader's NUMA domain.
+    pub fn ring(&self, reader: u32, lane: usize, ring: usize) -> io::Result<Shared<Ring>> {
+        let control = self.control_block(reader);
+        let place = &control.queues(lane).offsets[ring];
+        let len = size_of::<Ring>();
+        if place.load(Acquire) == 0 {
+            let offset = self.reserve(len)?;
+            let mapping = self.map(offset, len)?;
+            if let Some(node) = self.locality(reader).and_then(|locality| locality.numa_node) {
+                mapping.prefer_node(0, len, node);
+            }
+            grow(&self.file, offset + len as u64)?;
+            // Of two writers that make the same shared ring, one wastes a range of the file.
+            if place.compare_exchange(0, offset, AcqRel, Acquire).is_ok() {
+                return Ok(Shared::at(&Arc::new(mapping), 0));
+            }
+        }
+        Ok(Shared::at(&Arc::new(self.map(place.load(Acquire), len)?), 0))
     }
 
-    /// Maps a block without counting as one of its users.
-    pub(crate) fn borrow(&self, offset: u64, len: usize) -> io::Result<Region> {
-        let mapping = Arc::new(Mapping::new(&self.file, offset, len)?);
+    /// Gives the offset of a new range of the file, which the file may not reach yet.
+    pub(crate) fn reserve(&self, len: usize) -> io::Result<u64> {
+        let size = len.next_multiple_of(GRAIN) as u64;
+        check_file_size(self.end() + size)?;
+        Ok(self.mapping.span().len() as u64 + self.header.allocated.fetch_add(size, Relaxed))
+    }
+
+    /// The end of all that has been reserved.
+    pub(crate) fn end(&self) -> u64 {
+        self.mapping.span().len() as u64 + self.header.allocated.load(Relaxed)
+    }
+
+    pub(crate) fn extend_to(&self, end: u64) -> io::Result<()> {
+        grow(&self.file, end)
+    }
+
+    pub(crate) fn map(&self, offset: u64, len: usize) -> io::Result<Mapping> {
+        let mapping = Mapping::new(&self.file, offset, len)?;
         mapping.keep_out_of_dumps();
-        let start = mapping.span().as_ptr();
-        // SAFETY: the mapping keeps its bytes mapped.
-        Ok(unsafe { Region::owned_by(mapping, start, len) })
+        Ok(mapping)
+    }
+
+    fn control_block_offset(&self, index: u32) -> usize {
+        assert!(index < self.local_size);
+        self.first_control_block + index as usize * self.control_block_stride
+    }
+
+    fn locality_word(&self, index: u32) -> &AtomicU64 {
+        assert!(index < self.local_size);
+        let offset = size_of::<Header>() + index as usize * size_of::<u64>();
+        tutti_mem::overlay(self.mapping.span().slice(offset, size_of::<u64>()))
     }
 }
 
@@ -101,14 +164,13 @@ impl AsFd for Segment {
     }
 }
 
-/// Leaves room for the count of users at the end.
-fn block_size(len: usize) -> io::Result<usize> {
-    (len < 1 << 46).then(|| (len + size_of::<u64>()).next_multiple_of(GRAIN)).ok_or(io::ErrorKind::OutOfMemory.into())
+/// The limit of `ulimit -f`, past which the kernel would answer with a signal.
+pub(crate) fn file_size_limit() -> u64 {
+    getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)
 }
 
-/// The kernel would answer with a signal.
 fn check_file_size(len: u64) -> io::Result<()> {
-    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < len) {
+    if len > file_size_limit() {
         return Err(io::Error::other(format!("it needs a sparse file of {len} bytes, past the limit of `ulimit -f`")));
     }
     Ok(())
@@ -118,84 +180,4 @@ fn check_file_size(len: u64) -> io::Result<()> {
 fn grow(file: &OwnedFd, len: u64) -> io::Result<()> {
     check_file_size(len)?;
     Ok(rustix::io::retry_on_intr(|| fallocate(file, FallocateFlags::empty(), len - 1, 1))?)
-}
-
-/// Memory that some processes of a host share. The last of them to drop it gives it back to the system.
-pub struct Block {
-    mapping: Mapping,
-    offset: u64,
-    len: usize,
-    segment: Arc<Segment>,
-    /// This process is a forked child, and the pages in the file are not its own.
-    is_private: AtomicBool,
-}
-
-impl Block {
-    /// What the other users pass to [`Segment::block`].
-    pub fn offset(&self) -> u64 {
-        self.offset
-    }
-
-    #[inline]
-    pub fn span(&self) -> Span<'_> {
-        self.mapping.span().slice(0, self.len)
-    }
-
-    /// Moves it to an address that is a multiple of `alignment`, a power of two.
-    pub fn aligned(mut self, alignment: usize) -> io::Result<Block> {
-        self.mapping.align(alignment)?;
-        Ok(self)
-    }
-
-    /// A copy of it, up to the last page that has been touched.
-    pub(crate) fn private_copy(&self) -> io::Result<Mapping> {
-        let end = self.offset + self.len as u64;
-        let mut touched = Vec::new();
-        let mut position = self.offset;
-        while let Ok(start) = seek(&self.segment.file, SeekFrom::Data(position))
-            && start < end
-        {
-            position = seek(&self.segment.file, SeekFrom::Hole(start))?.min(end);
-            touched.push(((start - self.offset) as usize, (position - start) as usize));
-        }
-        let copy = Mapping::private((position - self.offset) as usize)?;
-        for (start, len) in touched {
-            copy.span().slice(start, len).copy_from(self.span().view().slice(start, len));
-        }
-        Ok(copy)
-    }
-
-    /// In a forked child, puts a [`Block::private_copy`] in its place.
-    pub(crate) fn make_private(&self, copy: Option<Mapping>) {
-        self.is_private.store(true, Relaxed);
-        self.mapping.make_private(&self.segment.file, self.offset, copy);
-    }
-
-    pub fn into_region(self) -> Region {
-        let (start, len) = (self.span().as_ptr(), self.len);
-        // SAFETY: the block keeps its bytes mapped.
-        unsafe { Region::owned_by(Arc::new(self), start, len) }
-    }
-
-    /// Gives pages back to the system. If that fails, they go with the job.
-    pub(crate) fn discard(&self, offset: usize, len: usize) {
-        if self.is_private.load(Relaxed) {
-            return;
-        }
-        let release = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-        let _ = fallocate(&self.segment.file, release, self.offset + offset as u64, len as u64);
-    }
-
-    fn users(&self) -> &AtomicU64 {
-        let all = self.mapping.span();
-        overlay(all.slice(all.len() - size_of::<u64>(), size_of::<u64>()))
-    }
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        if self.users().fetch_sub(1, AcqRel) == 1 {
-            self.discard(0, self.mapping.span().len());
-        }
-    }
 }

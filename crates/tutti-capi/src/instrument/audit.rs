@@ -121,7 +121,7 @@ impl Audit {
     }
 
     fn check_signature(&self, datatype: &Datatype, outcome: &Outcome) {
-        let sent = outcome.note;
+        let sent = outcome.immediate;
         if outcome.error.is_some() || sent == signature::ANY {
             return;
         }

@@ -1,49 +1,47 @@
-//! The algorithms of Bruck, Ho, Kipnis, Upfal and Weathersby (1997), in log p rounds for any p.
+//! The alltoall of Bruck, Ho, Kipnis, Upfal and Weathersby (1997): log p rounds of n/2 bytes.
+//!
+//! A block makes a hop for each bit in the distance that it has to go.
 
 use tutti_base::Result;
-use tutti_mem::Region;
 
-use super::doublings;
-use crate::call::Operands;
-use crate::port::{Port, place};
+use crate::cost::Estimate;
+use crate::operands::Operands;
+use crate::port::{Port, send_receive};
+use crate::tree::doublings;
 
-/// Moves n bytes in all. A rank collects the blocks from its own on, twice as many in each round.
-pub(super) async fn allgather(port: Port<'_>, Operands { send, receive, parts, .. }: &Operands) -> Result {
-    let (me, size) = port.place();
-    let blocks = Region::scratch(receive.len());
-    let first = |count: u32| parts.len(me..size.min(me + count)) + parts.start((me + count).saturating_sub(size));
-    place(send, &blocks);
-    for held in doublings(size) {
-        let count = held.min(size - held);
-        let (ours, theirs) =
-            (blocks.slice(0, first(count)), blocks.slice(first(held), first(held + count) - first(held)));
-        port.swap((me + size - held) % size, &ours, (me + held) % size, &theirs).await?;
-    }
-    rotate(&blocks, parts.len(me..size), receive);
-    Ok(())
+pub(super) fn cost(call: &Estimate) -> f64 {
+    call.rounds(call.depth(), call.depth() * call.bytes / 2.0) + call.copy((call.depth() + 2.0) * call.bytes)
 }
 
-/// Moves n/2 bytes in each round. A block makes a hop for each bit in the distance that it has to go.
-pub(super) async fn alltoall(port: Port<'_>, Operands { send, receive, parts, .. }: &Operands) -> Result {
-    let (me, size) = port.place();
-    let [blocks, ours, theirs] = [(); 3].map(|()| Region::scratch(send.len()));
-    rotate(send, parts.start(me), &blocks);
+pub(super) async fn run<P: Port>(port: P, operands: Operands<'_>) -> Result {
+    let Operands { send, receive, parts, .. } = operands;
+    let me = port.rank();
+    let size = port.size();
+    // They are ordered by distance.
+    let blocks = port.scratch(send.len());
+    port.copy(&parts.parts(send, &(me..size)), &blocks);
+    port.copy(&parts.parts(send, &(0..me)), &parts.parts(&blocks, &(size - me..size)));
+    let outgoing = port.scratch(send.len() / 2);
+    let incoming = port.scratch(send.len() / 2);
     for hop in doublings(size) {
-        let moving = (0..size).filter(|distance| distance & hop != 0).zip(0..);
-        let len = parts.start(moving.clone().count() as u32);
-        moving.clone().for_each(|(distance, slot)| place(&parts.part(&blocks, distance), &parts.part(&ours, slot)));
-        port.swap((me + hop) % size, &ours.slice(0, len), (me + size - hop) % size, &theirs.slice(0, len)).await?;
-        moving.for_each(|(distance, slot)| place(&parts.part(&theirs, slot), &parts.part(&blocks, distance)));
+        let runs = || (hop..size).step_by(2 * hop as usize).map(|first| first..size.min(first + hop));
+        let mut len = 0;
+        for distances in runs() {
+            let run = parts.parts(&blocks, &distances);
+            port.copy(&run, &outgoing.slice(len, run.len()));
+            len += run.len();
+        }
+        let from = (me + size - hop) % size;
+        send_receive(port, (me + hop) % size, &outgoing.slice(0, len), from, &incoming.slice(0, len)).await?;
+        let mut offset = 0;
+        for distances in runs() {
+            let run = parts.parts(&blocks, &distances);
+            port.copy(&incoming.slice(offset, run.len()), &run);
+            offset += run.len();
+        }
     }
-    (0..size).for_each(|distance| {
-        place(&parts.part(&blocks, distance), &parts.part(receive, (me + size - distance) % size))
-    });
+    for distance in 0..size {
+        port.copy(&parts.part(&blocks, distance), &parts.part(receive, (me + size - distance) % size));
+    }
     Ok(())
-}
-
-/// Copies the bytes from `cut` on, and then those before it.
-pub(super) fn rotate(from: &Region, cut: usize, to: &Region) {
-    let rest = from.len() - cut;
-    place(&from.slice(cut, rest), to);
-    place(&from.slice(0, cut), &to.slice(rest, cut));
 }

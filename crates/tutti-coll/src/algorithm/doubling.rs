@@ -1,56 +1,76 @@
-//! Recursive doubling: log p rounds of n bytes. It keeps rank order, so every rank gets the same bits.
+//! Recursive doubling: log p rounds of n bytes.
 
 use tutti_base::Result;
-use tutti_mem::Region;
 
-use super::doublings;
-use crate::call::Operands;
-use crate::collective::Kind;
-use crate::port::{Port, place};
+use crate::args::Kind;
+use crate::cost::Estimate;
+use crate::operands::Operands;
+use crate::port::{self, Port, finish, send_receive};
+use crate::tree::{Leaves, doublings};
 
-/// Ranks beyond a power of two pair up first, and one of each pair sits out.
-pub(super) async fn allreduce(port: Port<'_>, it @ Operands { send, receive, .. }: &Operands) -> Result {
-    let (me, size) = port.place();
-    let pairs = crate::tree::pairs(size);
-    if me < 2 * pairs && me % 2 == 0 {
-        port.send(me + 1, send).await?;
-        return port.receive(me + 1, receive).await;
+pub(super) fn cost(call: &Estimate) -> f64 {
+    let returns_to_pairs = call.kind == Kind::Allreduce && !call.ranks.is_power_of_two();
+    let rounds = call.depth() + f64::from(u8::from(returns_to_pairs));
+    call.rounds(rounds, rounds * call.bytes) + call.reduce(call.depth() * call.bytes)
+}
+
+pub(super) async fn run<P: Port>(port: P, operands: Operands<'_>) -> Result {
+    if operands.kind == Kind::Allreduce { allreduce(port, operands).await } else { scan(port, operands).await }
+}
+
+/// The second rank of a pair acts for both.
+async fn allreduce<P: Port>(port: P, operands: Operands<'_>) -> Result {
+    let Operands { send, receive, .. } = operands;
+    let me = port.rank();
+    let leaves = Leaves::new(port.size());
+    let partner = leaves.partner(me);
+    if partner == Some(me + 1) {
+        port::send(port, me + 1, send).await?;
+        return port::receive(port, me + 1, receive).await;
     }
-    let (theirs, mut partial) = (Region::scratch(send.len()), send);
-    if me < 2 * pairs {
-        port.receive(me - 1, &theirs).await?;
-        it.reducer().apply(theirs.view(), partial.view(), receive.span());
+    let theirs = port.scratch(send.len());
+    let mut partial = send;
+    if let Some(partner) = partner {
+        port::receive(port, partner, &theirs).await?;
+        port.reduce(operands.reducer(), &theirs, partial, receive);
         partial = receive;
     }
-    let seat = if me < 2 * pairs { me / 2 } else { me - pairs };
-    for other in doublings(size - pairs).map(|bit| seat ^ bit) {
-        let peer = if other < pairs { 2 * other + 1 } else { other + pairs };
-        port.swap(peer, partial, peer, &theirs).await?;
-        let (left, right) = if peer < me { (&theirs, partial) } else { (partial, &theirs) };
-        it.reducer().apply(left.view(), right.view(), receive.span());
+    for distance in doublings(leaves.count) {
+        let peer = leaves.rank(leaves.of_rank(me) ^ distance, 1);
+        send_receive(port, peer, partial, peer, &theirs).await?;
+        let [left, right] = if peer < me { [&theirs, partial] } else { [partial, &theirs] };
+        port.reduce(operands.reducer(), left, right, receive);
         partial = receive;
     }
-    place(partial, receive);
-    if me < 2 * pairs { port.send(me - 1, receive).await } else { Ok(()) }
+    match partner {
+        Some(partner) => port::send(port, partner, receive).await,
+        None => Ok(()),
+    }
 }
 
 /// In each round, a rank's running sum comes to cover twice as many ranks, ending with its own.
-pub(super) async fn scan(port: Port<'_>, it @ Operands { send, receive, .. }: &Operands) -> Result {
-    let (me, size) = port.place();
-    let (exclusive, theirs) = (it.kind == Kind::Exscan, Region::scratch(send.len()));
-    let sum = if exclusive { Region::scratch(send.len()) } else { receive.clone() };
-    place(send, &sum);
-    for distance in doublings(size) {
-        let sent = (me + distance < size).then(|| port.start_send(me + distance, &sum.clone().into())).transpose()?;
-        let received = (me >= distance).then(|| port.start_receive(me - distance, theirs.clone().into()));
-        port.finish_all([received, sent].into_iter().flatten()).await?;
+async fn scan<P: Port>(port: P, operands: Operands<'_>) -> Result {
+    let Operands { send, receive, .. } = operands;
+    let me = port.rank();
+    let is_exclusive = operands.kind == Kind::Exscan;
+    let theirs = port.scratch(send.len());
+    let sum = if is_exclusive { port.scratch(send.len()) } else { receive.clone() };
+    port.copy(send, &sum);
+    for distance in doublings(port.size()) {
+        let has_follower = me + distance < port.size();
+        let sent = if has_follower { port.start_send(me + distance, &sum.clone().into())? } else { None };
         if me >= distance {
-            it.reducer().apply(theirs.view(), sum.view(), sum.span());
-            match (exclusive, distance) {
-                (false, _) => {}
-                (true, 1) => place(&theirs, receive),
-                (true, _) => it.reducer().apply(theirs.view(), receive.view(), receive.span()),
-            }
+            port::receive(port, me - distance, &theirs).await?;
+        }
+        finish(sent).await?;
+        if me < distance {
+            continue;
+        }
+        port.reduce(operands.reducer(), &theirs, &sum, &sum);
+        if is_exclusive && distance == 1 {
+            port.copy(&theirs, receive);
+        } else if is_exclusive {
+            port.reduce(operands.reducer(), &theirs, receive, receive);
         }
     }
     Ok(())

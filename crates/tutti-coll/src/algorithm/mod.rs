@@ -1,81 +1,88 @@
-//! The algorithms that work by messages. In their costs, there are `p` ranks and `n` bytes in the larger buffer.
+//! The algorithms that work by messages, among at least two ranks.
+//!
+//! Each has a file with `run` and `cost`, and a row in the table here. In their comments, there are `p` ranks and `n`
+//! bytes in the larger buffer.
 
 mod binomial;
 mod bruck;
+mod butterfly;
+mod chain;
 mod direct;
 mod dissemination;
 mod doubling;
+mod halving;
 mod pairwise;
 mod pipeline;
+mod rabenseifner;
 mod ring;
+mod scatter_allgather;
+mod through_first;
 
-pub(crate) use direct::exchange;
-use tutti_base::Result;
-
-use crate::board::Turn;
-use crate::call::Operands;
-use crate::collective::Kind;
+use crate::args::Kind;
+use crate::cost::Estimate;
+use crate::operands::Operands;
 use crate::port::{Port, Task};
 
-#[derive(Clone, Copy)]
-pub(crate) enum Algorithm {
-    Binomial,
-    CollectiveArea(Turn),
-    Bruck,
-    Direct,
-    Dissemination,
-    /// With the size of a segment.
-    Pipeline(usize),
-    RecursiveDoubling,
-    Ring,
-    Ucc,
-    /// The planner makes two collectives of this.
-    ViaFirstRank,
+macro_rules! algorithms {
+    ($($variant:ident in $module:ident serves $($kind:ident)|+;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Algorithm {
+            $($variant,)*
+        }
+
+        impl Algorithm {
+            pub(crate) const ALL: &[Algorithm] = &[$(Algorithm::$variant),*];
+
+            /// As traces and rule files have it.
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Algorithm::$variant => stringify!($module),)*
+                }
+            }
+
+            #[inline]
+            pub(crate) fn serves(self, kind: Kind) -> bool {
+                match self {
+                    $(Algorithm::$variant => matches!(kind, $(Kind::$kind)|+),)*
+                }
+            }
+
+            #[inline]
+            pub(crate) fn cost(self, call: &Estimate) -> f64 {
+                match self {
+                    $(Algorithm::$variant => $module::cost(call),)*
+                }
+            }
+
+            pub(crate) fn start<'a, P: Port + 'a>(self, port: P, operands: Operands<'a>) -> Task<'a> {
+                match self {
+                    $(Algorithm::$variant => Box::pin($module::run(port, operands)),)*
+                }
+            }
+        }
+    };
+}
+
+// Of two that cost the same, the first is chosen.
+algorithms! {
+    Direct in direct serves Bcast | Gather | Scatter | Allgather | Alltoall;
+    Dissemination in dissemination serves Barrier | Allgather;
+    Binomial in binomial serves Bcast | Gather | Scatter | Reduce;
+    Doubling in doubling serves Allreduce | Scan | Exscan;
+    Bruck in bruck serves Alltoall;
+    Ring in ring serves Allgather;
+    ScatterAllgather in scatter_allgather serves Bcast;
+    Rabenseifner in rabenseifner serves Allreduce | Reduce;
+    Pairwise in pairwise serves ReduceScatter | Allreduce | Reduce;
+    Halving in halving serves ReduceScatter | Scan | Exscan;
+    Chain in chain serves Scan | Exscan;
+    Pipeline in pipeline serves Bcast | Reduce;
+    ThroughFirst in through_first serves Allreduce | ReduceScatter;
 }
 
 impl Algorithm {
-    #[inline(never)]
-    pub(crate) fn start<'a>(self, port: Port<'a>, it: &'a Operands) -> Task<'a> {
-        Box::pin(self.run(port, it))
+    /// Whether it combines the operands of a call in the order of [`crate::tree::ReductionTree`].
+    pub(crate) fn follows_tree(self, kind: Kind) -> bool {
+        self == Algorithm::Doubling || !matches!(kind, Kind::Scan | Kind::Exscan)
     }
-
-    pub(crate) async fn run(self, port: Port<'_>, it: &Operands) -> Result {
-        match (self, it.kind) {
-            (Algorithm::Binomial, Kind::Bcast) => binomial::bcast(port, it).await,
-            (Algorithm::Binomial, Kind::Reduce) => pipeline::reduce(port, it, usize::MAX).await,
-            (Algorithm::Binomial, Kind::Gather) => binomial::gather(port, it).await,
-            (Algorithm::Binomial, Kind::Scatter) => binomial::scatter(port, it).await,
-            (Algorithm::Bruck, Kind::Alltoall) => bruck::alltoall(port, it).await,
-            (Algorithm::Bruck, _) => bruck::allgather(port, it).await,
-            (Algorithm::Direct, _) => direct::run(port, it).await,
-            (Algorithm::Dissemination, _) => dissemination::barrier(port).await,
-            (Algorithm::Pipeline(segment), Kind::Bcast) => pipeline::bcast(port, it, segment).await,
-            (Algorithm::Pipeline(segment), _) => pipeline::reduce(port, it, segment).await,
-            (Algorithm::RecursiveDoubling, Kind::Allreduce) => doubling::allreduce(port, it).await,
-            (Algorithm::RecursiveDoubling, _) => doubling::scan(port, it).await,
-            (Algorithm::Ring, _) => ring::run(port, it).await,
-            (Algorithm::Ucc, _) => crate::offload::run(port, it).await,
-            (_, kind) => unreachable!("{} was chosen for {kind:?}", self.name()),
-        }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Algorithm::Binomial => "binomial tree",
-            Algorithm::CollectiveArea(_) => "board",
-            Algorithm::Bruck => "Bruck",
-            Algorithm::Direct => "direct",
-            Algorithm::Dissemination => "dissemination",
-            Algorithm::Pipeline(_) => "pipelined binary tree",
-            Algorithm::RecursiveDoubling => "recursive doubling",
-            Algorithm::Ring => "ring",
-            Algorithm::Ucc => "offloaded",
-            Algorithm::ViaFirstRank => "through rank 0",
-        }
-    }
-}
-
-/// The powers of two below `limit`.
-fn doublings(limit: u32) -> impl DoubleEndedIterator<Item = u32> {
-    (0..limit.next_power_of_two().ilog2()).map(|exponent| 1 << exponent)
 }

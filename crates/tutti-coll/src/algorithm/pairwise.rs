@@ -1,46 +1,72 @@
-//! Pairwise exchange: p - 1 messages of n/p bytes each way, of which only a window is under way at a time.
+//! Each rank collects all operands of its own part, and reduces them: p - 1 messages of n/p bytes, in one round.
 
 use tutti_base::Result;
 use tutti_mem::Region;
 
-use crate::call::{Operands, Parts};
+use super::direct;
+use crate::args::Kind;
+use crate::cost::Estimate;
+use crate::exchange::Exchange;
+use crate::operands::{Operands, Parts, segment, segment_count};
 use crate::port::Port;
 use crate::tree::ReductionTree;
 
-/// How many peers a rank exchanges with at once.
-const WINDOW: u32 = 8;
 /// Operands are reduced in pieces of about this size, whose partial results stay in the cache.
-const PIECE_BYTES: usize = 16 << 10;
+const PIECE_LEN: usize = 16 << 10;
 
-/// Each rank collects all operands of its part, and reduces them into `mine`.
-pub(super) async fn reduce_scatter(port: Port<'_>, operands: &Operands, parts: &Parts, mine: &Region) -> Result {
-    let (me, size) = port.place();
-    let len = mine.len();
-    // One operand is received where the result belongs, unless this rank's own data is there.
-    let first_fits = !mine.view().overlaps(operands.send.view());
-    let received = Region::scratch(len * (size - 1).saturating_sub(first_fits.into()) as usize);
-    let operand_from = |distance: u32| match distance {
-        0 => parts.part(&operands.send, me),
-        1 if first_fits => mine.clone(),
-        _ => received.slice(len * (distance - 1 - u32::from(first_fits)) as usize, len),
-    };
-    for first in (1..size).step_by(WINDOW as usize) {
-        let mut transfers = Vec::new();
-        for distance in first..size.min(first + WINDOW) {
-            let to = (me + distance) % size;
-            transfers.push(port.start_receive((me + size - distance) % size, operand_from(distance).into()));
-            transfers.push(port.start_send(to, &parts.part(&operands.send, to).into())?);
-        }
-        port.finish_all(transfers).await?;
+pub(super) fn cost(call: &Estimate) -> f64 {
+    let phases = if call.kind == Kind::ReduceScatter { 1.0 } else { 2.0 };
+    phases * call.transfer(1.0, call.others(), call.foreign_bytes()) + call.reduce(call.foreign_bytes())
+}
+
+pub(super) async fn run<P: Port>(port: P, operands: Operands<'_>) -> Result {
+    let Operands { kind, send, receive, root, .. } = operands;
+    if kind == Kind::ReduceScatter {
+        return reduce_scatter(port, operands).await;
     }
-    let by_rank: Vec<Region> = (0..size).map(|rank| operand_from((me + size - rank) % size)).collect();
-    let reducer = operands.reducer();
-    let piece = PIECE_BYTES.next_multiple_of(reducer.unit());
-    let scratch = Region::scratch(if size > 2 { ReductionTree::partials(size) * piece.min(len) } else { 0 });
-    for start in (0..len).step_by(piece) {
-        let piece = piece.min(len - start);
-        let operand = |rank: u32| by_rank[rank as usize].view().slice(start, piece);
-        ReductionTree::total(size).fold(size, operand, reducer, mine.span().slice(start, piece), scratch.span());
+    let me = port.rank();
+    let parts = Parts::spread(send.len(), operands.unit(), port.size());
+    let wants_result = kind == Kind::Allreduce || me == root;
+    let mine = if wants_result { parts.part(receive, me) } else { port.scratch(parts.len(me)) };
+    reduce_scatter(port, Operands { receive: &mine, parts, ..operands }).await?;
+    let collection = if kind == Kind::Allreduce { Kind::Allgather } else { Kind::Gather };
+    direct::run(port, Operands::new(collection, &mine, receive, parts).at_root(root)).await
+}
+
+async fn reduce_scatter<P: Port>(port: P, operands: Operands<'_>) -> Result {
+    let Operands { send, receive, parts, .. } = operands;
+    let me = port.rank();
+    let size = port.size();
+    let len = receive.len();
+    // One operand is received where the result belongs, unless this rank's own data is there.
+    let in_result = u32::from(!receive.view().overlaps(send.view()));
+    let received = port.scratch(len * (size - 1 - in_result) as usize);
+    let operand = |rank: u32| match (me + size - rank) % size {
+        0 => parts.part(send, me),
+        distance if distance == in_result => receive.clone(),
+        distance => received.slice(len * (distance - 1 - in_result) as usize, len),
+    };
+    let mut exchange = Exchange::new(port);
+    for distance in 1..size {
+        let to = (me + distance) % size;
+        exchange.send(to, &parts.part(send, to).into())?;
+    }
+    for distance in 1..size {
+        let from = (me + size - distance) % size;
+        exchange.receive(from, operand(from).into());
+    }
+    exchange.finish().await?;
+    let piece_len = PIECE_LEN.next_multiple_of(operands.unit());
+    let partials = port.scratch(ReductionTree::partials(size) * piece_len.min(len));
+    for index in 0..segment_count(len, piece_len) {
+        let result = segment(receive, index, piece_len);
+        let leaf = |rank| segment(&operand(rank), index, piece_len);
+        let combine = |left: Region, right: Region, partial: Option<usize>| {
+            let out = partial.map_or_else(|| result.clone(), |slot| partials.slice(slot * result.len(), result.len()));
+            port.reduce(operands.reducer(), &left, &right, &out);
+            out
+        };
+        ReductionTree::total(size).fold(size, &leaf, &combine);
     }
     Ok(())
 }

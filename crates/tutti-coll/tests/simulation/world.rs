@@ -2,33 +2,36 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Waker};
 
 use tutti_base::{Error, JobId, ProcessId, Result};
 use tutti_boot::RankMap;
 use tutti_coll::{CollectiveGroup, ProcessContext};
-use tutti_engine::{Address, Config, ContextId, Delivery, Directory, Engine, Envelope, Group, Pattern};
-use tutti_mem::{Region, Shared};
+use tutti_engine::{
+    AddressResolver, ContextId, Delivery, Engine, Envelope, EventHandler, Group, Pattern, Route, Setup, poll_once,
+};
+use tutti_mem::Region;
 use tutti_settings::{Assignment, Settings};
-use tutti_shm::{ControlBlock, Heap, Segment};
+use tutti_shm::{Locality, Segment};
 
-/// Rings stand in for the network between hosts.
-struct Stations(Vec<Shared<ControlBlock>>);
+/// All ranks share one segment, whose rings stand in for the network between hosts.
+struct OneSegment;
 
-impl Directory for Stations {
-    fn locate(&self, process: ProcessId) -> Result<Address> {
-        Ok(Address::Shared(self.0[process.rank() as usize].clone()))
+impl AddressResolver for OneSegment {
+    fn route(&self, process: ProcessId) -> Result<Route> {
+        Ok(Route::Local(process.rank()))
     }
 
-    fn card(&self, _: ProcessId) -> Result<Option<Vec<u8>>> {
+    fn address(&self, _: ProcessId) -> Result<Option<Vec<u8>>> {
         unreachable!("there is no network")
     }
+}
 
-    fn revoked(&self, _: ContextId) {
+impl EventHandler for OneSegment {
+    fn on_revoke(&self, _: ContextId) {
         unreachable!("nobody revokes")
     }
 
-    fn lose(&self, _: ProcessId, _: Error) {
+    fn on_lost_peer(&self, _: ProcessId, _: Error) {
         unreachable!("there is no network")
     }
 
@@ -41,42 +44,49 @@ impl Directory for Stations {
     }
 }
 
-/// A team for each rank. `hosts` gives the host of each. With some seeds, some ranks think theirs crowded.
-pub fn teams(hosts: &[u32], settings: &[(String, String)], seed: u64) -> Vec<CollectiveGroup> {
-    let (map, job) = (RankMap::from_nodes(hosts).unwrap(), JobId::from_bits(1 << 40));
-    let assignments: Vec<_> = settings.iter().map(|(name, value)| Assignment::new(name, value, "the test")).collect();
-    let segments: Vec<_> = (0..map.nodes()).map(|host| Segment::create(map.local_size(host)).unwrap()).collect();
-    let segment = |rank| &segments[map.node_of(rank) as usize];
-    let stations = Arc::new(Stations((0..map.size()).map(|it| segment(it).station(map.local_index(it))).collect()));
-    let team = |rank: u32| {
-        let station = stations.0[rank as usize].clone();
-        let config = Config {
+/// A group for each rank. `hosts` gives the host of each. The seed also decides on NUMA domains, caches and
+/// oversubscription.
+pub fn groups(hosts: &[u32], settings: &[(&str, &str)], seed: u64) -> Vec<CollectiveGroup> {
+    // SAFETY: the engines copy only buffers that they have been given.
+    unsafe { tutti_shm::allow_copies_within_process() };
+    let map = RankMap::from_nodes(hosts).unwrap();
+    let job = JobId::from_bits(1 << 40);
+    let assignments = Vec::from_iter(settings.iter().map(|(name, value)| Assignment::new(name, value, "the test")));
+    let segment = Segment::create(map.size()).unwrap();
+    let group = |rank: u32| {
+        let locality = match seed % 3 {
+            0 => Locality::default(),
+            1 => Locality { numa_node: Some(rank as u16 / 18), cache: Some(rank as u16 / 3) },
+            _ => Locality { numa_node: None, cache: Some(rank as u16 % 3) },
+        };
+        let setup = Setup {
             me: job.process(rank),
             job_size: map.size(),
-            heap: Arc::new(Heap::new(segment(rank).clone(), station.clone())),
-            station,
-            directory: stations.clone(),
-            settings: Settings::with(&assignments).unwrap(),
-            crowded: seed % 4 == 2 && rank.is_multiple_of(2),
+            segment: segment.clone(),
+            local_index: rank,
+            locality,
+            is_oversubscribed: seed % 4 == 2 && rank.is_multiple_of(2),
             shares_copies: true,
+            resolver: Arc::new(OneSegment),
+            events: Arc::new(OneSegment),
+            settings: Settings::with(&assignments).unwrap(),
         };
-        let site = ProcessContext::new(Engine::new(config, Vec::new()), segment(rank).clone(), map.clone());
-        CollectiveGroup::new(
-            Arc::new(site),
-            ContextId::from_seed(1),
-            Group::consecutive(job.process(0), map.size()),
-            None,
-        )
+        let process = ProcessContext::new(Engine::new(setup, Vec::new()), map.clone()).unwrap();
+        let everybody = Group::consecutive(job.process(0), map.size());
+        CollectiveGroup::new(Arc::new(process), ContextId::from_seed(1), everybody, None)
     };
-    (0..map.size()).map(team).collect()
+    (0..map.size()).map(group).collect()
 }
 
 /// Fills the queue from one rank to another, with messages that nobody wants.
 pub fn flood(from: &CollectiveGroup, to: u32) {
-    let (engine, data) = (&from.process().engine, Region::scratch(16 << 10).into());
-    while !engine.is_backlogged() {
+    let engine = &from.process().engine;
+    let data = Region::scratch(8 << 10).into();
+    for _ in (0..200).take_while(|_| !engine.is_backlogged()) {
         let sent = engine.send(from.group().process(to), Envelope::new(ballast(), 0, 0), 0, &data, Delivery::Standard);
-        sent.unwrap().into_iter().for_each(|ticket| engine.detach(ticket));
+        if let Some(handle) = sent.unwrap() {
+            engine.detach(handle);
+        }
     }
 }
 
@@ -86,26 +96,29 @@ fn ballast() -> ContextId {
 
 /// Runs a body on every rank to its end. Before each step, `lives` may kill the rank that is to move.
 pub fn run(
-    teams: &[CollectiveGroup],
+    groups: &[CollectiveGroup],
     seed: u64,
     body: impl AsyncFn(&CollectiveGroup),
     mut lives: impl FnMut(usize) -> bool,
 ) {
-    let mut bodies: Vec<Option<Pin<Box<_>>>> = teams.iter().map(|team| Some(Box::pin(body(team)))).collect();
-    let (mut random, mut left, mut still) = (fastrand::Rng::with_seed(seed), teams.len(), 0);
-    while left > 0 {
-        let rank = random.usize(..teams.len());
+    let mut bodies: Vec<Option<Pin<Box<_>>>> = groups.iter().map(|group| Some(Box::pin(body(group)))).collect();
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut unfinished = groups.len();
+    let mut idle_steps = 0;
+    while unfinished > 0 {
+        let rank = random.usize(..groups.len());
         if !lives(rank) {
-            left -= usize::from(bodies[rank].take().is_some());
+            unfinished -= usize::from(bodies[rank].take().is_some());
             continue;
         }
-        let engine = &teams[rank].process().engine;
+        let engine = &groups[rank].process().engine;
         let moves = engine.moves();
         engine.progress();
-        while engine.take_message(Pattern::new(ballast(), None, None)).is_some() {}
-        let context = &mut Context::from_waker(Waker::noop());
-        left -= usize::from(bodies[rank].take_if(|body| body.as_mut().poll(context).is_ready()).is_some());
-        still = if engine.moves() == moves { still + 1 } else { 0 };
-        assert!(still < 20_000 * teams.len(), "{left} ranks hang with seed {seed}");
+        while let Some(message) = engine.take_message(Pattern::new(ballast(), None, None)) {
+            engine.detach(engine.receive_message(message, Region::EMPTY.into()));
+        }
+        unfinished -= usize::from(bodies[rank].take_if(|body| poll_once(body.as_mut()).is_some()).is_some());
+        idle_steps = if engine.moves() == moves { idle_steps + 1 } else { 0 };
+        assert!(idle_steps < 20_000 * groups.len(), "{unfinished} ranks hang with seed {seed}");
     }
 }

@@ -3,55 +3,67 @@
 use std::sync::Arc;
 
 use tutti_base::{Class, Result};
-use tutti_coll::{Brief, Collective, Form, until};
-use tutti_engine::Outcome;
+use tutti_coll::{Call, Collective, Form};
+use tutti_engine::{Outcome, until};
 
-use super::{Comm, Concern};
-use crate::Request;
+use super::request::Request;
+use super::state::{Comm, Concern};
 
 impl Comm {
     #[inline(always)]
     pub fn collective(self: &Arc<Self>, collective: Collective) -> Result {
-        if let Some(brief) = Brief::new(&self.team, &collective)
-            && !self.runtime.faults.any()
-            && let Some(result) = brief.play(&|poll| self.block_on(until(poll)))
+        if !self.runtime.faults.any()
+            && let Some(result) = self.collectives.run_single_step(&collective, &|poll| self.block_on(until(poll)))
         {
             return result;
         }
-        self.plan_and_run(collective)
+        self.run_collective(collective)
     }
 
+    /// It holds on to the communicator, which a user's operation or another thread may free meanwhile.
     #[inline(never)]
-    fn plan_and_run(self: &Arc<Self>, collective: Collective) -> Result {
+    fn run_collective(self: &Arc<Self>, collective: Collective) -> Result {
         let comm = self.clone();
-        if comm.team.needs_equipping() {
-            comm.equip()?;
+        if comm.collectives.needs_setup() {
+            comm.set_up_collectives()?;
         }
-        comm.check(Concern::Everybody)?;
-        comm.team.execute(collective, &|poll| comm.block_on(until(poll)))
+        comm.block_on(comm.collectives.run(comm.collectives.call(&collective, Form::Blocking), &collective))
     }
 
     #[cold]
-    fn equip(&self) -> Result {
-        self.block_on(self.team.equip())
+    fn set_up_collectives(&self) -> Result {
+        self.block_on(self.collectives.set_up())
     }
 
     #[inline]
     pub fn start_collective(self: &Arc<Self>, collective: Collective) -> Result<Request> {
-        self.check(Concern::Everybody)?;
-        let (team, call) = (self.team.clone(), self.team.prepare(collective, Form::Immediate));
-        Ok(self.start(call.runs_user_code(), async move { team.run(&call).await.map(|()| Outcome::default()) }))
+        self.start_call(self.collectives.call(&collective, Form::Immediate), collective)
     }
 
     /// Gives what starts the collective, any number of times.
     #[inline(never)]
     pub fn persistent_collective(self: &Arc<Self>, collective: Collective) -> impl Fn() -> Result<Request> + use<> {
-        let (comm, call) = (self.clone(), Arc::new(self.team.prepare(collective, Form::Persistent)));
-        move || {
-            comm.check(Concern::Everybody)?;
-            let (team, call) = (comm.team.clone(), call.clone());
-            Ok(comm.start(call.runs_user_code(), async move { team.run(&call).await.map(|()| Outcome::default()) }))
-        }
+        let comm = self.clone();
+        let call = self.collectives.call(&collective, Form::Persistent);
+        move || comm.start_call(call, collective.clone())
+    }
+
+    #[inline(never)]
+    fn start_call(self: &Arc<Self>, call: Call, collective: Collective) -> Result<Request> {
+        self.check(Concern::Everybody)?;
+        let group = self.collectives.clone();
+        let runs_user_code = collective.runs_user_code();
+        Ok(self.start(runs_user_code, async move { group.run(call, &collective).await.map(|()| Outcome::default()) }))
+    }
+
+    /// As [`Comm::block_on`], in the background. The future must not hold a communicator.
+    #[inline]
+    pub fn start(
+        self: &Arc<Self>,
+        runs_user_code: bool,
+        future: impl Future<Output = Result<Outcome>> + Send + 'static,
+    ) -> Request {
+        Request::task(self, Concern::Everybody, runs_user_code, future)
     }
 
     /// The barrier within a constructor. A failure ends it on some ranks only, so it is left to the next call to report.

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use tutti_base::Result;
 use tutti_datatype::Buffer;
-use tutti_engine::{Delivery, Envelope, Message, Outcome, Pattern, Pending, Ticket};
+use tutti_engine::{Delivery, Engine, Message, OperationHandle, Outcome, Pattern, Pending};
 
-use super::{Comm, Concern};
-use crate::Request;
+use super::request::Request;
+use super::state::{Comm, Concern};
 
 /// The messages that a receive accepts. `None` is a wildcard.
 #[derive(Clone, Copy)]
@@ -23,17 +23,16 @@ impl Comm {
         data: &Buffer,
         to: u32,
         tag: u32,
-        note: u32,
+        immediate: u32,
         delivery: Delivery,
-    ) -> Result<Option<Ticket>> {
+    ) -> Result<Option<OperationHandle>> {
         self.check(Concern::Send { to, tag })?;
-        let (team, engine) = (&*self.team, &self.team.process().engine);
-        engine.send(team.peers().process(to), Envelope::new(team.context(), team.rank(), tag), note, data, delivery)
+        self.runtime.engine().send(self.peers().process(to), self.membership.envelope(tag), immediate, data, delivery)
     }
 
     #[inline(always)]
     fn pattern(&self, source: ReceiveFilter) -> Pattern {
-        Pattern::new(self.team.context(), source.rank, source.tag)
+        self.membership.pattern(source.rank, source.tag)
     }
 
     #[inline(always)]
@@ -41,54 +40,57 @@ impl Comm {
         Concern::Receive(self.pattern(source))
     }
 
-    /// Gives `None` if the send is already complete. The receiver's outcome will show `note`.
+    /// Gives `None` if the send is already complete. The receiver's outcome will show `immediate`.
     #[inline(always)]
     pub fn start_send(
         self: &Arc<Self>,
         data: &Buffer,
         to: u32,
         tag: u32,
-        note: u32,
+        immediate: u32,
         delivery: Delivery,
     ) -> Result<Option<Request>> {
-        let ticket = self.post_send(data, to, tag, note, delivery)?;
-        Ok(ticket.map(|ticket| Request::transfer(self.clone(), Concern::Send { to, tag }, ticket)))
+        let handle = self.post_send(data, to, tag, immediate, delivery)?;
+        Ok(handle.map(|handle| Request::transfer(self.clone(), Concern::Send { to, tag }, handle)))
     }
 
     #[inline(always)]
-    pub fn send(self: &Arc<Self>, data: &Buffer, to: u32, tag: u32, note: u32, delivery: Delivery) -> Result {
-        self.post_send(data, to, tag, note, delivery)?.map_or(Ok(()), |ticket| self.finish_send(to, tag, ticket))
+    pub fn send(self: &Arc<Self>, data: &Buffer, to: u32, tag: u32, immediate: u32, delivery: Delivery) -> Result {
+        self.post_send(data, to, tag, immediate, delivery)?.map_or(Ok(()), |handle| self.finish_send(to, tag, handle))
     }
 
     #[inline(never)]
-    fn finish_send(self: &Arc<Self>, to: u32, tag: u32, ticket: Ticket) -> Result {
-        Request::transfer(self.clone(), Concern::Send { to, tag }, ticket).wait().error.map_or(Ok(()), Err)
+    fn finish_send(self: &Arc<Self>, to: u32, tag: u32, handle: OperationHandle) -> Result {
+        Request::transfer(self.clone(), Concern::Send { to, tag }, handle).wait().error.map_or(Ok(()), Err)
     }
 
     #[inline(always)]
     pub fn start_receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Request {
-        let (comm, pattern) = (self.clone(), self.pattern(source));
-        let ticket = comm.team.process().engine.receive(pattern, into);
-        Request::transfer(comm, Concern::Receive(pattern), ticket)
+        let comm = self.clone();
+        let pattern = self.pattern(source);
+        let handle = comm.runtime.engine().receive(pattern, into);
+        Request::transfer(comm, Concern::Receive(pattern), handle)
     }
 
     /// A failed receive may still have stored a part of its message.
     #[inline(always)]
     pub fn receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Outcome {
-        let (comm, pattern) = (self.clone(), self.pattern(source));
-        let (team, engine) = (&comm.team, &comm.team.process().engine);
-        let polls = engine
-            .eager_polls(|| source.rank.is_some_and(|rank| team.process().is_running(team.peers().process(rank))));
-        match engine.intercept(pattern, &into, polls) {
+        let comm = self.clone();
+        let pattern = self.pattern(source);
+        let engine = comm.runtime.engine();
+        let is_running = |rank| comm.runtime.process.is_running(comm.peers().process(rank));
+        let polls = engine.eager_polls(|| source.rank.is_some_and(is_running));
+        match engine.receive_in_place(pattern, &into, polls) {
             Some(outcome) => outcome,
-            // The copies keep both values in registers on the short way.
+            // The copies keep both values in registers on the fast path.
             None => Outcome { ..comm.post_and_wait(into.clone(), pattern) },
         }
     }
 
     #[inline(never)]
     fn post_and_wait(&self, into: Buffer, pattern: Pattern) -> Outcome {
-        let (engine, concern) = (&self.team.process().engine, Concern::Receive(pattern));
+        let engine = self.runtime.engine();
+        let concern = Concern::Receive(pattern);
         let mut pending = Pending::new(engine, Some(engine.receive(pattern, into)));
         let failure = || Some(Outcome { error: Some(self.check_blocking(concern).err()?), ..Outcome::default() });
         self.runtime.wait(|| self.describe(concern), || pending.test().or_else(failure))
@@ -103,37 +105,41 @@ impl Comm {
     ) -> Result<Request> {
         let sent = send.map(|(data, to, tag)| self.post_send(&data, to, tag, 0, Delivery::Standard)).transpose()?;
         let concern = receive.as_ref().map_or(Concern::Nobody, |(_, source)| self.concern(*source));
-        let (team, receive) = (self.team.clone(), receive.map(|(into, source)| (self.pattern(source), into)));
+        let process = self.runtime.process.clone();
+        let receive = receive.map(|(into, source)| (self.pattern(source), into));
         Ok(Request::task(self, concern, false, async move {
-            let engine = &team.process().engine;
-            let (sent, received) = (Pending::new(engine, sent.flatten()), receive.map(|it| engine.receive(it.0, it.1)));
-            let outcome = if received.is_some() { Pending::new(engine, received).await } else { otherwise };
+            let engine = &process.engine;
+            let sent = Pending::new(engine, sent.flatten());
+            let outcome = match receive {
+                Some((pattern, into)) => Pending::new(engine, Some(engine.receive(pattern, into))).await,
+                None => otherwise,
+            };
             sent.await.error.map_or(Ok(outcome), Err)
         }))
     }
 
     #[inline]
     pub fn try_probe(&self, source: ReceiveFilter) -> Result<Option<Outcome>> {
-        self.try_seek(source, |pattern| self.team.process().engine.probe(pattern))
+        self.try_seek(source, |pattern| self.runtime.engine().probe(pattern))
     }
 
     pub fn try_take(&self, source: ReceiveFilter) -> Result<Option<Message>> {
-        self.try_seek(source, |pattern| self.team.process().engine.take_message(pattern))
+        self.try_seek(source, |pattern| self.runtime.engine().take_message(pattern))
     }
 
     pub fn probe(self: &Arc<Self>, source: ReceiveFilter) -> Result<Outcome> {
-        self.clone().seek(source, tutti_engine::Engine::probe)
+        self.clone().seek(source, Engine::probe)
     }
 
     /// As [`Comm::probe`], but no other receive can get the message.
     pub fn take(self: &Arc<Self>, source: ReceiveFilter) -> Result<Message> {
-        self.clone().seek(source, tutti_engine::Engine::take_message)
+        self.clone().seek(source, Engine::take_message)
     }
 
     pub fn start_receive_message(self: &Arc<Self>, message: Message, into: Buffer) -> Request {
         let Outcome { source, tag, .. } = message.describe();
         let concern = self.concern(ReceiveFilter { rank: Some(source), tag: Some(tag) });
-        Request::transfer(self.clone(), concern, self.team.process().engine.receive_message(message, into))
+        Request::transfer(self.clone(), concern, self.runtime.engine().receive_message(message, into))
     }
 
     #[inline]
@@ -146,9 +152,9 @@ impl Comm {
         Ok(found)
     }
 
-    fn seek<T>(&self, source: ReceiveFilter, look: impl Fn(&tutti_engine::Engine, Pattern) -> Option<T>) -> Result<T> {
+    fn seek<T>(&self, source: ReceiveFilter, look: impl Fn(&Engine, Pattern) -> Option<T>) -> Result<T> {
         let failure = || self.check_blocking(self.concern(source)).err().map(Err);
-        let poll = || look(&self.team.process().engine, self.pattern(source)).map(Ok).or_else(failure);
+        let poll = || look(self.runtime.engine(), self.pattern(source)).map(Ok).or_else(failure);
         self.runtime.wait(|| self.describe(self.concern(source)), poll)
     }
 }

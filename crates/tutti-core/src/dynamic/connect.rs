@@ -41,7 +41,7 @@ impl Comm {
     ) -> Result<Arc<Comm>> {
         ensure!(!self.is_inter(), Comm, "this call needs an intracommunicator");
         self.block_on(async {
-            let ours = self.cards().await?;
+            let ours = self.addresses().await?;
             let message = if self.rank() == root { handshake(&ours).await.map(encode) } else { Ok(Vec::new()) };
             let message = internal_messages::share(self.collectives(), root, message).await?;
             let theirs = decode(&message).ok_or_else(|| error!(Port, "the other side's answer is malformed"))?;
@@ -70,7 +70,7 @@ impl Comm {
             || "until its last messages have left".into(),
             || (!self.runtime().engine().is_backlogged()).then_some(()),
         );
-        self.runtime().addresses.report_connections(self.contacts.as_ref());
+        self.runtime().resolver.report_connections(self.contacts.as_ref());
         Ok(())
     }
 }

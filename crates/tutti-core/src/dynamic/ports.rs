@@ -10,13 +10,13 @@ use std::time::Duration;
 
 use tutti_base::{ProcessId, Result, ensure, error, random_bytes};
 use tutti_boot::Stopwatch;
-use tutti_coll::{ProcessContext, poll_once, until};
-use tutti_engine::{Channel, ContextId, Envelope, Outcome, Pattern, TcpAddress};
+use tutti_coll::ProcessContext;
+use tutti_engine::{Channel, ContextId, Envelope, Outcome, Pattern, TcpAddress, poll_once, until};
 use tutti_sys::Lock;
 
 use super::port_name::PortName;
-use crate::directory::Addresses;
 use crate::dynamic_state::{ConnectRequest, Ports};
+use crate::resolver::Resolver;
 use crate::{Runtime, internal_messages};
 
 // Tags.
@@ -37,7 +37,7 @@ impl Runtime {
         let port = PortName { owner: self.engine().listen()?.clone(), number: u64::from_ne_bytes(random_bytes()) };
         let mut ports = self.dynamic.ports.lock();
         if ports.is_none() {
-            let listener = queue_requests(self.process.clone(), self.dynamic.ports.clone(), self.addresses.clone());
+            let listener = queue_requests(self.process.clone(), self.dynamic.ports.clone(), self.resolver.clone());
             self.tasks.add(Box::pin(listener), false);
         }
         ports.get_or_insert_default().insert(port.number, VecDeque::new());
@@ -48,7 +48,7 @@ impl Runtime {
         let number = PortName::parse(name)?.number;
         let requests = self.dynamic.ports.lock().as_mut().and_then(|ports| ports.remove(&number));
         for request in requests.ok_or_else(|| error!(Port, "this process has no such open port"))? {
-            self.block_on("to refuse a caller", refuse(&self.process, &self.addresses, request));
+            self.block_on("to refuse a caller", refuse(&self.process, &self.resolver, request));
         }
         Ok(())
     }
@@ -62,7 +62,7 @@ impl Runtime {
         };
         loop {
             let ConnectRequest { context, root, addresses, .. } = until(next_request).await?;
-            let _contact = self.addresses.learn(vec![root.clone()]);
+            let _contact = self.resolver.learn(vec![root.clone()]);
             if send(&self.process, root.process, context, ANSWER, ours).await.is_ok()
                 && !receive(&self.process, context, CONFIRMATION).await?.is_empty()
             {
@@ -77,7 +77,7 @@ impl Runtime {
         let seed = u64::from_ne_bytes(random_bytes());
         let context = ContextId::from_seed(seed);
         let mut waited = Stopwatch::start();
-        let _contact = self.addresses.learn(vec![owner.clone()]);
+        let _contact = self.resolver.learn(vec![owner.clone()]);
         let request = format!("{number} {seed} {}\n{ours}", self.engine().listen()?);
         let mut exchange = Box::pin(async {
             send(&self.process, owner.process, request_context(), REQUEST, &request).await?;
@@ -104,7 +104,7 @@ impl Runtime {
 async fn queue_requests(
     process: Arc<ProcessContext>,
     ports: Arc<Lock<Option<Ports>>>,
-    addresses: Arc<Addresses>,
+    resolver: Arc<Resolver>,
 ) -> Outcome {
     loop {
         let Ok(text) = receive(&process, request_context(), REQUEST).await else { continue };
@@ -117,7 +117,7 @@ async fn queue_requests(
             None => Some(request),
         };
         if let Some(request) = unwanted {
-            refuse(&process, &addresses, request).await;
+            refuse(&process, &resolver, request).await;
         }
         process.engine.note_progress(0);
     }
@@ -135,8 +135,8 @@ fn parse_request(text: &str) -> Option<ConnectRequest> {
     })
 }
 
-async fn refuse(process: &ProcessContext, addresses: &Addresses, request: ConnectRequest) {
-    let _contact = addresses.learn(vec![request.root.clone()]);
+async fn refuse(process: &ProcessContext, resolver: &Resolver, request: ConnectRequest) {
+    let _contact = resolver.learn(vec![request.root.clone()]);
     // A root that is gone needs no refusal.
     let _ = send(process, request.root.process, request.context, ANSWER, "").await;
 }

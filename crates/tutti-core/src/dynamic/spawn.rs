@@ -6,7 +6,7 @@ use std::process::{self, Stdio};
 use std::sync::Arc;
 
 use tutti_base::{Result, error};
-use tutti_coll::{poll_once, until};
+use tutti_engine::{poll_once, until};
 
 use super::ports::OtherSide;
 use crate::dynamic_state::Launcher;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use tutti_base::JobId;
@@ -11,9 +11,11 @@ use tutti_coll::ProcessContext;
 use tutti_settings::{Assignment, Settings};
 use tutti_shm::Segment;
 
-use super::turns::{self, Death, Story};
+use super::scheduler::{self, Death, Story};
 use crate::Runtime;
-use crate::runtime::Process;
+use crate::runtime::ProcessState;
+
+type Process = Mutex<ProcessState>;
 
 pub struct Job {
     segment: File,
@@ -23,7 +25,7 @@ pub struct Job {
 pub struct Rank {
     pub may_see_deaths: bool,
     member: (&'static Process, &'static Launch),
-    sites: RefCell<Vec<Weak<ProcessContext>>>,
+    processes: RefCell<Vec<Weak<ProcessContext>>>,
 }
 
 impl Job {
@@ -53,12 +55,13 @@ impl Job {
         let deaths = Segment::open(self.segment.try_clone().unwrap().into(), size as u32).unwrap().deaths();
         let job = self.members[0].1.job();
         let announce = move |rank| deaths.add(job.process(rank as u32));
-        let story = turns::run(size, seed, death, announce, |index| {
-            let rank = Rank { may_see_deaths: death.is_some(), member: self.members[index], sites: RefCell::default() };
+        let story = scheduler::run(size, seed, death, announce, |index| {
+            let rank =
+                Rank { may_see_deaths: death.is_some(), member: self.members[index], processes: RefCell::default() };
             program(&rank);
-            assert!(rank.sites.take().iter().all(|site| site.strong_count() == 0), "an engine is still live");
-            let (running, leftovers) = &*rank.member.0.lock().unwrap();
-            assert!(running.is_none() && (death.is_some() || leftovers.messages.is_empty()));
+            assert!(rank.processes.take().iter().all(|process| process.strong_count() == 0), "an engine is still live");
+            let state = rank.member.0.lock().unwrap();
+            assert!(state.runtime.is_none() && (death.is_some() || state.leftovers.messages.is_empty()));
         });
         for (process, _) in &self.members {
             process.clear_poison();
@@ -70,10 +73,10 @@ impl Job {
 
 impl Rank {
     pub fn start(&self) -> Arc<Runtime> {
-        turns::step();
+        scheduler::step();
         let recovers = Assignment::new("mpi_ft_enable", &self.may_see_deaths.to_string(), "the simulation");
         let runtime = Runtime::acquire_in(self.member.0, self.member.1, || Settings::with(&[recovers]), false).unwrap();
-        self.sites.borrow_mut().push(Arc::downgrade(&runtime.process));
+        self.processes.borrow_mut().push(Arc::downgrade(&runtime.process));
         runtime
     }
 }

@@ -1,12 +1,12 @@
 //! Whole ranks, from start to end, in a deterministic simulation.
 
 mod job;
-mod turns;
+mod scheduler;
 
 use std::sync::Arc;
 
 use job::{Job, Rank};
-pub(crate) use turns::{Waiter, random_bytes};
+pub(crate) use scheduler::{Waiter, random_bytes};
 use tutti_base::{Class, Result};
 use tutti_datatype::{Buffer, Op};
 use tutti_engine::{Delivery, Group};

@@ -1,10 +1,4 @@
-//! A queue from which any entry can be removed, and a lazy index over it.
-
-use std::collections::hash_map::Entry;
-
-use rustc_hash::FxHashMap;
-
-use crate::Pattern;
+//! A queue from which any entry can be removed.
 
 /// Comparing this many entries costs about as much as one insertion into an index.
 const GLANCE: usize = 8;
@@ -19,6 +13,12 @@ pub(super) struct Queue<T> {
     epoch: u64,
 }
 
+pub(super) enum Glance {
+    Found(usize),
+    Absent,
+    Unknown,
+}
+
 impl<T> Queue<T> {
     pub(super) fn new() -> Self {
         Queue { entries: Vec::new(), start: 0, live: 0, epoch: 0 }
@@ -31,8 +31,17 @@ impl<T> Queue<T> {
     }
 
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.live == 0
+    pub(super) fn len(&self) -> usize {
+        self.live
+    }
+
+    /// The position of the next entry.
+    pub(super) fn end(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn epoch(&self) -> u64 {
+        self.epoch
     }
 
     #[inline]
@@ -40,16 +49,15 @@ impl<T> Queue<T> {
         self.entries[position].as_ref()
     }
 
-    /// As [`Queue::position`], but gives no answer at all if the oldest few entries do not settle it.
+    /// Looks for the oldest entry that is `wanted`, among the first few only.
     #[inline]
-    pub(super) fn glance(&self, wanted: impl Fn(&T) -> bool) -> Option<Option<usize>> {
+    pub(super) fn glance(&self, wanted: impl Fn(&T) -> bool) -> Glance {
         let end = self.entries.len().min(self.start + GLANCE);
-        let found = (self.start..end).find(|&position| self.get(position).is_some_and(&wanted));
-        (found.is_some() || end == self.entries.len()).then_some(found)
-    }
-
-    pub(super) fn position(&self, wanted: impl Fn(&T) -> bool) -> Option<usize> {
-        (self.start..self.entries.len()).find(|&position| self.get(position).is_some_and(&wanted))
+        match (self.start..end).find(|&position| self.get(position).is_some_and(&wanted)) {
+            Some(position) => Glance::Found(position),
+            None if end == self.entries.len() => Glance::Absent,
+            None => Glance::Unknown,
+        }
     }
 
     /// Removes the oldest entry, if it is `wanted`.
@@ -94,54 +102,5 @@ impl<T> Queue<T> {
     fn renumbered(&mut self) {
         self.start = 0;
         self.epoch += 1;
-    }
-}
-
-/// Chains the positions of a queue by key. It learns of removals only when it meets their holes.
-#[derive(Default)]
-pub(super) struct Index {
-    /// The first and last position of each chain.
-    chains: FxHashMap<Pattern, (u32, u32)>,
-    /// For each position indexed so far, the next one in its chain.
-    next: Vec<u32>,
-    /// A bit for each shape among the keys, which spares a lookup for the others.
-    shapes: u8,
-    epoch: u64,
-}
-
-impl Index {
-    pub(super) fn catch_up<T>(&mut self, queue: &Queue<T>, key: impl Fn(&T) -> Pattern) {
-        if self.epoch != queue.epoch {
-            self.chains.clear();
-            // Clearing takes time in proportion to the capacity, which one burst must not fix for ever.
-            self.chains.shrink_to(32 * queue.entries.len());
-            self.next.clear();
-            (self.shapes, self.epoch) = (0, queue.epoch);
-        }
-        for position in self.next.len() as u32..queue.entries.len() as u32 {
-            self.next.push(0);
-            let Some(key) = queue.get(position as usize).map(&key) else { continue };
-            self.shapes |= 1 << key.shape();
-            let append = |(_, last): &mut (u32, u32)| self.next[std::mem::replace(last, position) as usize] = position;
-            self.chains.entry(key).and_modify(append).or_insert((position, position));
-        }
-    }
-
-    pub(super) fn oldest<T>(&mut self, queue: &Queue<T>, key: Pattern) -> Option<usize> {
-        if self.shapes & 1 << key.shape() == 0 {
-            return None;
-        }
-        let Entry::Occupied(mut chain) = self.chains.entry(key) else { return None };
-        loop {
-            let (first, last) = *chain.get();
-            if queue.get(first as usize).is_some() {
-                return Some(first as usize);
-            }
-            if first == last {
-                chain.remove();
-                return None;
-            }
-            chain.get_mut().0 = self.next[first as usize];
-        }
     }
 }

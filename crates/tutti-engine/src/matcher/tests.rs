@@ -35,7 +35,7 @@ fn matching_agrees_with_two_plain_lists() {
                 posted.remove(old);
                 take_first(&mut receives, |each| each.1 == old);
                 let expected = take_first(&mut messages, |each| each.1 == old);
-                assert_eq!(unexpected.take_if(|each| *each == old), expected, "seed {seed}");
+                assert_eq!(unexpected.take_by_key(old, |each| *each), expected, "seed {seed}");
             } else if random.u8(0..10) < receive_share {
                 let mut keep = |_: &u32| random.u8(0..10) >= wildcards;
                 let address = (exact.0, exact.1.filter(&mut keep), exact.2.filter(&mut keep));

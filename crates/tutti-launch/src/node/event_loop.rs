@@ -217,8 +217,8 @@ impl Node {
         for job in self.jobs.values() {
             let Ok(segment) = job.segment.try_clone().and_then(|file| Segment::open(file, job.ranks)) else { continue };
             segment.deaths().add(JobId::from_bits(rank.job).process(rank.rank));
-            for index in 0..segment.stations() {
-                segment.station(index).bell.ring();
+            for index in 0..segment.local_size() {
+                segment.control_block(index).doorbell.ring();
             }
         }
     }

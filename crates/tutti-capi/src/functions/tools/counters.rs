@@ -39,13 +39,13 @@ pub(super) const COUNTERS: [Counter; 6] = [
         name: "tcp_bytes",
         help: "Bytes written to TCP connections.",
         is_level: false,
-        read: |statistics| statistics.tcp_bytes[0],
+        read: |statistics| statistics.tcp.sent,
     },
     Counter {
         name: "ofi_bytes",
         help: "Bytes sent through libfabric.",
         is_level: false,
-        read: |statistics| statistics.fabric_bytes[0],
+        read: |statistics| statistics.ofi.sent,
     },
     Counter {
         name: "posted_receives",

@@ -1,0 +1,179 @@
+//! What a collective call asks for.
+
+use tutti_datatype::{Buffer, Reducer};
+
+/// One process's arguments. A buffer of `None` is `MPI_IN_PLACE`, and one that the process does not use is empty.
+#[derive(Clone)]
+pub enum Collective {
+    Barrier,
+    /// The barrier within a constructor, which does not match the program's own.
+    Synchronize,
+    Bcast {
+        data: Buffer,
+        root: Root,
+    },
+    Gather {
+        mine: Option<Buffer>,
+        all: Blocks,
+        root: Root,
+    },
+    Scatter {
+        all: Blocks,
+        mine: Option<Buffer>,
+        root: Root,
+    },
+    Allgather {
+        mine: Option<Buffer>,
+        all: Blocks,
+    },
+    Alltoall {
+        send: Option<Blocks>,
+        receive: Blocks,
+    },
+    Reduce(Reduction, Root),
+    Allreduce(Reduction),
+    Scan(Reduction),
+    Exscan(Reduction),
+    /// With the bytes that each rank gets.
+    ReduceScatter(Reduction, Vec<usize>),
+    /// Messages to and from given ranks. Those between one pair match in order.
+    Neighbors {
+        sends: Vec<(u32, Buffer)>,
+        receives: Vec<(u32, Buffer)>,
+    },
+}
+
+#[derive(Clone)]
+pub struct Reduction {
+    /// If this is `None`, the input is in `receive`.
+    pub send: Option<Buffer>,
+    pub receive: Buffer,
+    pub reducer: Reducer,
+}
+
+/// A block for each rank.
+#[derive(Clone)]
+pub enum Blocks {
+    /// Of one size, in rank order.
+    Even(Buffer),
+    Listed(Vec<Buffer>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    /// On an intercommunicator, a rank of the other group.
+    Rank(u32),
+    /// `MPI_ROOT`
+    Here,
+    /// `MPI_PROC_NULL`: another process of this group is the root.
+    Beside,
+}
+
+/// Calls of different forms never match, so each form has an order of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Blocking,
+    Immediate,
+    /// It runs any number of times, and in any order with other such calls.
+    Persistent,
+}
+
+impl Collective {
+    pub fn runs_user_code(&self) -> bool {
+        self.reducer().is_some_and(Reducer::is_user)
+    }
+
+    #[inline(always)]
+    pub(crate) fn reducer(&self) -> Option<&Reducer> {
+        match self {
+            Collective::Reduce(reduction, _)
+            | Collective::Allreduce(reduction)
+            | Collective::Scan(reduction)
+            | Collective::Exscan(reduction)
+            | Collective::ReduceScatter(reduction, _) => Some(&reduction.reducer),
+            _ => None,
+        }
+    }
+
+    /// The root's rank, or 0 if the call names none.
+    #[inline(always)]
+    pub(crate) fn root_rank(&self) -> u32 {
+        match self {
+            Collective::Bcast { root: Root::Rank(root), .. }
+            | Collective::Gather { root: Root::Rank(root), .. }
+            | Collective::Scatter { root: Root::Rank(root), .. }
+            | Collective::Reduce(_, Root::Rank(root)) => *root,
+            _ => 0,
+        }
+    }
+}
+
+impl Reduction {
+    #[inline]
+    pub(crate) fn input(&self) -> &Buffer {
+        self.send.as_ref().unwrap_or(&self.receive)
+    }
+}
+
+/// The calls, as algorithms and error messages tell them apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Barrier,
+    Bcast,
+    Gather,
+    Gatherv,
+    Scatter,
+    Scatterv,
+    Allgather,
+    Allgatherv,
+    Alltoall,
+    Alltoallv,
+    Reduce,
+    Allreduce,
+    Scan,
+    Exscan,
+    ReduceScatter,
+    Neighbors,
+}
+
+impl Kind {
+    /// In the order of their discriminants.
+    pub(crate) const ALL: [(Kind, &str); 16] = [
+        (Kind::Barrier, "MPI_Barrier"),
+        (Kind::Bcast, "MPI_Bcast"),
+        (Kind::Gather, "MPI_Gather"),
+        (Kind::Gatherv, "MPI_Gatherv"),
+        (Kind::Scatter, "MPI_Scatter"),
+        (Kind::Scatterv, "MPI_Scatterv"),
+        (Kind::Allgather, "MPI_Allgather"),
+        (Kind::Allgatherv, "MPI_Allgatherv"),
+        (Kind::Alltoall, "MPI_Alltoall"),
+        (Kind::Alltoallv, "MPI_Alltoallv"),
+        (Kind::Reduce, "MPI_Reduce"),
+        (Kind::Allreduce, "MPI_Allreduce"),
+        (Kind::Scan, "MPI_Scan"),
+        (Kind::Exscan, "MPI_Exscan"),
+        (Kind::ReduceScatter, "MPI_Reduce_scatter"),
+        (Kind::Neighbors, "a neighborhood collective"),
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        Kind::ALL[self as usize].1
+    }
+
+    pub(crate) fn has_root(self) -> bool {
+        matches!(self, Kind::Bcast | Kind::Gather | Kind::Gatherv | Kind::Scatter | Kind::Scatterv | Kind::Reduce)
+    }
+
+    /// Whether the send buffer has a block for each rank.
+    #[inline(always)]
+    pub(crate) fn scatters(self) -> bool {
+        matches!(self, Kind::Scatter | Kind::Alltoall | Kind::ReduceScatter)
+    }
+
+    /// Whether the receive buffer has a block from each rank.
+    #[inline(always)]
+    pub(crate) fn gathers(self) -> bool {
+        matches!(self, Kind::Gather | Kind::Allgather | Kind::Alltoall)
+    }
+}

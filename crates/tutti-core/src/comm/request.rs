@@ -1,0 +1,156 @@
+//! Operations that are under way.
+
+use std::sync::Arc;
+use std::task::Poll;
+
+use tutti_base::{Class, Error, Result};
+use tutti_engine::{OperationHandle, Outcome, poll_once};
+
+use super::state::{Comm, Concern};
+use crate::tasks::Task;
+
+/// Dropping an unfinished request aborts it, and frees its buffers.
+pub struct Request(State);
+
+enum State {
+    Done(Outcome),
+    Active(Arc<Comm>, Concern, Work),
+}
+
+enum Work {
+    Transfer(OperationHandle),
+    Task(Arc<Task>),
+}
+
+impl Request {
+    #[inline]
+    pub fn done(outcome: Outcome) -> Request {
+        Request(State::Done(outcome))
+    }
+
+    #[inline]
+    pub(crate) fn transfer(comm: Arc<Comm>, concern: Concern, handle: OperationHandle) -> Request {
+        Request(State::Active(comm, concern, Work::Transfer(handle)))
+    }
+
+    /// Runs a future in the background. It must not hold a communicator.
+    #[inline]
+    pub(crate) fn task(
+        comm: &Arc<Comm>,
+        concern: Concern,
+        runs_user_code: bool,
+        future: impl Future<Output = Result<Outcome>> + Send + 'static,
+    ) -> Request {
+        let mut work = Box::pin(async { future.await.unwrap_or_else(failed) });
+        match poll_once(work.as_mut()) {
+            Some(outcome) => Request::done(outcome),
+            None => {
+                let task = comm.runtime().tasks.add(work, runs_user_code);
+                comm.runtime().engine().note_progress(0);
+                Request(State::Active(comm.clone(), concern, Work::Task(task)))
+            }
+        }
+    }
+
+    /// Works on this request alone, and gives its outcome once it has one.
+    ///
+    /// A receive from any source stays active when a process fails, and until that is acknowledged it gives an outcome
+    /// with [`Class::ProcFailedPending`].
+    #[inline(always)]
+    pub fn test(&mut self) -> Option<Outcome> {
+        let (comm, concern, work) = match &self.0 {
+            State::Done(outcome) => return Some(outcome.clone()),
+            State::Active(comm, concern, work) => (comm, *concern, work),
+        };
+        let engine = comm.runtime().engine();
+        let outcome = match work {
+            Work::Transfer(handle) => engine.poll(*handle),
+            Work::Task(task) => task.poll(engine),
+        };
+        let Some(outcome) = outcome else { return comm.check(concern).err().map(|error| self.fail(error)) };
+        self.0 = State::Done(outcome.clone());
+        Some(outcome)
+    }
+
+    /// Stands for a whole test, if it says that the test and the [`crate::Runtime::idle`] after it would do nothing.
+    #[inline(always)]
+    pub fn is_idle_poll(&self) -> bool {
+        let State::Active(comm, _, Work::Transfer(handle)) = &self.0 else { return false };
+        let runtime = comm.runtime();
+        let is_calm = !runtime.faults.any() && !runtime.tasks.any_woken();
+        is_calm && runtime.engine().is_idle_poll(*handle) && !runtime.engine().count_idle_test()
+    }
+
+    /// The fast path to end a send or a receive, whose outcome is given only once. `None` asks for [`Request::test`]
+    /// instead.
+    #[inline(always)]
+    pub fn conclude(&mut self) -> Option<Poll<Outcome>> {
+        let State::Active(comm, _, Work::Transfer(handle)) = &self.0 else { return None };
+        let Some(outcome) = comm.runtime().engine().poll(*handle) else {
+            return (!comm.runtime().faults.any()).then_some(Poll::Pending);
+        };
+        if let State::Active(comm, _, work) = std::mem::replace(&mut self.0, State::Done(Outcome::default())) {
+            std::mem::forget(work); // a handle holds nothing
+            drop(comm);
+        }
+        Some(Poll::Ready(outcome))
+    }
+
+    #[cold]
+    fn fail(&mut self, error: Error) -> Outcome {
+        if error.class() != Class::ProcFailedPending {
+            *self = Request::done(failed(error.clone()));
+        }
+        failed(error)
+    }
+
+    #[inline(always)]
+    pub fn wait(&mut self) -> Outcome {
+        self.test().unwrap_or_else(|| self.wait_long())
+    }
+
+    #[inline(never)]
+    fn wait_long(&mut self) -> Outcome {
+        let State::Active(comm, concern, _) = &self.0 else { return self.wait() };
+        let comm = comm.clone();
+        let concern = *concern;
+        comm.runtime().wait(|| comm.describe(concern), || self.test())
+    }
+
+    /// What it waits for, unless it is complete.
+    pub fn describe(&self) -> Option<String> {
+        if let State::Active(comm, concern, _) = &self.0 { Some(comm.describe(*concern)) } else { None }
+    }
+
+    /// Asks for a send or a receive to end soon. Its outcome says whether it was cancelled.
+    pub fn cancel(&self) {
+        if let State::Active(comm, _, Work::Transfer(handle)) = &self.0 {
+            comm.runtime().engine().cancel(*handle);
+        }
+    }
+
+    /// Lets the operation finish with nobody watching.
+    pub fn detach(mut self) {
+        if let State::Active(comm, _, Work::Transfer(handle)) =
+            std::mem::replace(&mut self.0, State::Done(Outcome::default()))
+        {
+            comm.runtime().engine().detach(handle);
+        }
+    }
+}
+
+impl Drop for Request {
+    #[inline]
+    fn drop(&mut self) {
+        match &self.0 {
+            State::Done(_) => {}
+            State::Active(comm, _, Work::Transfer(handle)) => comm.runtime().engine().abort(*handle),
+            State::Active(_, _, Work::Task(task)) => task.abandon(),
+        }
+    }
+}
+
+#[cold]
+fn failed(error: Error) -> Outcome {
+    Outcome { error: Some(error), ..Outcome::default() }
+}

@@ -1,0 +1,242 @@
+//! What a communicator holds, and how a call on it waits.
+
+use std::pin::pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+use tutti_base::{Class, Error, ProcessId, Result, ensure, error};
+use tutti_coll::CollectiveGroup;
+use tutti_engine::{ContextId, Group, Membership, Pattern, poll_once};
+use tutti_sys::Lock;
+
+use crate::faults::failure;
+use crate::group;
+use crate::resolver::Contacts;
+use crate::runtime::Runtime;
+use crate::topology::{Neighbors, Topology};
+
+pub struct Comm {
+    pub(super) membership: Membership,
+    pub(super) collectives: Arc<CollectiveGroup>,
+    pub(super) runtime: Arc<Runtime>,
+    pub(super) topology: Option<Arc<Topology>>,
+    pub(super) neighbors: OnceLock<Box<Neighbors>>,
+    pub(crate) contacts: Option<Contacts>,
+    /// How many communicators have been made from this one.
+    pub(super) children: AtomicU64,
+    pub(super) recovery: Recovery,
+    /// How many partitioned operations have been made, by direction, peer and tag.
+    pub(crate) partitioned: Lock<FxHashMap<(bool, u32, u32), u64>>,
+    pub(super) name: Lock<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Recovery {
+    /// How many of the failed members the program has acknowledged.
+    pub(super) acknowledged: AtomicU32,
+    pub(super) agreements: AtomicU32,
+    has_spread_revocation: AtomicBool,
+}
+
+/// Whom an operation depends on, and for what.
+#[derive(Clone, Copy)]
+pub(crate) enum Concern {
+    Send {
+        to: u32,
+        tag: u32,
+    },
+    Receive(Pattern),
+    Everybody,
+    /// Only what no fault can stop.
+    Nobody,
+}
+
+impl Comm {
+    /// A communicator that descends from no other.
+    pub(crate) fn root(runtime: &Arc<Runtime>, context: ContextId, group: Group) -> Arc<Comm> {
+        Arc::new(Comm::of(runtime, CollectiveGroup::new(runtime.process.clone(), context, group, None), None))
+    }
+
+    pub(super) fn of(runtime: &Arc<Runtime>, collectives: CollectiveGroup, contacts: Option<Contacts>) -> Comm {
+        Comm {
+            membership: collectives.membership().clone(),
+            collectives: Arc::new(collectives),
+            runtime: runtime.clone(),
+            topology: None,
+            neighbors: OnceLock::new(),
+            contacts,
+            children: 0.into(),
+            recovery: Recovery::default(),
+            partitioned: Lock::default(),
+            name: Lock::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn collectives(&self) -> &Arc<CollectiveGroup> {
+        &self.collectives
+    }
+
+    #[inline(always)]
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        &self.runtime
+    }
+
+    #[inline(always)]
+    pub fn rank(&self) -> u32 {
+        self.membership.rank
+    }
+
+    #[inline(always)]
+    pub fn size(&self) -> u32 {
+        self.membership.size()
+    }
+
+    #[inline]
+    pub fn context(&self) -> ContextId {
+        self.membership.context
+    }
+
+    #[inline]
+    pub fn group(&self) -> &Group {
+        &self.membership.group
+    }
+
+    /// The group that ranks in calls refer to.
+    #[inline]
+    pub fn peers(&self) -> &Group {
+        &self.membership.peers
+    }
+
+    #[inline]
+    pub fn remote_group(&self) -> Option<&Group> {
+        self.membership.remote_group()
+    }
+
+    #[inline]
+    pub fn is_inter(&self) -> bool {
+        self.membership.is_inter
+    }
+
+    pub fn is_on_one_host(&self) -> bool {
+        self.collectives.is_on_one_host()
+    }
+
+    pub fn topology(&self) -> Option<&Topology> {
+        self.topology.as_deref()
+    }
+
+    pub fn name(&self) -> String {
+        self.name.lock().clone()
+    }
+
+    pub fn set_name(&self, name: &str) {
+        *self.name.lock() = name.into();
+    }
+
+    /// Runs a future in which all members take part, unless one fails or the communicator is revoked.
+    #[inline(always)]
+    pub fn block_on<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
+        self.check(Concern::Everybody)?;
+        let mut future = pin!(future);
+        let poll = || poll_once(future.as_mut()).or_else(|| self.check(Concern::Everybody).err().map(Err));
+        self.runtime.wait(|| self.describe(Concern::Everybody), poll)
+    }
+
+    /// Ranks are given as in the job, like those of the launcher's reports.
+    #[cold]
+    pub(crate) fn describe(&self, concern: Concern) -> String {
+        let peer = |rank| match self.peers().process(rank) {
+            process if process.job() == self.runtime.launch.job() => format!("rank {}", process.rank()),
+            process => format!("rank {} of another job", process.rank()),
+        };
+        let mut name = self.name();
+        if name.is_empty() {
+            name = format!("an unnamed communicator of {} ranks", self.size());
+        }
+        match concern {
+            Concern::Send { to, tag } => format!("to {} with tag {tag} on {name}", peer(to)),
+            Concern::Receive(pattern) => {
+                let tag = pattern.tag().map_or("any tag".into(), |tag| format!("tag {tag}"));
+                format!("from {} with {tag} on {name}", pattern.source().map_or("any rank".into(), peer))
+            }
+            Concern::Everybody | Concern::Nobody => format!("on {name}"),
+        }
+    }
+}
+
+/// What is known of faults.
+impl Comm {
+    /// Fails if a known fault keeps an operation from completing.
+    #[inline(always)]
+    pub(crate) fn check(&self, concern: Concern) -> Result {
+        if self.runtime.faults.any() { self.check_faults(concern) } else { Ok(()) }
+    }
+
+    /// As [`Comm::check`], for a call that leaves nothing pending.
+    #[inline(always)]
+    pub(crate) fn check_blocking(&self, concern: Concern) -> Result {
+        self.check(concern).map_err(|error| match error.class() {
+            Class::ProcFailedPending => Error::new(Class::ProcFailed, error.message()),
+            _ => error,
+        })
+    }
+
+    #[cold]
+    fn check_faults(&self, concern: Concern) -> Result {
+        let faults = &self.runtime.faults;
+        let if_failed = |rank| Some(self.peers().process(rank)).filter(|process| faults.has_failed(*process));
+        let failed = match concern {
+            Concern::Nobody => return Ok(()),
+            _ if self.is_revoked() => return Err(error!(Revoked, "the communicator has been revoked")),
+            Concern::Send { to, .. } => if_failed(to),
+            Concern::Receive(pattern) if pattern.source().is_some() => pattern.source().and_then(if_failed),
+            Concern::Receive(_) => {
+                let is_clear = self.failed().size() == self.recovery.acknowledged.load(Relaxed);
+                ensure!(is_clear, ProcFailedPending, "a possible sender has failed; see MPIX_Comm_ack_failed");
+                None
+            }
+            Concern::Everybody => faults.failed().into_iter().find(|process| self.includes(*process)),
+        };
+        failed.map_or(Ok(()), |process| Err(failure(process)))
+    }
+
+    /// Whether a rank of the own group is known to have died.
+    pub fn has_failed(&self, rank: u32) -> bool {
+        self.runtime.faults.has_failed(self.group().process(rank))
+    }
+
+    /// The members that are known to have failed. Later ones are added at the end.
+    pub fn failed(&self) -> Group {
+        self.runtime.faults.failed().into_iter().filter(|process| self.includes(*process)).collect()
+    }
+
+    /// Whoever notices a revocation tells all others, since its author may have died half way.
+    pub fn is_revoked(&self) -> bool {
+        let faults = &self.runtime.faults;
+        let is_revoked = faults.is_revoked(self.context());
+        if is_revoked && !self.recovery.has_spread_revocation.swap(true, Relaxed) {
+            for process in self.everybody().processes() {
+                if process != self.runtime.process.me() && !faults.has_failed(process) {
+                    self.runtime.engine().revoke(process, self.context());
+                }
+            }
+        }
+        is_revoked
+    }
+
+    /// Both groups, in an order on which they agree.
+    pub(super) fn everybody(&self) -> Group {
+        match self.remote_group() {
+            None => self.group().clone(),
+            Some(remote) if self.group().process(0) < remote.process(0) => group::union(self.group(), remote),
+            Some(remote) => group::union(remote, self.group()),
+        }
+    }
+
+    fn includes(&self, process: ProcessId) -> bool {
+        self.group().rank_of(process).is_some() || self.peers().rank_of(process).is_some()
+    }
+}

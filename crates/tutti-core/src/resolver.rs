@@ -1,0 +1,98 @@
+//! Where the other processes are, which transport leads there, and what to do when the engine reports on them.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Weak};
+
+use tutti_base::{Error, ProcessId, Result, error};
+use tutti_boot::Launch;
+use tutti_engine::{AddressResolver, ContextId, EventHandler, Route, TcpAddress, TransportKind, say};
+use tutti_sys::Lock;
+
+use crate::faults::Faults;
+
+/// The addresses of processes of other jobs. They are known for as long as a communicator holds this.
+pub(crate) type Contacts = Arc<Vec<TcpAddress>>;
+
+pub(crate) struct Resolver {
+    pub launch: &'static Launch,
+    pub shares_memory: bool,
+    /// What leads to the ranks of this job that memory does not.
+    pub network: Option<TransportKind>,
+    pub contacts: Lock<Vec<Weak<Vec<TcpAddress>>>>,
+    pub faults: Arc<Faults>,
+}
+
+impl Resolver {
+    pub fn learn(&self, addresses: Vec<TcpAddress>) -> Contacts {
+        let addresses = Arc::new(addresses);
+        let mut known = self.contacts.lock();
+        known.retain(|contacts| contacts.strong_count() > 0);
+        known.push(Arc::downgrade(&addresses));
+        addresses
+    }
+
+    /// Tells the launcher which other jobs this process is connected to, once one holder has let go of `leaving`.
+    pub fn report_connections(&self, leaving: Option<&Contacts>) {
+        let Some(launcher) = self.launch.native() else { return };
+        let leaving = leaving.filter(|contacts| Arc::strong_count(contacts) == 1);
+        let mut jobs = BTreeSet::new();
+        for contacts in self.contacts.lock().iter().filter_map(Weak::upgrade) {
+            if !leaving.is_some_and(|leaving| Arc::ptr_eq(leaving, &contacts)) {
+                jobs.extend(contacts.iter().map(|address| address.process.job()));
+            }
+        }
+        jobs.remove(&self.launch.job());
+        launcher.report_connections(jobs.into_iter());
+    }
+}
+
+impl AddressResolver for Resolver {
+    fn route(&self, process: ProcessId) -> Result<Route> {
+        if process.job() != self.launch.job() {
+            return Ok(Route::Remote(TransportKind::Tcp));
+        }
+        let map = self.launch.map();
+        let me = self.launch.rank();
+        let rank = process.rank();
+        if rank == me || self.shares_memory && rank < map.size() && map.node_of(rank) == map.node_of(me) {
+            return Ok(Route::Local(map.local_index(rank)));
+        }
+        self.network.map(Route::Remote).ok_or_else(|| error!(Other, "the setting btl allows no way to rank {rank}"))
+    }
+
+    fn address(&self, process: ProcessId) -> Result<Option<Vec<u8>>> {
+        if process.job() == self.launch.job() {
+            return self.launch.address_of(process.rank());
+        }
+        for contacts in self.contacts.lock().iter().rev().filter_map(Weak::upgrade) {
+            if let Some(address) = contacts.iter().find(|address| address.process == process) {
+                return Ok(Some(address.to_string().into_bytes()));
+            }
+        }
+        Err(error!(Other, "rank {} of another job is no longer connected", process.rank()))
+    }
+}
+
+impl EventHandler for Resolver {
+    fn on_revoke(&self, context: ContextId) {
+        self.faults.revoke(context);
+    }
+
+    /// Only the launcher can tell all ranks alike that one of this job is dead, so the job cannot go on.
+    fn on_lost_peer(&self, process: ProcessId, error: Error) {
+        if process.job() == self.launch.job() {
+            self.abort(error);
+        }
+        if self.address(process).is_ok() {
+            self.faults.record(process);
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        say(&format!("warning: {text}"));
+    }
+
+    fn abort(&self, error: Error) -> ! {
+        self.launch.abort(1, error.message())
+    }
+}

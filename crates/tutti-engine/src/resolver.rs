@@ -1,0 +1,41 @@
+//! What the engine needs of the layer above it. All of it is called under a lane's lock.
+
+use tutti_base::{Error, ProcessId, Result};
+
+use crate::envelope::ContextId;
+
+pub trait AddressResolver: Send + Sync {
+    /// It is asked at first contact.
+    fn route(&self, process: ProcessId) -> Result<Route>;
+
+    /// What a process has published about its end of a network. `None` while it has not.
+    fn address(&self, process: ProcessId) -> Result<Option<Vec<u8>>>;
+}
+
+pub trait EventHandler: Send + Sync {
+    /// A peer has said with [`crate::Engine::revoke`] that a communicator is revoked.
+    fn on_revoke(&self, context: ContextId);
+
+    /// A peer that was connected can no longer be reached, so messages may have been lost.
+    fn on_lost_peer(&self, process: ProcessId, error: Error);
+
+    fn warn(&self, text: &str);
+
+    /// Ends the job for a fault that belongs to no operation.
+    fn abort(&self, error: Error) -> !;
+}
+
+/// The way to a process.
+#[derive(Clone, Copy, Debug)]
+pub enum Route {
+    /// Through the segment, to the process with this index on the host.
+    Local(u32),
+    Remote(TransportKind),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TransportKind {
+    Shm,
+    Tcp,
+    Ofi,
+}

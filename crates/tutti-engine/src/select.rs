@@ -1,0 +1,167 @@
+//! Chooses how a message moves. `docs/architecture.md` has the result as a table.
+
+use tutti_settings::Settings;
+
+/// When a send may complete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// Once its buffer is free.
+    Standard,
+    /// Once a receive has matched it, too.
+    Synchronous,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SendProtocol {
+    /// The data goes at once, and the send is complete when the transport has it.
+    Eager,
+    /// The same if the transport has room for all of it right now, and otherwise [`SendProtocol::Cooperative`].
+    EagerIfRoom,
+    /// The data goes at once behind a ready-to-send (RTS), and the send is complete with the receiver's FIN.
+    RtsWithPayload,
+    /// After an RTS, the receiver reads the sender's memory and sends a FIN. Within a host, the sender helps.
+    RendezvousGet,
+    /// After an RTS, the sender copies chunks through the ring, and the receiver reads those that it does not get soon.
+    Cooperative,
+    /// After an RTS and the receiver's clear-to-send (CTS), the data goes in frames.
+    RendezvousPipelined,
+}
+
+/// What is known of a send's buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BufferTraits {
+    /// It is scattered, or not in the host's memory.
+    NeedsPacking,
+    Contiguous,
+    /// It is contiguous, and probably in a cache since messages keep using it.
+    Reused,
+    /// It is contiguous, and the peer can map it.
+    Exported,
+}
+
+/// What a transport can do for one peer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Caps {
+    /// Up to this length, eager messages pay.
+    pub(crate) eager_limit: usize,
+    /// The longest eager message that it can take at all.
+    pub(crate) max_eager: usize,
+    /// The peer holds so many unexpected messages that senders should keep their data.
+    pub(crate) is_congested: bool,
+    /// The peer may be able to read this process's memory.
+    pub(crate) has_rdma: bool,
+    /// Both sides can work on one copy.
+    pub(crate) can_cooperate: bool,
+}
+
+/// The thresholds of the protocols.
+pub(crate) struct Tuning {
+    /// What `pml_protocol` asks for.
+    pub(crate) forced: Option<SendProtocol>,
+    /// Below this, two copies through a ring take less time than a system call, or than the frames of a rendezvous.
+    pub(crate) shortest_get: usize,
+    /// A rendezvous adds a tenth or more to the time of a reused buffer of up to so many times the eager limit.
+    pub(crate) reused_eager_factor: usize,
+    /// A longer message cannot stay in a core's own cache, so one copy beats two.
+    pub(crate) longest_cached: usize,
+    /// Past this many bytes of unexpected messages, a lane is congested.
+    pub(crate) unexpected_limit: usize,
+}
+
+impl Tuning {
+    pub(crate) fn new(settings: &Settings) -> Tuning {
+        Tuning {
+            forced: match settings.pml_protocol {
+                "eager" => Some(SendProtocol::Eager),
+                "get" => Some(SendProtocol::RendezvousGet),
+                "cooperative" => Some(SendProtocol::Cooperative),
+                "pipelined" => Some(SendProtocol::RendezvousPipelined),
+                _ => None,
+            },
+            shortest_get: 16 << 10,
+            reused_eager_factor: 8,
+            longest_cached: 2 << 20,
+            unexpected_limit: settings.pml_unexpected_limit,
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn choose(
+    len: usize,
+    delivery: Delivery,
+    buffer: BufferTraits,
+    caps: &Caps,
+    tuning: &Tuning,
+) -> SendProtocol {
+    let can_get = caps.has_rdma && buffer != BufferTraits::NeedsPacking;
+    let eager = match delivery {
+        Delivery::Standard => SendProtocol::Eager,
+        Delivery::Synchronous => SendProtocol::RtsWithPayload,
+    };
+    if let Some(forced) = tuning.forced {
+        return match forced {
+            SendProtocol::Eager if len <= caps.max_eager && !caps.is_congested => eager,
+            SendProtocol::Cooperative if can_get && caps.can_cooperate => forced,
+            SendProtocol::RendezvousGet if can_get => forced,
+            _ => SendProtocol::RendezvousPipelined,
+        };
+    }
+    let get_pays = can_get && len >= tuning.shortest_get;
+    if get_pays && buffer == BufferTraits::Exported {
+        SendProtocol::RendezvousGet
+    } else if len <= caps.eager_limit && !caps.is_congested {
+        eager
+    } else if !get_pays {
+        SendProtocol::RendezvousPipelined
+    } else if buffer != BufferTraits::Reused || !caps.can_cooperate || len > tuning.longest_cached {
+        SendProtocol::RendezvousGet
+    } else if delivery == Delivery::Standard && len <= tuning.reused_eager_factor * caps.eager_limit {
+        SendProtocol::EagerIfRoom
+    } else {
+        SendProtocol::Cooperative
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::BufferTraits::*;
+    use super::Delivery::*;
+    use super::SendProtocol::*;
+    use super::*;
+
+    const SHM: Caps =
+        Caps { eager_limit: 32 << 10, max_eager: 64 << 10, is_congested: false, has_rdma: true, can_cooperate: true };
+
+    #[test]
+    fn each_size_and_buffer_gets_the_protocol_that_the_manual_names() {
+        let tuning = Tuning::new(&Settings::with(&[]).unwrap());
+        let stream = Caps { has_rdma: false, can_cooperate: false, ..SHM };
+        let congested = Caps { is_congested: true, ..SHM };
+        for (len, delivery, buffer, caps, wanted) in [
+            (32 << 10, Standard, NeedsPacking, SHM, Eager),
+            (32 << 10, Synchronous, Contiguous, SHM, RtsWithPayload),
+            (8 << 10, Standard, Exported, SHM, Eager),
+            (16 << 10, Standard, Exported, SHM, RendezvousGet),
+            (33 << 10, Standard, Contiguous, SHM, RendezvousGet),
+            (33 << 10, Standard, NeedsPacking, SHM, RendezvousPipelined),
+            (33 << 10, Standard, Contiguous, stream, RendezvousPipelined),
+            (256 << 10, Standard, Reused, SHM, EagerIfRoom),
+            (256 << 10, Synchronous, Reused, SHM, Cooperative),
+            (2 << 20, Standard, Reused, SHM, Cooperative),
+            (3 << 20, Standard, Reused, SHM, RendezvousGet),
+            (0, Standard, Contiguous, congested, RendezvousPipelined),
+        ] {
+            assert_eq!(choose(len, delivery, buffer, &caps, &tuning), wanted, "{len} {delivery:?} {buffer:?} {caps:?}");
+        }
+    }
+
+    #[test]
+    fn a_forced_protocol_gives_way_only_where_it_cannot_work() {
+        let forcing = |forced| Tuning { forced: Some(forced), ..Tuning::new(&Settings::with(&[]).unwrap()) };
+        assert_eq!(choose(1, Standard, Contiguous, &SHM, &forcing(RendezvousGet)), RendezvousGet);
+        assert_eq!(choose(1, Standard, NeedsPacking, &SHM, &forcing(RendezvousGet)), RendezvousPipelined);
+        assert_eq!(choose(64 << 10, Synchronous, Exported, &SHM, &forcing(Eager)), RtsWithPayload);
+        assert_eq!(choose(65 << 10, Standard, Contiguous, &SHM, &forcing(Eager)), RendezvousPipelined);
+    }
+}

@@ -1,0 +1,15 @@
+//! The ways to other processes.
+
+mod backlog;
+mod interface;
+mod ofi;
+mod router;
+mod shm;
+mod stream;
+mod tcp;
+
+pub(crate) use ofi::Ofi;
+pub use ofi::{OfiState, has_fabric_hardware};
+pub(crate) use router::Router;
+pub use tcp::TcpAddress;
+pub(crate) use tcp::{Sockets, Tcp, TcpConfig, listen_queue_len, shortage};
