@@ -18,6 +18,7 @@ expect "hosts and steps" "2 node1 0 2 node2 0 2 node3 0" \
 expect "MPI" "6 size 6" counted job mpiexec ./program size
 expect "one host" "1 0 1" counted salloc -Q -N1 taskset -c 1 mpiexec sh -c 'echo $SLURM_STEP_ID $(taskset -cp $$ | cut -d: -f2)'
 expect "without a step" "1 node1" counted salloc -Q -N1 mpiexec --launcher ssh sh -c 'echo $(hostname) $SLURM_STEP_ID'
+expect "within a step" "1 node2" counted job srun -N1 -n1 --ntasks-per-node=1 -w node2 mpiexec hostname
 expect "hosts that are measured first" "1 node2 1 node3" counted job mpiexec --nolocal --map-by ppr:1:node:pe=1 hostname
 
 # srun cuts lines at 1,024 bytes, and mixes the pieces of all hosts.

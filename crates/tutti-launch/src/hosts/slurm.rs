@@ -8,11 +8,16 @@ use crate::limits::{MAX_HOSTS, MAX_SLOTS};
 
 /// The longest name that DNS allows.
 const MAX_NAME_LEN: usize = 253;
+/// From here on, numbers stand for the batch script, the shell of `salloc` and the like.
+const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
 
 /// `None` unless this process is in an allocation.
 pub fn allocation() -> Result<Option<Vec<Slots>>> {
     let Ok(list) = env::var("SLURM_JOB_NODELIST") else { return Ok(None) };
     let Ok(tasks) = env::var("SLURM_TASKS_PER_NODE").or(env::var("SLURM_JOB_CPUS_PER_NODE")) else { return Ok(None) };
+    // Within a step, the tasks are those of the step's hosts. In that of `salloc` they are still the job's.
+    let is_in_step = env::var("SLURM_STEP_ID").is_ok_and(|id| id.parse().is_ok_and(|id: u32| id < FIRST_SPECIAL_STEP));
+    let list = env::var("SLURM_STEP_NODELIST").ok().filter(|_| is_in_step).unwrap_or(list);
     parse(&list, &tasks).map(Some).ok_or_else(|| {
         format!(
             "cannot read Slurm's list of hosts, {list:?}, with its tasks, {tasks:?}; it can have at most {MAX_HOSTS} \
