@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use tutti_base::Result;
 use tutti_datatype::{Buffer, Reducer};
-use tutti_engine::{Channel, Delivery, Envelope, MAX_TAG, Pattern, Pending, say, trace};
+use tutti_engine::{Channel, Delivery, Envelope, MAX_TAG, Outcome, Pattern, Pending, say, trace};
 use tutti_mem::Region;
 
 use crate::area::{Area, AreaCall, Whole};
@@ -19,6 +19,9 @@ use crate::rules::Component;
 use crate::select::{Choice, Shape, select};
 use crate::signature::Signature;
 use crate::{hierarchy, ucc};
+
+/// A blocking call spins for a message of up to this length before it posts the receive.
+const LONGEST_IN_PLACE: usize = 4 << 10;
 
 /// What was fixed when a collective was called.
 #[derive(Clone, Copy)]
@@ -47,10 +50,16 @@ pub(crate) struct GroupPort<'a> {
 }
 
 pub(crate) struct Transfer<'a> {
-    pending: Pending<'a>,
+    state: State<'a>,
     group: &'a CollectiveGroup,
     /// What a received message must carry.
-    signature: Option<Signature>,
+    signature: Signature,
+}
+
+enum State<'a> {
+    Sending(Pending<'a>),
+    Receiving(Pending<'a>),
+    Received { immediate: u32, source: u32 },
 }
 
 impl<'a> GroupPort<'a> {
@@ -160,15 +169,22 @@ impl<'a> Port for GroupPort<'a> {
         let envelope = Envelope::new(group.context().on_channel(Channel::Collective), group.rank(), self.tag());
         let handle =
             engine.send(group.peers().process(to), envelope, self.call.signature.0, data, Delivery::Standard)?;
-        Ok(handle.map(|handle| Transfer { pending: Pending::new(engine, Some(handle)), group, signature: None }))
+        let state = handle.map(|handle| State::Sending(Pending::new(engine, Some(handle))));
+        Ok(state.map(|state| Transfer { state, group, signature: self.call.signature }))
     }
 
     fn start_receive(self, from: u32, into: Buffer) -> Transfer<'a> {
         let group = self.group;
         let engine = &group.process().engine;
         let pattern = Pattern::new(group.context().on_channel(Channel::Collective), Some(from), Some(self.tag()));
-        let pending = Pending::new(engine, Some(engine.receive(pattern, into)));
-        Transfer { pending, group, signature: Some(self.call.signature) }
+        let may_wait = self.call.form == Form::Blocking && into.len() <= LONGEST_IN_PLACE;
+        let polls =
+            if may_wait { engine.eager_polls(|| group.process().is_running(group.peers().process(from))) } else { 1 };
+        let state = match engine.receive_in_place(pattern, &into, polls) {
+            Some(outcome) => State::Received { immediate: outcome.immediate, source: from },
+            None => State::Receiving(Pending::new(engine, Some(engine.receive(pattern, into)))),
+        };
+        Transfer { state, group, signature: self.call.signature }
     }
 
     fn scratch(self, len: usize) -> Region {
@@ -207,10 +223,18 @@ impl Future for Transfer<'_> {
     type Output = Result;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Result> {
-        let outcome = ready!(Pin::new(&mut self.pending).poll(context));
+        let outcome = match &mut self.state {
+            State::Sending(pending) => {
+                return Pin::new(pending).poll(context).map(|sent| sent.error.map_or(Ok(()), Err));
+            }
+            State::Receiving(pending) => ready!(Pin::new(pending).poll(context)),
+            State::Received { immediate, source } => {
+                Outcome { immediate: *immediate, source: *source, ..Outcome::default() }
+            }
+        };
         let theirs = Signature(outcome.immediate);
-        if self.signature.is_some_and(|ours| ours != theirs) {
-            self.group.process().mismatch(self.group.membership(), self.signature, theirs, outcome.source)?;
+        if theirs != self.signature {
+            self.group.process().mismatch(self.group.membership(), Some(self.signature), theirs, outcome.source)?;
         }
         Poll::Ready(outcome.error.map_or(Ok(()), Err))
     }

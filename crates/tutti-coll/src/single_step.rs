@@ -5,6 +5,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::Result;
+use tutti_engine::pause_between_polls;
 use tutti_mem::Region;
 
 use crate::area::{Area, Immediate, Pattern, PeerData, Whole};
@@ -43,7 +44,15 @@ impl CollectiveGroup {
         let engine = &self.process().engine;
         for source in whole.sources().filter(|source| *source != me) {
             let polls = engine.eager_polls(|| area.members[source as usize].is_running());
-            if (0..polls).find_map(|_| area.cells.immediate(source, step)) != Some(immediate.0)
+            let mut theirs = area.cells.poll(source, step, len);
+            for _ in 1..polls {
+                if theirs.is_some() {
+                    break;
+                }
+                pause_between_polls();
+                theirs = area.cells.poll(source, step, len);
+            }
+            if theirs != Some(immediate.0)
                 && let Err(error) = self.await_source(area, source, step, immediate, wait)
             {
                 return Some(Err(error));

@@ -70,7 +70,7 @@ impl Staged {
             Collective::Allgather { mine, all: Blocks::Even(all) } => {
                 staged.gather(Kind::Allgather, mine, all, me, size)
             }
-            Collective::Allgather { all: Blocks::Listed(all), .. } if are_few_and_long(all) => return None,
+            Collective::Allgather { all: Blocks::Listed(all), .. } if go_directly(all) => return None,
             Collective::Allgather { mine, all: Blocks::Listed(all) } => staged.allgatherv(mine, all, me),
             Collective::Scatter { all: Blocks::Even(all), mine, .. } => staged.scatter(all, mine, me, size),
             Collective::Alltoall { send, receive: Blocks::Even(receive) } => staged.alltoall(send, receive, size),
@@ -180,8 +180,11 @@ impl Staged {
 
 /// Whether the blocks of an allgather had better go straight to their places, which may not adjoin. All ranks must come
 /// to the same answer, so it depends on the lengths alone.
-fn are_few_and_long(blocks: &[Buffer]) -> bool {
-    const FEW: usize = 8;
+fn go_directly(blocks: &[Buffer]) -> bool {
+    /// A few short messages cost less than staging.
+    const SHORT: usize = 1 << 10;
+    /// Long blocks are not worth a copy more.
     const LONG: usize = 16 << 10;
-    blocks.len() <= FEW && blocks.iter().map(Buffer::len).sum::<usize>() >= LONG * blocks.len()
+    let mean_len = || blocks.iter().map(Buffer::len).sum::<usize>() / blocks.len();
+    blocks.len() <= 4 && mean_len() <= SHORT || blocks.len() <= 8 && mean_len() >= LONG
 }

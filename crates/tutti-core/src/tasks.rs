@@ -11,10 +11,11 @@ use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 
 use rustc_hash::FxHashMap;
+use tutti_base::{Error, Result};
 use tutti_engine::{Engine, Outcome};
 use tutti_sys::Lock;
 
-pub(crate) type Work = Pin<Box<dyn Future<Output = Outcome> + Send>>;
+pub(crate) type Work = Pin<Box<dyn Future<Output = Result<Outcome>> + Send>>;
 
 #[derive(Default)]
 pub(crate) struct Tasks {
@@ -129,9 +130,9 @@ impl Task {
     fn try_poll(&self, engine: &Engine, waker: &Waker) -> bool {
         let Some(mut state) = self.state.try_lock() else { return false };
         if let State::Running(work) = &mut *state
-            && let Poll::Ready(outcome) = work.as_mut().poll(&mut Context::from_waker(waker))
+            && let Poll::Ready(result) = work.as_mut().poll(&mut Context::from_waker(waker))
         {
-            *state = State::Finished(outcome);
+            *state = State::Finished(result.unwrap_or_else(failed));
             drop(state);
             self.forget();
             engine.note_progress(0);
@@ -167,4 +168,9 @@ impl Wake for Task {
             tasks.change(|lists| lists.woken.push_back(self.clone()));
         }
     }
+}
+
+#[cold]
+pub(crate) fn failed(error: Error) -> Outcome {
+    Outcome { error: Some(error), ..Outcome::default() }
 }

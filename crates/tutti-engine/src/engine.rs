@@ -132,12 +132,12 @@ impl Engine {
 
     /// Describes the message that a receive would get, if it has arrived.
     pub fn probe(&self, pattern: Pattern) -> Option<Outcome> {
-        self.search(pattern.context().lane(), |protocol| protocol.probe(pattern))
+        self.search(pattern.context().lane(), |lane| lane.probe(pattern))
     }
 
     /// As [`Engine::probe`], but no other receive can get the message.
     pub fn take_message(&self, pattern: Pattern) -> Option<Message> {
-        self.search(pattern.context().lane(), |protocol| protocol.take_message(pattern))
+        self.search(pattern.context().lane(), |lane| lane.take_message(pattern))
     }
 
     /// Works towards an operation's end. The outcome is given once.
@@ -211,14 +211,18 @@ impl Engine {
     }
 
     /// Looks for something, and once more after taking in what has arrived.
-    fn search<T>(&self, index: usize, look: impl Fn(&mut Protocol) -> Option<T>) -> Option<T> {
+    fn search<T>(&self, index: usize, look: impl Fn(&mut Lane) -> Option<T>) -> Option<T> {
         self.with_lane(index, |lane| {
-            let found = look(&mut lane.protocol);
-            if found.is_some() || lane.is_idle() || !lane.progress(|_| false) {
+            let was_idle = lane.is_idle();
+            let found = look(lane);
+            if was_idle {
                 return found;
             }
-            self.note_progress(index);
-            look(&mut lane.protocol)
+            let has_moved = found.is_none() && lane.progress(|_| false);
+            if has_moved || found.is_some() {
+                self.note_progress(index);
+            }
+            if has_moved { look(lane) } else { found }
         })
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use tutti_base::{Error, ProcessId, Result};
 use tutti_datatype::Buffer;
-use tutti_mem::Span;
+use tutti_mem::{Span, View};
 
 use crate::config::Config;
 use crate::envelope::{Envelope, Pattern};
 use crate::frame::{self, Transfer};
 use crate::operation::{OperationId, Outcome, State};
-use crate::protocol::{Action, Fetch, Protocol};
+use crate::protocol::{Action, Fetch, Message, Protocol};
 use crate::resolver::TransportKind;
 use crate::select::{BufferTraits, Delivery, SendProtocol, choose};
 use crate::statistics::Statistics;
@@ -111,19 +111,52 @@ impl Lane {
     /// Receives a short message that comes within so many `polls`, if nothing else concerns the lane before that.
     #[inline(always)]
     pub(crate) fn receive_in_place(&mut self, pattern: Pattern, into: Span, polls: u32) -> Option<Outcome> {
+        self.match_in_place(
+            pattern,
+            polls,
+            #[inline(always)]
+            |envelope, immediate, body| {
+                if body.len() > into.len() {
+                    return None;
+                }
+                into.copy_from(body);
+                Some(Outcome::of_message(envelope, immediate, body.len()))
+            },
+        )
+    }
+
+    /// Describes the message that a receive would get. If that is next in its ring, it stays there.
+    #[inline]
+    pub(crate) fn probe(&mut self, pattern: Pattern) -> Option<Outcome> {
+        let mut found = None;
+        self.match_in_place::<()>(pattern, 1, |envelope, immediate, body| {
+            found = Some(Outcome::of_message(envelope, immediate, body.len()));
+            None
+        });
+        found.or_else(|| self.protocol.probe(pattern))
+    }
+
+    #[inline]
+    pub(crate) fn take_message(&mut self, pattern: Pattern) -> Option<Message> {
+        self.match_in_place(pattern, 1, |envelope, immediate, body| Some(Message::eager(envelope, immediate, body)))
+            .or_else(|| self.protocol.take_message(pattern))
+    }
+
+    /// The message leaves its ring if `take` gives a result.
+    #[inline(always)]
+    fn match_in_place<T>(
+        &mut self,
+        pattern: Pattern,
+        polls: u32,
+        take: impl FnOnce(Envelope, u32, View) -> Option<T>,
+    ) -> Option<T> {
         if !self.protocol.has_empty_queues() || !self.router.has_only_rings() {
             return None;
         }
         self.router.shm.receive_in_place(
             polls,
             #[inline(always)]
-            |envelope, immediate, body| {
-                if !pattern.matches(envelope) || body.len() > into.len() {
-                    return None;
-                }
-                into.copy_from(body);
-                Some(Outcome::of_message(envelope, immediate, body.len()))
-            },
+            |envelope, immediate, body| if pattern.matches(envelope) { take(envelope, immediate, body) } else { None },
         )
     }
 

@@ -35,4 +35,5 @@ pub use select::Delivery;
 pub use statistics::{Statistics, Traffic};
 pub use trace::{Topic, Tracer, say};
 pub use transport::{TcpAddress, has_fabric_hardware};
+pub use wait_policy::pause_between_polls;
 pub use waiter::{Stall, Waiter};

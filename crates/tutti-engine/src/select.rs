@@ -33,8 +33,8 @@ pub(crate) enum BufferTraits {
     /// It is scattered, or not in the host's memory.
     NeedsPacking,
     Contiguous,
-    /// It is contiguous, and probably in a cache since messages keep using it.
-    Reused,
+    /// It is contiguous, and the peer can read it faster than both can copy it, as on huge pages.
+    CheapToRead,
     /// It is contiguous, and the peer can map it.
     Exported,
 }
@@ -50,7 +50,7 @@ pub(crate) struct Caps {
     pub(crate) is_congested: bool,
     /// The peer may be able to read this process's memory.
     pub(crate) has_rdma: bool,
-    /// Both sides can work on one copy.
+    /// It has a ring, through which the sender can take part in a copy.
     pub(crate) can_cooperate: bool,
 }
 
@@ -60,10 +60,8 @@ pub(crate) struct Tuning {
     pub(crate) forced: Option<SendProtocol>,
     /// Below this, two copies through a ring take less time than a system call, or than the frames of a rendezvous.
     pub(crate) shortest_get: usize,
-    /// A rendezvous adds a tenth or more to the time of a reused buffer of up to so many times the eager limit.
-    pub(crate) reused_eager_factor: usize,
-    /// A longer message cannot stay in a core's own cache, so one copy beats two.
-    pub(crate) longest_cached: usize,
+    /// A rendezvous adds a tenth or more to the time of a message of up to so many times the eager limit.
+    pub(crate) roomy_eager_factor: usize,
     /// Past this many bytes of unexpected messages, a lane is congested.
     pub(crate) unexpected_limit: usize,
 }
@@ -79,8 +77,7 @@ impl Tuning {
                 _ => None,
             },
             shortest_get: 16 << 10,
-            reused_eager_factor: 8,
-            longest_cached: 2 << 20,
+            roomy_eager_factor: 8,
             unexpected_limit: settings.pml_unexpected_limit,
         }
     }
@@ -114,9 +111,9 @@ pub(crate) fn choose(
         eager
     } else if !get_pays {
         SendProtocol::RendezvousPipelined
-    } else if buffer != BufferTraits::Reused || !caps.can_cooperate || len > tuning.longest_cached {
+    } else if buffer == BufferTraits::CheapToRead || !caps.can_cooperate {
         SendProtocol::RendezvousGet
-    } else if delivery == Delivery::Standard && len <= tuning.reused_eager_factor * caps.eager_limit {
+    } else if delivery == Delivery::Standard && len <= tuning.roomy_eager_factor * caps.eager_limit {
         SendProtocol::EagerIfRoom
     } else {
         SendProtocol::Cooperative
@@ -143,13 +140,13 @@ mod tests {
             (32 << 10, Synchronous, Contiguous, SHM, RtsWithPayload),
             (8 << 10, Standard, Exported, SHM, Eager),
             (16 << 10, Standard, Exported, SHM, RendezvousGet),
-            (33 << 10, Standard, Contiguous, SHM, RendezvousGet),
+            (33 << 10, Standard, Contiguous, Caps { can_cooperate: false, ..SHM }, RendezvousGet),
             (33 << 10, Standard, NeedsPacking, SHM, RendezvousPipelined),
             (33 << 10, Standard, Contiguous, stream, RendezvousPipelined),
-            (256 << 10, Standard, Reused, SHM, EagerIfRoom),
-            (256 << 10, Synchronous, Reused, SHM, Cooperative),
-            (2 << 20, Standard, Reused, SHM, Cooperative),
-            (3 << 20, Standard, Reused, SHM, RendezvousGet),
+            (256 << 10, Standard, Contiguous, SHM, EagerIfRoom),
+            (256 << 10, Synchronous, Contiguous, SHM, Cooperative),
+            (2 << 20, Standard, Contiguous, SHM, Cooperative),
+            (3 << 20, Standard, CheapToRead, SHM, RendezvousGet),
             (0, Standard, Contiguous, congested, RendezvousPipelined),
         ] {
             assert_eq!(choose(len, delivery, buffer, &caps, &tuning), wanted, "{len} {delivery:?} {buffer:?} {caps:?}");

@@ -55,3 +55,10 @@ impl WaitPolicy {
         true
     }
 }
+
+/// A core that polls without a pause takes the cache line back before its writer has stored to it, which costs one more
+/// trip between the two.
+#[inline(always)]
+pub fn pause_between_polls() {
+    std::hint::spin_loop();
+}

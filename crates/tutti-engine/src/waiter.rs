@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use tutti_shm::Armed;
 
 use crate::engine::Engine;
+use crate::wait_policy::pause_between_polls;
 
 /// While spinning, the other lanes and the clock are looked at once in so many polls.
-const POLLS_PER_SWEEP: u32 = 64;
-/// They last about as long as a message takes to a distant core and back.
-const EAGER_POLLS: u32 = 512;
+const POLLS_PER_SWEEP: u32 = 32;
+/// They last somewhat longer than a message takes to a distant core and back.
+const EAGER_POLLS: u32 = 64;
 /// Where others want the core, a peer that is about to send has done so within this many.
-const OVERSUBSCRIBED_POLLS: u32 = 96;
+const OVERSUBSCRIBED_POLLS: u32 = 8;
 /// A core that has gone idle may come back slower, or in a virtual machine, beside a busy one.
 const YIELD_TIME: Duration = Duration::from_millis(40);
 /// Waking takes some 30 µs, which is lost in a wait this long.
@@ -111,6 +112,7 @@ impl<'a> Waiter<'a> {
     pub fn pause(&mut self, background: impl FnOnce(), on_stall: &mut dyn FnMut(Stall)) {
         if self.spins_left > 0 {
             self.spins_left -= 1;
+            pause_between_polls();
         } else if self.has_rested {
             self.has_rested = false;
             self.engine.sweep(self.armed.is_some());
@@ -145,7 +147,6 @@ impl<'a> Waiter<'a> {
             }
             self.sleep(armed, waited);
         } else if waited < self.spin_time {
-            std::hint::spin_loop();
             self.spins_left = POLLS_PER_SWEEP;
         } else if waited > self.spin_time + self.yield_time || !self.engine.wait_policy.try_yield(now, control) {
             self.armed = Some(control.doorbell.arm());

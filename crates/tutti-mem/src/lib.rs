@@ -1,6 +1,5 @@
 //! Memory that others can reach too, and the ways to copy it.
 
-mod copy;
 mod copy_strategy;
 mod device;
 mod huge_pages;
@@ -13,8 +12,7 @@ mod region;
 mod scratch;
 mod span;
 
-pub use copy::{copy_lines, copy_past_caches, copy_shared};
-pub use copy_strategy::CopyStrategy;
+pub use copy_strategy::{CopyStrategy, suits_kernel_copy};
 pub use device::{Copy2d, Device, DeviceId, MemoryKind, Pitched};
 pub use io::{MOST_PARTS, read_at, receive, send, write_at};
 pub use mapped_write::write_mapped;

@@ -152,6 +152,13 @@ impl<'a> Span<'a> {
         unsafe { opaque::copy(source.start, target.as_ptr(), source.len) }
     }
 
+    /// As [`Span::copy_from`], with stores that go straight to memory where the processor has those.
+    pub fn copy_past_caches(self, source: View) {
+        let target = self.slice(0, source.len());
+        // SAFETY: both are that long.
+        unsafe { opaque::copy_past_caches(source.as_ptr(), target.as_ptr(), source.len()) }
+    }
+
     /// Stores `bytes` at `offset`.
     #[inline]
     pub fn write(self, offset: usize, bytes: &[u8]) {

@@ -8,9 +8,10 @@ use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use tutti_mem::{Bytes, Overlaid, Region, Shareable, Span, View};
-use tutti_sys::{Padded, prefetch_for_write};
+use tutti_sys::{Padded, prefetch, prefetch_for_write};
 
 use crate::atomic::{AtomicU64, fence};
+use crate::ring::LONGEST_PREFETCHED;
 
 /// So much data shares the cache line of its cell's flag. For longer data, an address may be there instead.
 const INLINE: usize = 48;
@@ -23,6 +24,7 @@ pub struct SizedArea<const DEPTH: usize, const CELL_BYTES: usize, const BULK: us
     me: u32,
     /// Every member is known to have finished the steps before this one.
     all_finished: AtomicU64,
+    neighbor_finished: AtomicU64,
 }
 
 /// What one member writes.
@@ -57,7 +59,12 @@ impl<const DEPTH: usize, const CELL_BYTES: usize, const BULK: usize> SizedArea<D
 
     pub fn new(block: Region, members: u32, me: u32) -> Self {
         assert!(me < members && block.len() == Self::bytes(members));
-        SizedArea { columns: Overlaid::new(block), me, all_finished: AtomicU64::new(0) }
+        SizedArea {
+            columns: Overlaid::new(block),
+            me,
+            all_finished: AtomicU64::new(0),
+            neighbor_finished: AtomicU64::new(0),
+        }
     }
 
     /// How many steps `len` bytes take up.
@@ -98,6 +105,24 @@ impl<const DEPTH: usize, const CELL_BYTES: usize, const BULK: usize> SizedArea<D
     pub fn immediate(&self, member: u32, step: u64) -> Option<u64> {
         let cell = self.cell(member, step);
         (cell.flag.load(Acquire) == step + 1).then(|| cell.immediate.load(Relaxed))
+    }
+
+    /// As [`SizedArea::immediate`], for a reader that is waiting for `len` bytes.
+    #[inline(always)]
+    pub fn poll(&self, member: u32, step: u64, len: usize) -> Option<u64> {
+        let immediate = self.immediate(member, step);
+        if len > INLINE && len <= LONGEST_PREFETCHED {
+            prefetch(self.bytes_of(member, step, len).as_ptr(), len);
+        }
+        immediate
+    }
+
+    /// Says whether the next member has finished a step since this was last asked.
+    pub fn has_neighbor_moved(&self) -> bool {
+        let finished = self.columns[(self.me as usize + 1) % self.columns.len()].finished.load(Relaxed);
+        let known = self.neighbor_finished.load(Relaxed).max(self.all_finished.load(Relaxed));
+        self.neighbor_finished.store(finished, Relaxed);
+        finished > known
     }
 
     /// The address that a member has published in the place of its `len` bytes.

@@ -7,12 +7,15 @@
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
 use tutti_mem::{Bytes, Shareable, Span, View};
-use tutti_sys::{Padded, prefetch_for_write};
+use tutti_sys::{Padded, prefetch, prefetch_for_write};
 
 use crate::atomic::{AtomicU32, AtomicU64};
 
 /// The longest body that shares its header's cache line.
 pub const INLINE_BODY: usize = 40;
+/// A body up to this length is fetched together with the flag that announces it, and not after that. It saves a quarter
+/// of the latency, while a longer one would be taken from its writer half done.
+pub(crate) const LONGEST_PREFETCHED: usize = 512;
 const LINE: u32 = 64;
 /// A slot this far on is one that the reader does not poll yet.
 const SLOTS_AHEAD: u32 = 6;
@@ -37,7 +40,7 @@ pub struct SizedRing<const SLOTS: usize, const BYTES: usize> {
     bytes: Bytes<BYTES>,
     slots: [Slot; SLOTS],
     writer: Padded<Writer>,
-    read: Padded<Cursor>,
+    reader: Padded<Reader>,
 }
 
 // SAFETY: all fields, at every depth, are integer atomics or `Bytes`.
@@ -55,6 +58,14 @@ struct Writer {
     touched: AtomicU32,
     /// The bytes that have passed since that last grew.
     traffic: AtomicU32,
+}
+
+#[derive(Default)]
+#[repr(C)]
+struct Reader {
+    read: Cursor,
+    /// The length of the last body in the byte ring, if that was short.
+    expected_len: AtomicU32,
 }
 
 /// One word, so that a process that dies cannot leave half of it changed.
@@ -98,10 +109,12 @@ impl<const SLOTS: usize, const BYTES: usize> SizedRing<SLOTS, BYTES> {
         }
     }
 
-    /// Whether all of its pages are in use.
+    /// Says whether the reader has taken a record since the writer last looked.
     #[inline]
-    pub fn is_warm(&self) -> bool {
-        self.writer.touched.load(Relaxed) == u32::MAX
+    pub fn has_reader_moved(&self) -> bool {
+        let seen = self.writer.seen.load(Relaxed).slots;
+        self.look_at_reader();
+        self.writer.seen.load(Relaxed).slots != seen
     }
 
     /// Adds a record, for which room has been reserved. `fill` writes the body. A long one lies in its cache lines as
@@ -137,23 +150,31 @@ impl<const SLOTS: usize, const BYTES: usize> SizedRing<SLOTS, BYTES> {
     /// Whether the reader has nothing to take.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        let slots = self.popped();
-        self.slot(slots).lead.load(Relaxed) as u8 != Self::stamp(slots)
+        let position = self.reader.read.load(Relaxed);
+        let lead = self.slot(position.slots).lead.load(Relaxed);
+        // The next message is probably like the last.
+        let next_body = self.bytes.span().as_ptr().wrapping_add(Self::offset(position.bytes) as usize);
+        prefetch(next_body, self.reader.expected_len.load(Relaxed) as usize);
+        lead as u8 != Self::stamp(position.slots)
     }
 
     /// How many records the reader has taken. It wraps.
     #[inline(always)]
     pub fn popped(&self) -> u32 {
-        self.read.load(Relaxed).slots
+        self.reader.read.load(Relaxed).slots
     }
 
     /// Hands the oldest record to `take`, if there is one, and frees its space unless `take` declines it.
     #[inline(always)]
     pub fn pop_if<T>(&self, take: impl FnOnce(Header, View) -> Option<T>) -> Option<T> {
-        let position = self.read.load(Relaxed);
+        let position = self.reader.read.load(Relaxed);
         let (header, body, next) = self.record_at(position)?;
         let result = take(header, body)?;
-        self.read.store(next, Release); // pairs with the acquire in `look_at_reader`
+        if body.len() > INLINE_BODY {
+            let expected_len = if body.len() <= LONGEST_PREFETCHED { body.len() } else { 0 };
+            self.reader.expected_len.store(expected_len as u32, Relaxed);
+        }
+        self.reader.read.store(next, Release); // pairs with the acquire in `look_at_reader`
         Some(result)
     }
 
@@ -213,7 +234,7 @@ impl<const SLOTS: usize, const BYTES: usize> SizedRing<SLOTS, BYTES> {
     #[inline]
     fn look_at_reader(&self) -> bool {
         let written = self.writer.written.load(Relaxed);
-        let mut read = self.read.load(Acquire);
+        let mut read = self.reader.read.load(Acquire);
         let is_empty = read.slots == written.slots;
         // The reader learns that the ring was rewound only with the next long body.
         let seen = self.writer.seen.load(Relaxed);
@@ -289,6 +310,6 @@ impl Cursor {
 impl<const SLOTS: usize, const BYTES: usize> Default for SizedRing<SLOTS, BYTES> {
     fn default() -> Self {
         let slots = std::array::from_fn(|_| Slot::default());
-        SizedRing { bytes: Bytes::default(), slots, writer: Padded::default(), read: Padded::default() }
+        SizedRing { bytes: Bytes::default(), slots, writer: Padded::default(), reader: Padded::default() }
     }
 }

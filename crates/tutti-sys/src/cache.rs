@@ -26,3 +26,18 @@ pub fn prefetch_for_write<T>(line: *const T) {
     }
     let _ = line;
 }
+
+/// Asks for the cache lines of `len` bytes that will soon be read.
+#[inline]
+pub fn prefetch(start: *const u8, len: usize) {
+    for offset in (0..len).step_by(64) {
+        let line = start.wrapping_add(offset);
+        // SAFETY: it is only a hint, for any address.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!("prefetcht0 [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        }
+    }
+}

@@ -12,7 +12,7 @@ mod own_path;
 mod signals;
 pub mod topology;
 
-pub use cache::{Padded, prefetch_for_write};
+pub use cache::{Padded, prefetch, prefetch_for_write};
 pub use cpu_set::{CpuSet, MAX_CPUS};
 pub use file_system::{close, file_system_type, try_lock_range, unlock_range};
 pub use huge_page::{HUGE_PAGE, make_huge_page};

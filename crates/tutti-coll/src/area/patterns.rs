@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tutti_mem::{Span, View, copy_shared};
+use tutti_mem::{Span, View};
 
 use super::state::Area;
 use crate::args::Kind;
@@ -109,6 +109,7 @@ impl Pattern for Whole<'_> {
     #[inline(always)]
     fn fill(&self, step: usize, cell: Span) {
         let Operands { kind, send, parts, .. } = self.operands;
+        self.area.watch_distance(self.chunking.chunk);
         if !kind.scatters() {
             let Window { start, len } = self.chunking.window(step, parts.len(self.me));
             return self.area.copy_strategy.copy(send.view().slice(start, len), cell);
@@ -140,10 +141,9 @@ impl Pattern for Whole<'_> {
             let block_start = if kind.gathers() { parts.start(member) } else { 0 };
             let from = self.operand(member, window, &data_of);
             let to = receive.span().slice(block_start + window.start, window.len);
-            if from.as_ptr() == to.view().as_ptr() {
-                continue;
+            if from.as_ptr() != to.view().as_ptr() {
+                to.copy_from(from);
             }
-            if self.chunking.step_len < SHORTEST_CHUNK { to.copy_from(from) } else { copy_shared(from, to) }
         }
     }
 }
@@ -175,6 +175,7 @@ impl Sliced<'_> {
 impl Pattern for Sliced<'_> {
     fn fill(&self, step: usize, cell: Span) {
         let Whole { area, operands, chunking, me, size } = self.0;
+        area.watch_distance(chunking.chunk);
         for member in 0..size {
             let slot = cell.slice(member as usize * chunking.chunk, chunking.chunk);
             if member != me {

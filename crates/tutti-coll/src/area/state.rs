@@ -67,6 +67,15 @@ impl Area {
         Immediate(u64::from(previous) << 32 | u64::from(signature.0))
     }
 
+    /// Precedes copies of `len` bytes into its cells.
+    #[inline(always)]
+    pub(super) fn watch_distance(&self, len: usize) {
+        // Where ranks share cores, many readers have the writer's own cache.
+        if !self.is_oversubscribed {
+            self.copy_strategy.watch(len, || self.cells.has_neighbor_moved());
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn wake_all(&self) {
         for member in &self.members {

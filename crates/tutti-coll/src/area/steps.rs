@@ -105,14 +105,15 @@ impl<'a> AreaCall<'a> {
     fn await_sources(&mut self) -> Poll<Result> {
         let area = self.whole.area;
         let step = self.step(self.taken);
+        let step_len = self.whole.chunking.step_len;
         for source in self.awaited.clone().filter(|source| *source != self.group.rank) {
             self.awaited.start = source;
-            let Some(theirs) = area.cells.immediate(source, step).map(Immediate) else { return Poll::Pending };
+            let Some(theirs) = area.cells.poll(source, step, step_len).map(Immediate) else { return Poll::Pending };
             if theirs != self.immediate {
                 area.compare(self.group, self.immediate, theirs, source)?;
             }
             if self.taken == 0
-                && let Some(address) = area.cells.address(source, step, self.whole.chunking.step_len)
+                && let Some(address) = area.cells.address(source, step, step_len)
             {
                 self.attach(source, address)?;
             }

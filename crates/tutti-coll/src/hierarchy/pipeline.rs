@@ -9,7 +9,7 @@ use tutti_base::Result;
 use crate::operands::{Operands, Parts, segment, segment_count};
 use crate::port::{Levels, Port, Task};
 
-const SHORTEST_SEGMENT: usize = 128 << 10;
+const SHORTEST_SEGMENT: usize = 256 << 10;
 const LONGEST_SEGMENT: usize = 1 << 20;
 const WANTED_SEGMENTS: usize = 8;
 /// How many segments the leaders work on at once, which hides the latency of their rounds.

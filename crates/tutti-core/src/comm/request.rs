@@ -7,7 +7,7 @@ use tutti_base::{Class, Error, Result};
 use tutti_engine::{OperationHandle, Outcome, poll_once};
 
 use super::state::{Comm, Concern};
-use crate::tasks::Task;
+use crate::tasks::{Task, failed};
 
 /// Dropping an unfinished request aborts it, and frees its buffers.
 pub struct Request(State);
@@ -41,9 +41,9 @@ impl Request {
         runs_user_code: bool,
         future: impl Future<Output = Result<Outcome>> + Send + 'static,
     ) -> Request {
-        let mut work = Box::pin(async { future.await.unwrap_or_else(failed) });
+        let mut work = Box::pin(future);
         match poll_once(work.as_mut()) {
-            Some(outcome) => Request::done(outcome),
+            Some(result) => Request::done(result.unwrap_or_else(failed)),
             None => {
                 let task = comm.runtime().tasks.add(work, runs_user_code);
                 comm.runtime().engine().note_progress(0);
@@ -148,9 +148,4 @@ impl Drop for Request {
             State::Active(_, _, Work::Task(task)) => task.abandon(),
         }
     }
-}
-
-#[cold]
-fn failed(error: Error) -> Outcome {
-    Outcome { error: Some(error), ..Outcome::default() }
 }

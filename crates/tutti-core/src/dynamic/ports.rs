@@ -105,7 +105,7 @@ async fn queue_requests(
     process: Arc<ProcessContext>,
     ports: Arc<Lock<Option<Ports>>>,
     resolver: Arc<Resolver>,
-) -> Outcome {
+) -> Result<Outcome> {
     loop {
         let Ok(text) = receive(&process, request_context(), REQUEST).await else { continue };
         let Some(request) = parse_request(&text) else { continue };

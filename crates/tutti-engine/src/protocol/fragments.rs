@@ -1,7 +1,7 @@
 //! Control frames, and payloads that a transport delivers in fragments.
 
 use tutti_base::Error;
-use tutti_mem::{Region, View, copy_past_caches, copy_shared};
+use tutti_mem::{Region, View};
 use tutti_shm::Header;
 
 use super::message::{Content, Message};
@@ -11,7 +11,7 @@ use crate::frame::{self, Control, Origin, Transfer};
 use crate::operation::{OperationId, State};
 
 /// A longer message would only push other data out of the caches.
-const LONGEST_CACHED: usize = 2 << 20;
+const LONGEST_CACHED: usize = 8 << 20;
 
 /// Where the rest of a payload goes.
 #[derive(Clone, Copy)]
@@ -39,6 +39,21 @@ impl Protocol {
             Control::Revoke(context) => self.actions.push_back(Action::Revoke(context)),
         }
         None
+    }
+
+    /// An RTS has come in one piece with its payload.
+    pub(crate) fn on_control_with_payload(&mut self, control: Control, payload: View) {
+        let Control::Rts { envelope, immediate, rts } = control else { return };
+        match self.posted.take(envelope) {
+            Some(receive) => {
+                self.deliver(receive, envelope, immediate, payload);
+                self.send_fin(rts.origin, false);
+            }
+            None => {
+                let content = Content::Long(Region::copy_of(payload), Some(rts.origin));
+                self.keep(Message { envelope, immediate, content });
+            }
+        }
     }
 
     /// An eager or data frame has come in one piece.
@@ -98,10 +113,9 @@ impl Protocol {
             // A socket has read a long fragment straight into its place.
             Some(whole) if whole.view().as_ptr().wrapping_add(offset) == fitting.as_ptr() => {}
             Some(whole) if operation.outcome.len > LONGEST_CACHED => {
-                copy_past_caches(fitting, whole.slice(offset, fitting.len()));
+                whole.slice(offset, fitting.len()).copy_past_caches(fitting);
             }
-            Some(whole) => copy_shared(fitting, whole.slice(offset, fitting.len())),
-            None => operation.buffer.unpack(offset, fitting),
+            _ => operation.buffer.unpack(offset, fitting),
         }
         match operation.state {
             State::Receiving { missing: 0 } => {

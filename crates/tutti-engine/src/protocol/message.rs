@@ -24,7 +24,7 @@ pub(super) enum Content {
 }
 
 impl Content {
-    pub(super) fn copy_of(body: View) -> Content {
+    fn copy_of(body: View) -> Content {
         if body.len() > INLINE_BODY {
             return Content::Long(Region::copy_of(body), None);
         }
@@ -35,6 +35,10 @@ impl Content {
 }
 
 impl Message {
+    pub(crate) fn eager(envelope: Envelope, immediate: u32, body: View) -> Message {
+        Message { envelope, immediate, content: Content::copy_of(body) }
+    }
+
     /// What a probe reports.
     pub fn describe(&self) -> Outcome {
         let len = match &self.content {

@@ -116,11 +116,11 @@ impl Protocol {
 
     #[inline(never)]
     fn on_unexpected(&mut self, envelope: Envelope, immediate: u32, body: View) {
-        self.keep(Message { envelope, immediate, content: Content::copy_of(body) });
+        self.keep(Message::eager(envelope, immediate, body));
     }
 
     #[inline]
-    fn keep(&mut self, message: Message) {
+    pub(super) fn keep(&mut self, message: Message) {
         if !self.watchers.is_empty() {
             self.wake_watchers(message.context());
         }
@@ -150,7 +150,7 @@ impl Protocol {
     }
 
     #[inline(always)]
-    fn deliver(&mut self, receive: OperationId, envelope: Envelope, immediate: u32, body: View) {
+    pub(super) fn deliver(&mut self, receive: OperationId, envelope: Envelope, immediate: u32, body: View) {
         self.operations.complete_with(
             receive,
             #[inline(always)]

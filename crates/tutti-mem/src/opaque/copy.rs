@@ -1,8 +1,8 @@
 //! Opaque copies, and loads and stores of whole values.
 
-use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
+use super::memmove::memmove;
 use super::word::Word;
 
 /// Copies `len` bytes. The two ranges may overlap.
@@ -17,6 +17,8 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
             8..=16 => copy_ends::<u64>(from, to, len),
             4..8 => copy_ends::<u32>(from, to, len),
             0 => {}
+            #[cfg(target_arch = "x86_64")]
+            super::long_copy::SHORTEST.. => super::long_copy::copy(from, to, len),
             _ => memmove(from, to, len),
         }
     }
@@ -35,22 +37,6 @@ pub unsafe fn copy_ends<W: Word>(from: *const u8, to: *mut u8, len: usize) {
         let last = W::load(from, last_offset);
         first.store(to, 0);
         last.store(to, last_offset);
-    }
-}
-
-/// Calls the C library's `memmove` through a pointer that the compiler cannot trace, so that it never puts plain
-/// accesses in its place.
-///
-/// # Safety
-/// As for [`copy`].
-#[inline]
-pub unsafe fn memmove(from: *const u8, to: *mut u8, len: usize) {
-    let mut function: unsafe extern "C" fn(*mut c_void, *const c_void, usize) -> *mut c_void = libc::memmove;
-    #[allow(clippy::pointers_in_nomem_asm_block)]
-    // SAFETY: the assembly is only a comment, and the call is covered by the caller's promise.
-    unsafe {
-        std::arch::asm!("/* {} */", inout(reg) function, options(pure, nomem, nostack, preserves_flags));
-        function(to.cast(), from.cast(), len);
     }
 }
 

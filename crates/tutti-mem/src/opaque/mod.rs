@@ -8,14 +8,22 @@
 //! although the language makes no promise for a race between them.
 
 mod copy;
+#[cfg(target_arch = "x86_64")]
+mod long_copy;
+mod memmove;
 #[cfg(not(target_arch = "x86_64"))]
 mod portable;
 mod word;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
-pub use copy::{copy, copy_ends, load, memmove, store};
+pub use copy::{copy, copy_ends, load, store};
 pub(crate) use copy::{read, write};
+#[cfg(target_arch = "x86_64")]
+pub(crate) use long_copy::{copy_past_caches, is_string_slow};
+pub use memmove::memmove;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) use memmove::memmove as copy_past_caches;
 #[cfg(not(target_arch = "x86_64"))]
 pub use portable::Word128;
 pub use word::Word;

@@ -1,24 +1,26 @@
 //! The writing end of a ring at one peer.
 
+use std::cell::OnceCell;
 use std::io;
 use std::sync::Arc;
 
 use tutti_base::{ProcessId, Result, error};
 use tutti_datatype::Buffer;
-use tutti_mem::{CopyStrategy, Shared, Span, View};
+use tutti_mem::{CopyStrategy, Region, Shared, Span, View};
 use tutti_shm::{ControlBlock, Header, PRIVATE_RINGS, PeerMemory, ReceiveQueues, Ring};
 use zerocopy::IntoBytes;
 
 use super::record::{BEGIN, FRAGMENT, FRAMES_PER_REQUEST, RingNotice};
 use crate::config::Config;
-use crate::frame::{self, Frame};
+use crate::frame::{self, CONTROL_BYTES, Frame};
 use crate::operation::{OperationId, Operations};
 use crate::trace;
 use crate::trace::Topic;
 use crate::transport::backlog::Backlog;
 
-/// A payload is cut into so many fragments, so that the reader copies one while the writer copies the next.
-const FRAGMENTS: usize = 8;
+/// A longer payload is cut into fragments, so that the reader copies one while the writer copies the next. Shorter
+/// fragments cost more than that gains.
+const SHORTEST_FRAGMENT: usize = 16 << 10;
 /// Each is a multiple of this.
 const FRAGMENT_GRAIN: usize = 4 << 10;
 /// On a host with more writers than private rings, one gets its own only after so many frames.
@@ -39,6 +41,8 @@ pub(super) struct Endpoint {
     private: Option<usize>,
     frames_until_claim: u32,
     strategy: CopyStrategy,
+    /// For scattered data that goes past the caches.
+    packing_space: OnceCell<Region>,
     /// `None` until it has been tried.
     memory: Option<Option<PeerMemory>>,
     /// The peer's, on this host.
@@ -59,6 +63,7 @@ impl Endpoint {
             private: None,
             frames_until_claim: FRAMES_BEFORE_CLAIM,
             strategy: CopyStrategy::default(),
+            packing_space: OnceCell::new(),
             memory: (!config.settings.btl_sm_single_copy || peer == config.me).then_some(None),
             index,
             config,
@@ -142,15 +147,25 @@ impl Endpoint {
         claim: impl FnOnce() -> Option<(usize, View<'a>)>,
     ) -> bool {
         self.write(|ring| {
+            self.strategy.watch(most, || ring.has_reader_moved());
             let has_room = ring.reserve(most.div_ceil(Ring::MAX_BODY), most);
             let Some((start, data)) = has_room.then(claim).flatten() else { return false };
             for offset in (0..data.len()).step_by(Ring::MAX_BODY) {
                 let piece = data.slice(offset, Ring::MAX_BODY.min(data.len() - offset));
-                let fill = |into: Span| self.strategy.append(piece, into, ring.is_warm());
+                let fill = |into: Span| self.strategy.copy(piece, into);
                 ring.push(frame::data(receive, start + offset), piece.len(), piece.as_ptr().addr(), fill);
             }
             true
         })
+    }
+
+    /// Sends a control frame at once, if nothing waits before it and there is room.
+    pub(super) fn try_send_control(&mut self, frame: &Frame) -> bool {
+        let is_sent = frame.control.is_some() && self.is_idle() && self.write(|ring| self.push_frame(ring, frame, 0));
+        if is_sent {
+            self.count_frame();
+        }
+        is_sent
     }
 
     pub(super) fn enqueue(&mut self, frame: Frame) {
@@ -230,6 +245,16 @@ impl Endpoint {
     fn push_frame(&self, ring: &Ring, frame: &Frame, len: usize) -> bool {
         match (&frame.control, &frame.payload) {
             (Some(control), None) => push_record(ring, frame.header, control.as_bytes()),
+            (Some(control), Some(payload)) if payload.len < CopyStrategy::SHORTEST => {
+                let has_room = ring.reserve(1, CONTROL_BYTES + payload.len);
+                if has_room {
+                    ring.push(frame.header, CONTROL_BYTES + payload.len, 0, |into| {
+                        into.write(0, control.as_bytes());
+                        frame.pack(0, into.slice(CONTROL_BYTES, payload.len));
+                    });
+                }
+                has_room
+            }
             (Some(control), Some(payload)) => {
                 self.push_fragments(ring, frame.header, control.as_bytes(), &payload.buffer)
             }
@@ -237,6 +262,7 @@ impl Endpoint {
                 self.push_eager(ring, frame.header, &payload.buffer)
             }
             (None, Some(payload)) => {
+                self.strategy.watch(len, || ring.has_reader_moved());
                 let has_room = ring.reserve(1, len);
                 if has_room {
                     let header = Header { words: [frame.header.words[0], self.written as u64], ..frame.header };
@@ -249,9 +275,10 @@ impl Endpoint {
     }
 
     fn push_eager(&self, ring: &Ring, header: Header, data: &Buffer) -> bool {
-        if data.len() > self.fragment_len(data.len()) {
+        if data.len() > fragment_len(data.len()) {
             return self.push_fragments(ring, Header { kind: BEGIN, ..header }, data.len().as_bytes(), data);
         }
+        self.strategy.watch(data.len(), || ring.has_reader_moved());
         let has_room = ring.reserve(1, data.len());
         if has_room {
             self.push_data(ring, header, data, 0, data.len());
@@ -261,7 +288,8 @@ impl Endpoint {
 
     /// Pushes the record that announces a payload, and then all of that.
     fn push_fragments(&self, ring: &Ring, header: Header, announcement: &[u8], data: &Buffer) -> bool {
-        let fragment_len = self.fragment_len(data.len());
+        self.strategy.watch(data.len(), || ring.has_reader_moved());
+        let fragment_len = fragment_len(data.len());
         if !ring.reserve(1 + data.len().div_ceil(fragment_len), data.len()) {
             return false;
         }
@@ -276,14 +304,14 @@ impl Endpoint {
     fn push_data(&self, ring: &Ring, header: Header, data: &Buffer, offset: usize, len: usize) {
         let source = data.contiguous().map(|whole| whole.view().slice(offset, len));
         ring.push(header, len, source.map_or(0, |source| source.as_ptr().addr()), |into| match source {
-            Some(source) => self.strategy.append(source, into, ring.is_warm()),
+            Some(source) => self.strategy.copy(source, into),
+            None if len >= CopyStrategy::SHORTEST && self.strategy.is_distant() => {
+                let packed = self.packing_space.get_or_init(|| Region::scratch(Ring::MAX_BODY)).span().slice(0, len);
+                data.pack(offset, packed);
+                self.strategy.copy(packed.view(), into);
+            }
             None => data.pack(offset, into),
         });
-    }
-
-    fn fragment_len(&self, len: usize) -> usize {
-        let shortest = if self.strategy.prefers_long_copies() { 2 * FRAGMENT_GRAIN } else { FRAGMENT_GRAIN };
-        (len / FRAGMENTS).next_multiple_of(FRAGMENT_GRAIN).clamp(shortest, Ring::MAX_BODY)
     }
 
     /// Says whether there is a ring.
@@ -374,6 +402,10 @@ impl Endpoint {
         self.ring = Some(ring);
         self.private = private;
     }
+}
+
+fn fragment_len(len: usize) -> usize {
+    len.div_ceil(2).next_multiple_of(FRAGMENT_GRAIN).clamp(SHORTEST_FRAGMENT, Ring::MAX_BODY)
 }
 
 fn push_record(ring: &Ring, header: Header, body: &[u8]) -> bool {

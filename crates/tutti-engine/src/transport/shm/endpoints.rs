@@ -41,6 +41,9 @@ impl Endpoints {
     pub(super) fn send(&mut self, peer: ProcessId, frame: Frame, operations: &mut Operations) {
         let Some(index) = self.index_of(peer) else { return };
         let endpoint = &mut self.list[index];
+        if endpoint.try_send_control(&frame) {
+            return;
+        }
         let was_idle = endpoint.is_idle();
         endpoint.enqueue(frame);
         endpoint.flush(operations);

@@ -12,9 +12,10 @@ use zerocopy::{FromBytes, IntoBytes};
 use super::record::{BEGIN, COPY_REQUEST, CopyRequest, FRAGMENT, FRAMES_PER_REQUEST, RingNotice};
 use crate::config::Config;
 use crate::envelope::Envelope;
-use crate::frame::{self, Control};
+use crate::frame::{self, CONTROL_BYTES, Control};
 use crate::operation::OperationId;
 use crate::protocol::{Fragments, Protocol};
+use crate::wait_policy::pause_between_polls;
 
 /// The most records that one poll takes from one ring, so that a busy writer cannot starve the others.
 const BATCH: usize = 64;
@@ -86,6 +87,7 @@ impl Receiver {
         take: impl FnOnce(Envelope, u32, View) -> Option<T>,
     ) -> Option<T> {
         let place = self.wait_for_record(polls)?;
+        self.first = place; // if it is only probed for, the receive must come to it first
         let taken = self.rings[place].ring.pop_if(
             #[inline(always)]
             |header, body| match header.kind {
@@ -100,7 +102,10 @@ impl Receiver {
     #[inline(always)]
     fn wait_for_record(&self, polls: u32) -> Option<usize> {
         let mut place = self.first;
-        for _ in 0..polls {
+        for poll in 0..polls {
+            if poll > 0 {
+                pause_between_polls();
+            }
             if self.queues.open_rings() != self.mapped {
                 return None;
             }
@@ -247,7 +252,13 @@ fn take_other(
             let [send, receive] = header.words.map(OperationId);
             events.push_back(Event::CopyRequest { send, receive, request: read(body) });
         }
-        kind if kind < frame::TRANSPORT_KINDS => *fragments = protocol.on_control(Control::decode(header, read(body))?),
+        kind if kind < frame::TRANSPORT_KINDS => {
+            let control = Control::decode(header, read(body))?;
+            match body.len() - CONTROL_BYTES {
+                0 => *fragments = protocol.on_control(control),
+                len => protocol.on_control_with_payload(control, body.slice(CONTROL_BYTES, len)),
+            }
+        }
         _ => return RingNotice::decode(header),
     }
     None

@@ -3,13 +3,13 @@
 //! The receiver reads chunks from the sender's memory, and asks the sender to write others. They claim chunks from a
 //! shared counter, so the receiver finishes alone if the sender is busy.
 //!
-//! For data that may be in a cache, two copies through the ring cost less than pinning small pages for one. Then the
+//! Mostly, two copies through the ring cost less than pinning small pages for one. Then the
 //! sender's chunks come in data frames, and the receiver reads none itself for as long as they keep coming.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use tutti_mem::{Region, Shared, View};
+use tutti_mem::{Region, Shared, View, suits_kernel_copy};
 use tutti_shm::{CooperativeCopy, Header, PeerMemory, ReceiveQueues};
 use zerocopy::IntoBytes;
 
@@ -106,7 +106,7 @@ impl SingleCopy {
         let copy = self.free.trailing_zeros();
         self.free &= !(1 << copy);
         let mut request = CopyRequest { address: 0, len, chunk_bytes: RING_CHUNK, copy, round: 0 };
-        if !self.asks_for_help || matches!(rts.transfer, Transfer::Get(_)) {
+        if !self.asks_for_help || get.suits_one_copy() {
             // With several messages under way, each side takes whole ones and makes fewer system calls.
             let parts = if self.asks_for_help && self.running.is_empty() { 2 } else { 1 };
             request.address = get.into.view().as_ptr().addr() as u64;
@@ -208,6 +208,12 @@ impl SingleCopy {
 }
 
 impl Get {
+    fn suits_one_copy(&self) -> bool {
+        let is_mapped = || self.memory.heap().attach(self.remote.address, self.fetch.len).is_some();
+        let is_aligned = suits_kernel_copy(self.remote.address, self.into.view().as_ptr().addr() as u64);
+        matches!(self.fetch.rts.transfer, Transfer::Get(_)) && (is_aligned || is_mapped())
+    }
+
     /// Follows the last copy.
     fn finish(&self, has_failed: bool, protocol: &mut Protocol) {
         // The kernel refuses memory that it cannot pin, and a peer that has changed its user. And if the sender has
@@ -234,10 +240,26 @@ impl RunningGet {
     }
 
     fn copy_chunk(&mut self, queues: &ReceiveQueues) -> bool {
-        let Some(Chunk { offset, len }) = self.claim(queues) else { return false };
+        let Some(mut run) = self.claim(queues) else { return false };
+        // Chunks that were cut for the ring are too short for a system call each.
+        while self.request.uses_ring()
+            && run.len < LONGEST_CHUNK / 2
+            && let Some(next) = self.claim(queues)
+        {
+            if next.offset + next.len == run.offset || run.offset + run.len == next.offset {
+                run = Chunk { offset: run.offset.min(next.offset), len: run.len + next.len };
+            } else {
+                self.read(next);
+                break;
+            }
+        }
+        self.read(run);
+        true
+    }
+
+    fn read(&mut self, Chunk { offset, len }: Chunk) {
         let Get { remote, memory, into, .. } = &self.get;
         self.has_failed |= memory.read(remote.address + offset as u64, into.span().slice(offset, len)).is_err();
-        true
     }
 
     fn is_finished(&self, queues: &ReceiveQueues, protocol: &mut Protocol) -> bool {

@@ -23,6 +23,9 @@ use crate::select::{BufferTraits, Caps};
 use crate::statistics::Traffic;
 use crate::transport::interface::{Rdma, Transport};
 
+/// A message up to this length is probably in its sender's cache, which a distant core reads slowly.
+const LONGEST_CACHED: usize = 2 << 20;
+
 pub(crate) struct Shm {
     endpoints: Endpoints,
     receiver: Receiver,
@@ -126,6 +129,11 @@ impl Shm {
         self.endpoints.get(peer)
     }
 
+    /// Whether a message is so long that a peer copy may serve it.
+    fn may_use_kernel(&self, len: usize) -> bool {
+        len > self.config.tuning.roomy_eager_factor * self.eager_limit()
+    }
+
     fn eager_limit(&self) -> usize {
         self.config.settings.btl_sm_eager_limit.min(Ring::MAX_BURST)
     }
@@ -141,7 +149,7 @@ impl Transport for Shm {
         Caps {
             is_congested: endpoint.is_some_and(Endpoint::is_congested),
             has_rdma: endpoint.is_some_and(Endpoint::may_share_memory),
-            can_cooperate: self.config.shares_copies,
+            can_cooperate: true,
             eager_limit: self.eager_limit(),
             max_eager: Ring::MAX_BURST,
         }
@@ -200,12 +208,13 @@ impl Rdma for Shm {
         if self.config.heap.export(data.view()).is_some() {
             return BufferTraits::Exported;
         }
-        if data.len() <= self.eager_limit() {
+        if !self.may_use_kernel(data.len()) {
             return BufferTraits::Contiguous;
         }
-        let avoids_kernel = data.len() <= self.config.tuning.reused_eager_factor * self.eager_limit()
-            || self.endpoints.get(peer).is_some_and(|endpoint| endpoint.is_distant());
-        if self.reuse.count(data.view(), avoids_kernel) { BufferTraits::Reused } else { BufferTraits::Contiguous }
+        let is_huge = self.reuse.count(data.view());
+        let is_distant = self.endpoints.get(peer).is_some_and(|endpoint| endpoint.is_distant());
+        let is_in_far_cache = is_distant && data.len() <= LONGEST_CACHED;
+        if is_huge && !is_in_far_cache { BufferTraits::CheapToRead } else { BufferTraits::Contiguous }
     }
 
     fn expose(&mut self, _: ProcessId, data: &Region) -> RemoteMemory {
@@ -216,8 +225,8 @@ impl Rdma for Shm {
         let (Transfer::Get(remote) | Transfer::Cooperative(remote)) = fetch.rts.transfer else { return false };
         let Some(memory) = self.endpoints.get(fetch.rts.origin.sender).and_then(Endpoint::memory) else { return false };
         // This comes before the sender is asked to help, as pinned pages cannot move.
-        if self.config.heap.export(into.view()).is_none() {
-            self.reuse.count(into.view().slice(0, fetch.len), false);
+        if self.may_use_kernel(fetch.len) && self.config.heap.export(into.view()).is_none() {
+            self.reuse.count(into.view().slice(0, fetch.len));
         }
         self.single_copy.start(Get { fetch, remote, memory, into: into.clone() }, &mut self.endpoints, protocol);
         true
