@@ -3,16 +3,20 @@
 mod job;
 mod scheduler;
 
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use job::{Job, Rank};
 pub(crate) use scheduler::{Waiter, random_bytes};
 use tutti_base::{Class, Result};
+use tutti_coll::{Collective, Form};
 use tutti_datatype::{Buffer, Op};
-use tutti_engine::{Delivery, Group};
+use tutti_engine::{Delivery, Group, Outcome, Pattern, next_message};
 use tutti_mem::Region;
 
-use crate::{Comm, ReceiveFilter, World, internal_messages};
+use crate::{Comm, ReceiveFilter, Request, World, internal_messages};
 
 /// In the place of a result, only news of a fault may come.
 fn unless_faulty<T>(rank: &Rank, result: Result<T>) -> Option<T> {
@@ -119,4 +123,53 @@ fn a_run_replays_from_its_seed() {
     let job = Job::of(3);
     let order = |seed| job.run(seed, None, &|rank| with_world(rank, |world| pass_on(rank, world))).order;
     assert!(order(1) == order(1) && order(1) != order(2));
+}
+
+/// Starts a task that counts its polls.
+fn start_counted(
+    comm: &Arc<Comm>,
+    polls: &Arc<AtomicU32>,
+    work: impl Future<Output = Result> + Send + 'static,
+) -> Request {
+    let polls = polls.clone();
+    let mut work = Box::pin(work);
+    comm.start(
+        false,
+        poll_fn(move |context| {
+            polls.fetch_add(1, Relaxed);
+            work.as_mut().poll(context).map_ok(|()| Outcome::default())
+        }),
+    )
+}
+
+#[test]
+fn pending_collectives_and_idle_tasks_are_polled_only_when_they_can_go_on() {
+    const CALLS: u32 = 300;
+    let program = |world: &Arc<Comm>| {
+        let idle_polls = Arc::default();
+        let process = world.runtime().process.clone();
+        let silence = Pattern::new(world.context(), None, Some(7));
+        let _idle = start_counted(world, &idle_polls, async move {
+            next_message(&process.engine, silence).await;
+            Ok(())
+        });
+        // The first round goes by messages, and the second through the area.
+        for _ in 0..2 {
+            let polls = Arc::default();
+            let start = |_| {
+                let group = world.collectives().clone();
+                let call = group.call(&Collective::Barrier, Form::Immediate);
+                start_counted(world, &polls, async move { group.run(call, &Collective::Barrier).await })
+            };
+            for mut request in Vec::from_iter((0..CALLS).map(start)) {
+                assert!(request.wait().error.is_none());
+            }
+            assert!(polls.load(Relaxed) < 30 * CALLS, "{polls:?}");
+            for _ in 0..10 {
+                world.barrier().unwrap();
+            }
+        }
+        assert!(idle_polls.load(Relaxed) <= 2);
+    };
+    Job::of(3).run(1, None, &|rank| with_world(rank, program));
 }
