@@ -16,10 +16,10 @@ parameters! {
     /// The largest message that goes over a network without waiting for its receive.
     btl_tcp_eager_limit: usize = Size(0..=16 << 20), "64k", "btl_ofi_eager_limit";
     /// The only interfaces that TCP may use.
-    btl_tcp_if_include: String = "a list of names and subnets, such as eth0,10.1.0.0/16", "";
+    btl_tcp_if_include: String = "a list of names and subnets, such as eth0,10.1.0.0/16,fd00::/8", "";
     /// Interfaces that TCP must not use.
     btl_tcp_if_exclude: String = "a list of names and subnets", "";
-    /// The first port that a rank may listen on; 0 lets the system choose.
+    /// The first port that a rank may listen on, for IPv4 and IPv6 alike; 0 lets the system choose.
     btl_tcp_port_min_v4: u16 = Integer(0..=65535), "0";
     /// How many ports, from the first on, a rank may listen on.
     btl_tcp_port_range_v4: u16 = Integer(1..=65535), "65535";

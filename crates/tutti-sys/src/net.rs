@@ -1,7 +1,7 @@
 //! What the system knows of interfaces and sockets.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 /// The bytes that a socket has taken and its peer has not yet acknowledged.
@@ -24,13 +24,13 @@ pub fn is_own_user(socket: BorrowedFd) -> bool {
     status == 0 && peer.uid == rustix::process::geteuid().as_raw()
 }
 
-/// The name and address of each IPv4 interface that is up and connected.
-pub fn interfaces() -> io::Result<Vec<(String, Ipv4Addr)>> {
+/// The addresses of the interfaces that are up and connected, each after the name of its interface. IPv6's link-local
+/// addresses are left out, as they mean nothing to a peer without its own name for the link.
+pub fn interfaces() -> io::Result<Vec<(String, IpAddr)>> {
     let mut found = Vec::new();
     for interface in if_addrs::get_if_addrs()? {
-        if let IpAddr::V4(address) = interface.ip()
-            && interface.is_oper_up()
-        {
+        let address = interface.ip();
+        if interface.is_oper_up() && !matches!(address, IpAddr::V6(address) if address.is_unicast_link_local()) {
             found.push((interface.name, address));
         }
     }

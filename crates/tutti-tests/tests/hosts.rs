@@ -20,6 +20,21 @@ fn programs_work_across_hosts() {
 }
 
 #[test]
+fn hosts_and_ports_work_over_ipv6_alone() {
+    let starter = source("hosts/start");
+    // The first is this host. The second only names an agent, which the starter runs here too.
+    let hosts = ["--launcher-exec", starter.to_str().unwrap(), "--host", "[::1]:3,[fd00::2]:3"];
+    for name in ["collectives", "connect", "spawn"] {
+        let program = Program::build(&source(&format!("programs/{name}.c")), Abi::Standard);
+        let job = program.mpiexec(6, &[&hosts[..], &["--mca", "btl_tcp_if_include", "::1/128"]].concat());
+        let script = "ip link set lo up && ip address del 127.0.0.1/8 dev lo && exec \"$@\"";
+        let mut without_ipv4 = Command::new("unshare");
+        without_ipv4.args(["--map-root-user", "--net", "sh", "-c", script, "sh"]).arg(job.get_program());
+        assert_eq!(output_of(without_ipv4.args(job.get_args()).current_dir(job.get_current_dir().unwrap())), "");
+    }
+}
+
+#[test]
 fn ucc_serves_under_han() {
     let peers = output_of(Command::new(source("../../scripts/peers")).arg("openmpi"));
     let library = format!("{}/openmpi/lib/libucc.so.1", peers.trim());

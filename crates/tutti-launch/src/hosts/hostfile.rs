@@ -66,6 +66,17 @@ mod tests {
     }
 
     #[test]
+    fn an_ipv6_address_has_one_name_however_it_is_written() {
+        let hosts = parse("fd00::1:4\n[FD00:0::1]:4\n::1 slots=2\nme@[fd00::2]\nfd00::3 user=me").unwrap();
+        let wanted = [("fd00::1:4", None), ("fd00::1", Some(4)), ("::1", Some(2))];
+        assert_eq!(hosts[..3], wanted.map(|(name, count)| Slots::new(name, count)));
+        assert_eq!(hosts[3..], ["me@fd00::2", "me@fd00::3"].map(|name| Slots::new(name, None)));
+        for bad in ["[fd00::1", "[node]:2", "fd00::1::2", "fd00::1:*", "-x@::1", "[fd00::1]:0"] {
+            assert!(parse(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
     fn noise_gives_only_plain_names() {
         let pieces = ["a", "-", ":", "=", " ", "\n", "slots", "2", "#", "[", "]", ",", "\u{e9}", "\"", "$"];
         for seed in 0..20_000 {

@@ -1,12 +1,13 @@
 //! This host: its CPUs, and the names that stand for it.
 
 use std::cell::OnceCell;
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::LazyLock;
 
 const LOOPBACK_NAMES: [&str; 2] = ["localhost", "localhost.localdomain"];
 /// Debian gives the second to the host's own name.
-const LOOPBACK_ADDRESSES: [Ipv4Addr; 2] = [Ipv4Addr::LOCALHOST, Ipv4Addr::new(127, 0, 1, 1)];
+const LOOPBACK_ADDRESSES: [IpAddr; 3] =
+    [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V4(Ipv4Addr::new(127, 0, 1, 1)), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
 pub fn own_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into()
@@ -23,7 +24,7 @@ pub struct LocalNames {
     /// Slurm may call it something else.
     slurms: Option<String>,
     /// They are looked up on first need.
-    addresses: OnceCell<Vec<Ipv4Addr>>,
+    addresses: OnceCell<Vec<IpAddr>>,
 }
 
 impl LocalNames {
@@ -43,7 +44,7 @@ impl LocalNames {
             return true;
         }
         // The same first word in another domain may be another host, which only a resolver can tell.
-        let is_own = |found: SocketAddr| matches!(found, SocketAddr::V4(found) if self.has_address(*found.ip()));
+        let is_own = |found: SocketAddr| self.has_address(found.ip());
         short(&name) == short(&self.own) && (name, 0).to_socket_addrs().is_ok_and(|mut found| found.any(is_own))
     }
 
@@ -52,11 +53,11 @@ impl LocalNames {
         if self.contains(&name) { self.own.clone() } else { name }
     }
 
-    fn has_address(&self, address: Ipv4Addr) -> bool {
+    fn has_address(&self, address: IpAddr) -> bool {
         LOOPBACK_ADDRESSES.contains(&address) || self.addresses().contains(&address)
     }
 
-    fn addresses(&self) -> &[Ipv4Addr] {
+    fn addresses(&self) -> &[IpAddr] {
         let look_up = || tutti_sys::interfaces().unwrap_or_default().into_iter().map(|(_, address)| address).collect();
         self.addresses.get_or_init(look_up)
     }

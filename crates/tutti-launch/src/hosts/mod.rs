@@ -9,4 +9,4 @@ mod slurm;
 
 pub use local::{LocalNames, own_name, usable_cpus};
 pub use shape::{Count, Shape};
-pub use slots::{HostList, Slots, is_name, merge, parse_list};
+pub use slots::{HostList, Slots, merge, parse_host, parse_list};

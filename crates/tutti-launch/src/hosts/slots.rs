@@ -1,6 +1,7 @@
 //! The entries of a list of hosts.
 
 use std::collections::HashMap;
+use std::net::Ipv6Addr;
 
 use super::shape::Count;
 use crate::error::Result;
@@ -84,14 +85,30 @@ pub fn is_name(name: &str) -> bool {
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._@".contains(letter))
 }
 
-/// Reads `NAME`, `NAME:N` or `NAME:*`.
+/// Reads a host's name or address, which may follow `USER@`. An IPv6 address may be in brackets, and comes back in its
+/// one shortest form without them, as ssh takes it.
+pub fn parse_host(word: &str) -> Option<String> {
+    if is_name(word) {
+        return Some(word.into());
+    }
+    let (user, host) = word.split_at(word.rfind('@').map_or(0, |at| at + 1));
+    let host = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(host);
+    let address: Ipv6Addr = host.parse().ok()?;
+    (user.is_empty() || is_name(user)).then(|| format!("{user}{address}"))
+}
+
+/// Reads `NAME`, `NAME:N` or `NAME:*`. An IPv6 address needs its brackets before a count.
 pub fn parse_entry(word: &str) -> std::result::Result<Slots, BadEntry> {
-    let (name, count) = match word.split_once(':') {
-        Some((name, "*" | "auto")) => (name, Some(Count::Cpus)),
-        Some((name, count)) => (name, Some(Count::Fixed(parse_count(count)?))),
-        None => (word, None),
+    if let Some(name) = parse_host(word) {
+        return Ok(Slots::new(name, None));
+    }
+    let is_whole = |name: &str| !name.contains(':') || name.ends_with(']');
+    let (name, count) = word.rsplit_once(':').filter(|(name, _)| is_whole(name)).ok_or(BadEntry::Malformed)?;
+    let count = match count {
+        "*" | "auto" => Count::Cpus,
+        _ => Count::Fixed(parse_count(count)?),
     };
-    if is_name(name) { Ok(Slots { count, ..Slots::new(name, None) }) } else { Err(BadEntry::Malformed) }
+    Ok(Slots { count: Some(count), ..Slots::new(parse_host(name).ok_or(BadEntry::Malformed)?, None) })
 }
 
 pub fn parse_count(text: &str) -> std::result::Result<u32, BadEntry> {

@@ -43,7 +43,7 @@ fn parse_line(line: &str) -> Option<(usize, RankEntry)> {
     let (host, slot) = rest.split_once(char::is_whitespace).unwrap_or((rest, "slot=*"));
     let host = match host.strip_prefix("+n") {
         Some(index) => RankHost::Nth(index.parse().ok()?),
-        None => RankHost::Named(hosts::is_name(host).then(|| host.to_owned())?),
+        None => RankHost::Named(hosts::parse_host(host)?),
     };
     let (key, list) = slot.split_once('=')?;
     if !["slot", "slots"].contains(&&*key.trim().to_ascii_lowercase()) {

@@ -15,13 +15,16 @@ const CALL_TIME: Duration = Duration::from_secs(2);
 const SHORT_TIMEOUT: Duration = Duration::from_secs(8);
 /// How long it takes to believe a refusal from a peer that may well have ended.
 const REFUSAL_TIMEOUT: Duration = Duration::from_millis(200);
+/// How long IPv4 has before IPv6 is tried too, as RFC 8305 suggests for the opposite order.
+const HEAD_START: Duration = Duration::from_millis(250);
 
-/// The calls to one peer, at all of its addresses at once, until one succeeds.
+/// The calls to one peer, at all of its addresses of a family at once, until one succeeds.
 #[derive(Default)]
 pub(super) struct Dial {
     /// For each address, the call that is under way.
     calls: [Option<Call>; MAX_ADDRESSES],
     pause: Duration,
+    first_attempt: Option<Duration>,
     next_attempt: Duration,
     last_judged: Option<Duration>,
     trouble: Option<Trouble>,
@@ -70,8 +73,19 @@ impl Dial {
             return false;
         }
         self.pause = (self.pause + self.pause / 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        self.first_attempt.get_or_insert(now);
         self.next_attempt = now + self.pause;
         true
+    }
+
+    /// Whether the calls so far have failed, or are slow to reach the peer's host.
+    pub(super) fn needs_fallback(&self, now: Duration) -> bool {
+        let is_slow = self.first_attempt.is_some_and(|first| now - first > HEAD_START);
+        !self.is_connected() && (is_slow || self.trouble.is_some() && !self.has_calls())
+    }
+
+    fn is_connected(&self) -> bool {
+        self.calls.iter().flatten().any(|call| call.connecting_since.is_none())
     }
 
     pub(super) fn has_call(&self, address: usize) -> bool {
@@ -115,6 +129,7 @@ impl Dial {
     /// The peer has no address yet, which is nobody's fault.
     pub(super) fn forget_trouble(&mut self) {
         self.trouble = None;
+        self.first_attempt = None;
     }
 
     /// A call that has met with silence for too long.
@@ -125,7 +140,7 @@ impl Dial {
 
     pub(super) fn judge(&mut self, circumstances: &Circumstances, now: Duration) -> Verdict<'_> {
         let since = self.last_judged.replace(now).unwrap_or(now);
-        if self.calls.iter().flatten().any(|call| call.connecting_since.is_none()) {
+        if self.is_connected() {
             return Verdict::KeepTrying;
         }
         let is_connecting = self.has_calls();

@@ -11,6 +11,7 @@ mod dial;
 mod errors;
 mod gather;
 mod handshake;
+mod listener;
 mod network;
 mod peer;
 mod setup;

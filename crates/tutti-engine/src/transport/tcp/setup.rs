@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use tutti_base::{ProcessId, Result, error};
+use tutti_base::{ProcessId, Result, ensure, error};
 
 use super::address::{MAX_ADDRESSES, TcpAddress};
 use super::connection::{Connection, Counterpart, State};
@@ -76,8 +76,9 @@ impl<N: Network> Tcp<N> {
         if dial.take_attempt(now) {
             match self.endpoint(process, dial.has_calls()) {
                 Ok(Some(endpoint)) => {
+                    let skips_ipv6 = endpoint.targets.iter().any(SocketAddr::is_ipv4) && !dial.needs_fallback(now);
                     for (index, target) in endpoint.targets.iter().enumerate() {
-                        if dial.has_call(index) {
+                        if dial.has_call(index) || skips_ipv6 && target.is_ipv6() {
                             continue;
                         }
                         match self.call(process, &endpoint, *target) {
@@ -108,8 +109,14 @@ impl<N: Network> Tcp<N> {
             return Ok(peer.called.clone());
         }
         let Some(text) = self.config.resolver.address(process)? else { return Ok(None) };
-        let address = str::from_utf8(&text).ok().and_then(TcpAddress::parse);
-        let address = address
+        let text = String::from_utf8_lossy(&text);
+        ensure!(
+            !TcpAddress::is_of_another_release(&text),
+            Other,
+            "{} uses another release of Tutti",
+            self.name(process)
+        );
+        let address = TcpAddress::parse(&text)
             .ok_or_else(|| error!(Other, "rank {} does not use TCP; give all ranks the same btl", process.rank()))?;
         Ok(Some(Endpoint { key: address.key, targets: address.targets(&self.address) }))
     }

@@ -26,8 +26,9 @@ pub(super) struct Wires {
     last_port: u16,
     /// How many callers may wait at a listener. More meet with silence.
     pub(super) listen_queue_len: usize,
-    /// While it is set, all calls fail with this, or meet with silence if it is `TimedOut`.
+    /// While it is set, all calls over IPv4 fail with this, or meet with silence if it is `TimedOut`.
     pub(super) outage: Option<ErrorKind>,
+    pub(super) ipv6_calls: usize,
 }
 
 #[derive(Default)]
@@ -37,6 +38,7 @@ struct End {
     /// The port that it calls, until that has succeeded or failed.
     calling: Option<u16>,
     is_connecting: bool,
+    is_ipv6: bool,
     in_flight: VecDeque<u8>,
     arrived: VecDeque<u8>,
     is_shut_down: bool,
@@ -65,6 +67,7 @@ impl Internet {
             last_port: 0,
             listen_queue_len: usize::MAX,
             outage: None,
+            ipv6_calls: 0,
         })))
     }
 
@@ -109,7 +112,7 @@ impl Wires {
     }
 
     fn answer_call(&mut self, index: usize, port: u16) {
-        match (self.outage, self.listeners.get_mut(&port)) {
+        match (self.outage.filter(|_| !self.ends[index].is_ipv6), self.listeners.get_mut(&port)) {
             _ if self.ends[index].is_closed => self.ends[index].error = Some(ErrorKind::ConnectionAborted),
             (Some(ErrorKind::TimedOut), _) => return,
             (Some(error), _) => self.ends[index].error = Some(error),
@@ -169,12 +172,15 @@ impl Network for Host {
     }
 
     fn connect(&mut self, target: SocketAddr, token: Token) -> io::Result<Socket> {
+        let mut wires = self.internet.wires();
+        wires.ipv6_calls += usize::from(target.is_ipv6());
         if !target.ip().is_loopback() {
             return Err(ErrorKind::NetworkUnreachable.into());
         }
-        let ends = &mut self.internet.wires().ends;
+        let ends = &mut wires.ends;
         let owner = Some((self.port, token));
-        ends.push(End { owner, calling: Some(target.port()), is_connecting: true, ..End::default() });
+        let is_ipv6 = target.is_ipv6();
+        ends.push(End { owner, calling: Some(target.port()), is_connecting: true, is_ipv6, ..End::default() });
         ends.push(End::default());
         Ok(Socket { internet: self.internet.clone(), end: ends.len() - 2 })
     }

@@ -31,8 +31,6 @@ impl Sockets {
     pub(crate) fn new(listener: TcpListener) -> io::Result<Sockets> {
         // The connections that it accepts inherit these options.
         set_options(&listener)?;
-        listener.set_nonblocking(true)?;
-        net::listen(&listener, i32::MAX)?;
         let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         epoll::add(&epoll, &listener, EventData::new_u64(Token::LISTENER.0), EventFlags::IN)?;
         Ok(Sockets { listener, epoll: Arc::new(epoll) })
@@ -88,7 +86,7 @@ impl Network for Sockets {
     fn accept(&mut self, token: Token) -> io::Result<(Socket, IpAddr)> {
         // Reads and writes ask not to block, so the socket needs no mode.
         let (stream, caller) = self.listener.accept()?;
-        Ok((self.watch(stream, token, EventFlags::IN)?, caller.ip()))
+        Ok((self.watch(stream, token, EventFlags::IN)?, caller.ip().to_canonical()))
     }
 
     fn ready(&mut self) -> Tokens {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::io::ErrorKind;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -111,9 +111,10 @@ impl Job {
     fn start(&mut self, rank: usize) {
         let host = self.internet.listen();
         let process = self.processes[rank];
-        let address = TcpAddress { process, key: Key(self.random.u128(..)), port: host.port, addresses: Vec::new() };
+        let key = Key(self.random.u128(..));
+        let address = TcpAddress { process, is_encrypted: false, key, port: host.port, addresses: Vec::new() };
         // Peers see a second address, to which there is no route.
-        let addresses = vec![Ipv4Addr::new(10, 0, 0, 1), Ipv4Addr::LOCALHOST];
+        let addresses = vec![Ipv4Addr::new(10, 0, 0, 1).into(), Ipv4Addr::LOCALHOST.into()];
         self.registry.addresses.lock().unwrap().insert(process, TcpAddress { addresses, ..address.clone() });
         let job_size = self.processes.len() as u32;
         let config = TcpConfig {
@@ -424,6 +425,22 @@ fn a_peer_that_was_never_reached_fails_the_send() {
         job.run_for(TIMEOUT, Duration::from_millis(10), |_| true);
         assert!(job.ranks[0].send_errors[0].message().contains("rank 0 cannot reach rank 1"));
         assert_eq!(job.registry.warnings.lock().unwrap().len(), usize::from(outage == ErrorKind::TimedOut));
+    }
+}
+
+#[test]
+fn ipv6_is_called_only_if_ipv4_fails_or_is_silent() {
+    for outage in [None, Some(ErrorKind::HostUnreachable), Some(ErrorKind::TimedOut)] {
+        let mut job = Job::new(2, 0);
+        for address in job.registry.addresses.lock().unwrap().values_mut() {
+            address.addresses.insert(0, Ipv6Addr::LOCALHOST.into());
+        }
+        job.internet.wires().outage = outage;
+        job.transfer(0, 1, 10);
+        job.run_for(Duration::from_secs(1), Duration::from_millis(1), |rank| rank == 0);
+        job.run_for(Duration::from_millis(100), Duration::from_millis(1), |_| true);
+        assert!(job.is_quiet(), "{outage:?}");
+        assert_eq!(job.internet.wires().ipv6_calls, usize::from(outage.is_some()), "{outage:?}");
     }
 }
 
