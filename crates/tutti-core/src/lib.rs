@@ -8,6 +8,7 @@ mod comm;
 mod dimensions;
 mod dynamic;
 mod dynamic_state;
+mod encryption;
 mod environment;
 mod faults;
 pub mod group;

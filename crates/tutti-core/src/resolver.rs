@@ -19,6 +19,8 @@ pub(crate) struct Resolver {
     /// What leads to the ranks of this job that memory does not.
     pub network: Option<TransportKind>,
     pub contacts: Lock<Vec<Weak<Vec<TcpAddress>>>>,
+    /// Why a caller of another job was turned away, until an accept reports that.
+    pub refusal: Lock<Option<Error>>,
     pub faults: Arc<Faults>,
 }
 
@@ -86,6 +88,13 @@ impl EventHandler for Resolver {
         if self.address(process).is_ok() {
             self.faults.record(process);
         }
+    }
+
+    fn on_refused_caller(&self, process: ProcessId, error: Error) {
+        if process.job() == self.launch.job() {
+            self.abort(error);
+        }
+        *self.refusal.lock() = Some(error);
     }
 
     fn warn(&self, text: &str) {

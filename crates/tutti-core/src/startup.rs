@@ -15,9 +15,10 @@ use crate::resolver::Resolver;
 
 pub(crate) fn start_engine(
     launch: &'static Launch,
-    settings: Settings,
+    mut settings: Settings,
     leftovers: Leftovers,
 ) -> Result<(ProcessContext, Arc<Resolver>)> {
+    crate::encryption::restrict(&mut settings)?;
     let map = launch.map();
     let local_size = map.local_size(map.node_of(launch.rank()));
     let local_index = map.local_index(launch.rank());
@@ -30,7 +31,14 @@ pub(crate) fn start_engine(
     let needs_network = map.nodes() > 1 || !shares_memory && map.size() > 1;
     let network = needs_network.then(|| choose_network(&settings)).transpose()?;
     let faults = Arc::new(Faults::new(segment.deaths()));
-    let resolver = Arc::new(Resolver { launch, shares_memory, network, contacts: Lock::default(), faults });
+    let resolver = Arc::new(Resolver {
+        launch,
+        shares_memory,
+        network,
+        contacts: Lock::default(),
+        refusal: Lock::default(),
+        faults,
+    });
     let is_oversubscribed = local_size > launch.usable_cpus();
     // A memory checker cannot see a peer's writes, and a dead peer would never finish its share.
     let is_checked = std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload"));

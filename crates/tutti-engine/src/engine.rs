@@ -21,7 +21,7 @@ use crate::operation::{OperationId, Outcome};
 use crate::protocol::{Message, Protocol};
 use crate::select::Delivery;
 use crate::statistics::Statistics;
-use crate::transport::{Ofi, OfiState, Sockets, Tcp, TcpAddress, TcpConfig, listen_queue_len, shortage};
+use crate::transport::{Ofi, OfiState, Sockets, Tcp, TcpAddress, TcpConfig, Tls, listen_queue_len, shortage};
 use crate::wait_policy::WaitPolicy;
 
 /// A frame may call for an answer, and programs expect one test to see a short exchange through.
@@ -332,6 +332,7 @@ impl Engine {
                 may_overflow: listen_queue_len().is_none_or(|len| config.job_size > len),
                 timeout: Duration::from_secs(config.settings.btl_tcp_connect_timeout),
                 eager_limit: config.settings.btl_tcp_eager_limit,
+                tls: address.is_encrypted.then(Tls::new).transpose()?,
             };
             lane.router.networks.push(Box::new(Tcp::new(tcp_config, address.clone(), sockets)));
             let listening = self.listening.get_or_init(|| Listening { address, epoll, wake_socket });

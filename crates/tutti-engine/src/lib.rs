@@ -34,6 +34,6 @@ pub use resolver::{AddressResolver, EventHandler, Route, TransportKind};
 pub use select::Delivery;
 pub use statistics::{Statistics, Traffic};
 pub use trace::{Topic, Tracer, say};
-pub use transport::{TcpAddress, has_fabric_hardware};
+pub use transport::{TcpAddress, encryption_mismatch, has_fabric_hardware, tls_functions};
 pub use wait_policy::pause_between_polls;
 pub use waiter::{Stall, Waiter};

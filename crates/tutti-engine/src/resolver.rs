@@ -19,6 +19,11 @@ pub trait EventHandler: Send + Sync {
     /// A peer that was connected can no longer be reached, so messages may have been lost.
     fn on_lost_peer(&self, process: ProcessId, error: Error);
 
+    /// A process that has the right to call cannot be talked to, as only one of the two encrypts.
+    fn on_refused_caller(&self, _process: ProcessId, error: Error) {
+        self.warn(error.message());
+    }
+
     fn warn(&self, text: &str);
 
     /// Ends the job for a fault that belongs to no operation.

@@ -18,7 +18,18 @@ impl Components {
 
     /// Whether the user asked for the component by name, and did not merely leave it allowed.
     pub fn requests(&self, name: &str) -> bool {
-        !self.excluding && self.allows(name)
+        self.requested().contains(&name)
+    }
+
+    /// All components that the user asked for by name.
+    pub fn requested(&self) -> &[&'static str] {
+        if self.excluding { &[] } else { &self.listed }
+    }
+
+    /// Forbids all components but these. Those that are left count as asked for.
+    pub fn keep_only(&mut self, names: &[&'static str]) {
+        let listed = names.iter().copied().filter(|name| self.allows(name)).collect();
+        *self = Components { listed, excluding: false };
     }
 }
 

@@ -15,6 +15,8 @@ parameters! {
     btl_sm_huge_pages: bool = Flag, "true";
     /// The largest message that goes over a network without waiting for its receive.
     btl_tcp_eager_limit: usize = Size(0..=16 << 20), "64k", "btl_ofi_eager_limit";
+    /// Whether all traffic between hosts and between jobs is encrypted, as `mpiexec --encrypt` asks. Only TCP can do that.
+    btl_tcp_encrypt: bool = Flag, "false";
     /// The only interfaces that TCP may use.
     btl_tcp_if_include: String = "a list of names and subnets, such as eth0,10.1.0.0/16,fd00::/8", "";
     /// Interfaces that TCP must not use.

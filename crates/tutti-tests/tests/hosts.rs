@@ -1,6 +1,8 @@
 //! Jobs on several hosts. Each has its own agent and shared memory, and they talk over loopback.
 
-use std::process::Command;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Command, Stdio};
 
 use tutti_tests::{Abi, Program, output_of, source};
 
@@ -9,12 +11,21 @@ fn on_two_hosts(program: &Program, flags: &[&str]) -> Command {
     program.mpiexec(6, &[&["--launcher-exec", starter.to_str().unwrap(), "--host", "one:3,two:3"], flags].concat())
 }
 
+/// The same command in a new network namespace, which has loopback and is then set up by a shell's command.
+fn in_own_network(job: &Command, setup: &str) -> Command {
+    let script = format!("ip link set lo up && {setup} && exec \"$@\"");
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--net", "sh", "-c", &script, "sh"]).arg(job.get_program()).args(job.get_args());
+    command.current_dir(job.get_current_dir().unwrap());
+    command
+}
+
 #[test]
 fn programs_work_across_hosts() {
     for name in ["ring", "collectives", "windows", "spawn", "connect", "sessions"] {
         let program = Program::build(&source(&format!("programs/{name}.c")), Abi::Standard);
-        for thread in ["0", "1"] {
-            assert_eq!(output_of(&mut on_two_hosts(&program, &["--mca", "btl_tcp_progress_thread", thread])), "");
+        for flags in [&[][..], &["--mca", "btl_tcp_progress_thread", "1"], &["--encrypt"]] {
+            assert_eq!(output_of(&mut on_two_hosts(&program, flags)), "", "{name} {flags:?}");
         }
     }
 }
@@ -27,10 +38,60 @@ fn hosts_and_ports_work_over_ipv6_alone() {
     for name in ["collectives", "connect", "spawn"] {
         let program = Program::build(&source(&format!("programs/{name}.c")), Abi::Standard);
         let job = program.mpiexec(6, &[&hosts[..], &["--mca", "btl_tcp_if_include", "::1/128"]].concat());
-        let script = "ip link set lo up && ip address del 127.0.0.1/8 dev lo && exec \"$@\"";
-        let mut without_ipv4 = Command::new("unshare");
-        without_ipv4.args(["--map-root-user", "--net", "sh", "-c", script, "sh"]).arg(job.get_program());
-        assert_eq!(output_of(without_ipv4.args(job.get_args()).current_dir(job.get_current_dir().unwrap())), "");
+        assert_eq!(output_of(&mut in_own_network(&job, "ip address del 127.0.0.1/8 dev lo")), "");
+    }
+}
+
+#[test]
+fn an_encrypted_job_and_what_it_spawns_show_nothing_on_the_wire() {
+    let program = Program::build(&source("hosts/eavesdrop.c"), Abi::Standard);
+    for (flags, verdict) in [(&[][..], "readable\n"), (&["--encrypt"], "hidden\n")] {
+        assert_eq!(output_of(&mut in_own_network(&on_two_hosts(&program, flags), "true")), verdict);
+    }
+}
+
+#[test]
+fn two_jobs_meet_only_if_both_or_neither_encrypt() {
+    let program = Program::build(&source("hosts/two_jobs.c"), Abi::Standard);
+    for roles in [["accept", "connect"], ["join", "join"]] {
+        for settings in [["0", "0"], ["1", "1"], ["0", "1"], ["1", "0"]] {
+            let mut jobs = Vec::new();
+            for (index, socket) in <[UnixStream; 2]>::from(UnixStream::pair().unwrap()).into_iter().enumerate() {
+                let mut job = Command::new("timeout");
+                job.arg("120").arg(program.path()).arg(roles[index]).env("TUTTI_BTL_TCP_ENCRYPT", settings[index]);
+                job.current_dir(program.path().parent().unwrap()).stdin(OwnedFd::from(socket));
+                jobs.push(job.stdout(Stdio::piped()).spawn().unwrap());
+            }
+            for output in jobs.into_iter().map(|job| job.wait_with_output().unwrap()) {
+                let text = String::from_utf8_lossy(&output.stdout);
+                let is_right =
+                    if settings[0] == settings[1] { text.is_empty() } else { text.contains("encrypts, but") };
+                assert!(output.status.success() && is_right, "{roles:?} {settings:?}: {text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_encrypted_job_refuses_what_would_send_plain_text() {
+    let program = Program::build(&source("programs/ring.c"), Abi::Standard);
+    for (flags, cause) in [
+        (&["--mca", "btl", "ofi,self"][..], "names ofi, which cannot encrypt"),
+        (&["--launcher", "rsh", "--host", "one,two"], "rsh would carry"),
+    ] {
+        let output = program.mpiexec(2, &[flags, &["--encrypt"]].concat()).output().unwrap();
+        let text = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && text.contains(cause), "{text}");
+    }
+}
+
+#[test]
+fn only_an_encrypted_job_loads_tls() {
+    let program = Program::build(&source("programs/ring.c"), Abi::Standard);
+    for flags in [&[][..], &["--encrypt"]] {
+        let output = on_two_hosts(&program, &[flags, &["-x", "LD_DEBUG=files"]].concat()).output().unwrap();
+        assert!(output.status.success());
+        assert_eq!(String::from_utf8_lossy(&output.stderr).contains("libtutti_tls.so"), !flags.is_empty());
     }
 }
 

@@ -15,7 +15,9 @@ fn run_seeds(extra_source: Option<&str>, flags: &[&str]) {
         let rounds = if ranks <= 8 { "60" } else { "20" };
         let mut job = program.mpiexec(ranks, flags);
         // Whatever its size, a job has some 300 resets a second.
-        output_of(job.args([&seed.to_string(), rounds]).env("RESET_MILLISECONDS", (3 * ranks).to_string()));
+        // A TLS handshake takes far longer, and on a busy machine few would end before the next reset.
+        let reset_period = ranks * if flags.contains(&"--encrypt") { 15 } else { 3 };
+        output_of(job.args([&seed.to_string(), rounds]).env("RESET_MILLISECONDS", reset_period.to_string()));
     }
 }
 
@@ -27,6 +29,11 @@ fn every_byte_arrives_over_shared_memory() {
 #[test]
 fn every_byte_arrives_over_tcp() {
     run_seeds(None, &TCP);
+}
+
+#[test]
+fn every_byte_arrives_while_encrypted_connections_are_reset() {
+    run_seeds(Some("stress/resets.c"), &[&TCP[..], &["--encrypt"]].concat());
 }
 
 #[test]

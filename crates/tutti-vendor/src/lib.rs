@@ -5,7 +5,9 @@
 mod fabric;
 mod header;
 pub mod memkind;
+mod tls;
 mod ucc;
 
 pub use fabric::Endpoint;
+pub use tls::{TlsFunctions, TlsImplementation, TlsRole, TlsSession};
 pub use ucc::{Ucc, UccCall, UccTeam};

@@ -34,6 +34,8 @@ pub struct Universe {
 /// ```
 pub fn init() -> Result<Universe> {
     ensure!(!HAS_STARTED.swap(true, SeqCst), Other, "MPI has been started before in this process");
+    #[cfg(feature = "encrypt")]
+    tutti_tls::FUNCTIONS.install();
     let mut core = World::start(&Runtime::acquire(Settings::load, true)?)?;
     abort_job_on_panic(core.all.runtime());
     Ok(Universe { world: Comm::new(core.all.clone()), parent: core.parent.take().map(Comm::new), core: Some(core) })

@@ -1,6 +1,5 @@
 //! The collective calls that connect two groups, and part them again.
 
-use std::io::{Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -13,8 +12,6 @@ use crate::{Comm, internal_messages};
 
 /// How long a connect waits for its accept, unless it is told otherwise.
 const CONNECT_TIME: Duration = Duration::from_secs(180);
-/// A port's name is padded to this length for [`Comm::join`].
-const JOIN_LEN: usize = 256;
 
 impl Comm {
     /// Only the root's `port` counts, here and in [`Comm::connect`].
@@ -52,17 +49,6 @@ impl Comm {
         })
     }
 
-    /// Connects this communicator of one process to the one at the other end of a stream.
-    pub fn join(&self, stream: impl Read + Write) -> Result<Arc<Comm>> {
-        let ours = self.runtime().open_port()?;
-        let joined = match swap_ports(stream, &ours) {
-            Err(cause) => Err(error!(Other, "cannot talk over the socket: {cause}")),
-            Ok(theirs) if ours < theirs => self.accept(Ok(&ours), 0),
-            Ok(theirs) => self.connect(Ok(&theirs), 0, None),
-        };
-        self.runtime().close_port(&ours).and(joined)
-    }
-
     /// Waits until all members are done with each other.
     pub fn disconnect(self: &Arc<Self>) -> Result {
         self.barrier()?;
@@ -83,11 +69,4 @@ fn decode(message: &[u8]) -> Option<OtherSide> {
     let text = String::from_utf8_lossy(message);
     let (context, addresses) = text.split_once('\n')?;
     Some(OtherSide { context: ContextId::from_bits(context.parse().ok()?), addresses: addresses.into() })
-}
-
-fn swap_ports(mut stream: impl Read + Write, ours: &str) -> std::io::Result<String> {
-    let mut theirs = [0; JOIN_LEN];
-    stream.write_all(format!("{ours:JOIN_LEN$}").as_bytes())?;
-    stream.read_exact(&mut theirs)?;
-    Ok(String::from_utf8_lossy(&theirs).into())
 }

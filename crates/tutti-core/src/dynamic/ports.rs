@@ -11,7 +11,7 @@ use std::time::Duration;
 use tutti_base::{ProcessId, Result, ensure, error, random_bytes};
 use tutti_boot::Stopwatch;
 use tutti_coll::ProcessContext;
-use tutti_engine::{Channel, ContextId, Envelope, Outcome, Pattern, TcpAddress, poll_once, until};
+use tutti_engine::{Channel, ContextId, Envelope, Outcome, Pattern, TcpAddress, encryption_mismatch, poll_once, until};
 use tutti_sys::Lock;
 
 use super::port_name::PortName;
@@ -35,6 +35,7 @@ pub(super) struct OtherSide {
 impl Runtime {
     pub fn open_port(&self) -> Result<String> {
         let port = PortName { owner: self.engine().listen()?.clone(), number: u64::from_ne_bytes(random_bytes()) };
+        *self.resolver.refusal.lock() = None; // it cannot have been meant for this port
         let mut ports = self.dynamic.ports.lock();
         if ports.is_none() {
             let listener = queue_requests(self.process.clone(), self.dynamic.ports.clone(), self.resolver.clone());
@@ -57,7 +58,7 @@ impl Runtime {
     pub(super) async fn accept_at(&self, port: &str, ours: &str) -> Result<OtherSide> {
         let number = PortName::parse(port)?.number;
         let next_request = || match self.dynamic.ports.lock().as_mut().and_then(|ports| ports.get_mut(&number)) {
-            Some(requests) => requests.pop_front().map(Ok),
+            Some(requests) => requests.pop_front().map(Ok).or_else(|| self.resolver.refusal.lock().take().map(Err)),
             None => Some(Err(error!(Port, "the root has no such open port"))),
         };
         loop {
@@ -78,7 +79,8 @@ impl Runtime {
         let context = ContextId::from_seed(seed);
         let mut waited = Stopwatch::start();
         let _contact = self.resolver.learn(vec![owner.clone()]);
-        let request = format!("{number} {seed} {}\n{ours}", self.engine().listen()?);
+        let own_address = self.engine().listen()?;
+        let request = format!("{number} {seed} {own_address}\n{ours}");
         let mut exchange = Box::pin(async {
             send(&self.process, owner.process, request_context(), REQUEST, &request).await?;
             receive(&self.process, context, ANSWER).await
@@ -89,6 +91,9 @@ impl Runtime {
             (answer.is_some() || waited.read() > timeout).then_some(())
         })
         .await;
+        // The attempt has been made all the same, since it tells the owner.
+        let is_encrypted = own_address.is_encrypted;
+        ensure!(owner.is_encrypted == is_encrypted, Port, "{}", encryption_mismatch("the port's owner", is_encrypted));
         let Some(answer) = answer else {
             let _ = poll_once(pin!(send(&self.process, owner.process, context, CONFIRMATION, "")));
             return Err(error!(Port, "nobody accepted within {timeout:?}; the info key `timeout` sets the seconds"));

@@ -59,6 +59,9 @@ impl Comm {
             let programs: Vec<_> = commands?.iter().map(Command::arguments).collect();
             let port = runtime.open_port()?;
             let mut words = vec!["--parent".into(), port.clone().into()];
+            if runtime.engine().config().settings.btl_tcp_encrypt {
+                words.push("--encrypt".into());
+            }
             words.extend(programs.join(&OsString::from(":")));
             let answer = runtime.launch_and_accept(&words, &port, ours).await;
             runtime.close_port(&port).and(answer)

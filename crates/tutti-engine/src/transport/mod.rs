@@ -11,5 +11,5 @@ mod tcp;
 pub(crate) use ofi::Ofi;
 pub use ofi::{OfiState, has_fabric_hardware};
 pub(crate) use router::Router;
-pub use tcp::TcpAddress;
-pub(crate) use tcp::{Sockets, Tcp, TcpConfig, listen_queue_len, shortage};
+pub(crate) use tcp::{Sockets, Tcp, TcpConfig, Tls, listen_queue_len, shortage};
+pub use tcp::{TcpAddress, encryption_mismatch, tls_functions};

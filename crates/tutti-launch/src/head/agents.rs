@@ -52,12 +52,12 @@ fn batch_command(launcher: Launcher) -> Option<PathBuf> {
 }
 
 impl Agents {
-    pub fn new(options: &Options, allocation: Option<&Allocation>) -> Agents {
-        let has_command = |launcher: &Launcher| batch_command(*launcher).is_some();
+    pub fn new(options: &Options, allocation: Option<&Allocation>, settings: &Settings) -> Agents {
+        let is_usable = |launcher: &Launcher| !settings.btl_tcp_encrypt && batch_command(*launcher).is_some();
         let of_allocation = || match allocation?.system {
             System::Slurm => Some(Launcher::Slurm),
-            System::Lsf => Some(Launcher::Lsf).filter(has_command),
-            System::GridEngine => Some(Launcher::GridEngine).filter(has_command),
+            System::Lsf => Some(Launcher::Lsf).filter(is_usable),
+            System::GridEngine => Some(Launcher::GridEngine).filter(is_usable),
             System::Other => None,
         };
         let launcher =
@@ -125,6 +125,9 @@ impl Agents {
                 return Ok(Starter { kind: StarterKind::Fork, command, flags: Vec::new() });
             }
         };
+        if settings.btl_tcp_encrypt && (kind == StarterKind::Batch || Path::new(&words[0]).ends_with("rsh")) {
+            return Err(format!("{} would carry an encrypted job's keys and output as plain text; use ssh", words[0]));
+        }
         words.extend(split(options.launcher_arguments.as_deref().unwrap_or_default())?);
         words.retain(|word| word != SRUN_ONLY_FLAG);
         Ok(Starter { kind, command: words.remove(0), flags: words })

@@ -73,7 +73,7 @@ impl Head {
         let allocation = if options.ignores_allocation { None } else { batch::allocation()? };
         // A program that starts its own ranks has no agent to run on other hosts.
         let allocation = allocation.filter(|_| agent_program().exists());
-        let mut agents = Agents::new(&options, allocation.as_ref());
+        let mut agents = Agents::new(&options, allocation.as_ref(), &settings);
         let site = Site {
             own_step_name: agents.own_step_name(&options, allocation.as_ref()),
             allocation: allocation.map(|allocation| allocation.hosts).unwrap_or_default(),

@@ -81,6 +81,7 @@ pub static FLAGS: &[Flag] = &[
     flag("timeout", "SECONDS", "then show what each rank is doing, and end the job", Parse(values::timeout)),
     flag("check", "", "look for mistakes that a normal run lets through", Enable("mpi_check")),
     flag("reproducible", "", "give sums the same bits wherever the ranks run", Enable("coll_reproducible")),
+    flag("encrypt", "", "encrypt all traffic between hosts", Enable("btl_tcp_encrypt")),
     flag("profile", "", "end with a table of the time in MPI", Enable("mpi_profile")),
     flag("timeline", "FILE", "also write a timeline that Perfetto opens", Parse(values::timeline)),
     flag("with-ft", "ulfm", "let the job go on when a rank fails", Parse(values::fault_tolerance)),

@@ -12,7 +12,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, Unaligned};
 /// So that a port's name fits the shortest `MPI_MAX_PORT_NAME`.
 pub(super) const MAX_ADDRESSES: usize = 8;
 
-/// It rises with any change to addresses, handshakes or frames.
+/// It rises with each release that changes addresses, handshakes or frames.
 const VERSION: &str = "v2.";
 
 /// Whoever has a process's address may talk to it.

@@ -5,10 +5,12 @@ use std::net::IpAddr;
 use tutti_base::ProcessId;
 
 use super::handshake::Signature;
+use super::network::Stream;
 use super::peer::{Endpoint, Precedence};
+use super::tls::MaybeTls;
 
 pub(super) struct Connection<S> {
-    pub(super) stream: S,
+    pub(super) stream: MaybeTls<S>,
     pub(super) state: State,
     /// The start of the next message of the handshake.
     pub(super) partial: Vec<u8>,
@@ -28,6 +30,8 @@ pub(super) enum State {
     AwaitingHello {
         host: IpAddr,
     },
+    /// The caller is to close. Closing here would reset the connection if more is on its way, and lose the refusal.
+    Refused,
     AwaitingProof {
         other: Counterpart,
         answer: Signature,
@@ -48,12 +52,18 @@ pub(super) struct Counterpart {
     pub(super) precedence: Precedence,
 }
 
+impl<S: Stream> Connection<S> {
+    pub(super) fn new(socket: S, state: State) -> Connection<S> {
+        Connection { stream: MaybeTls::plain(socket), state, partial: Vec::new() }
+    }
+}
+
 impl State {
     pub(super) fn peer(&self) -> Option<ProcessId> {
         match self {
             State::Connecting { callee: peer, .. } | State::Open { peer, .. } => Some(*peer),
             State::AwaitingAnswer { other, .. } | State::AwaitingProof { other, .. } => Some(other.peer),
-            State::AwaitingHello { .. } => None,
+            State::AwaitingHello { .. } | State::Refused => None,
         }
     }
 }

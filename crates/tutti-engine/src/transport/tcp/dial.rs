@@ -46,6 +46,8 @@ struct Trouble {
     /// Some call has met with silence, or was dropped, as it is by a peer that has too many callers.
     may_be_busy: bool,
     was_refused: bool,
+    /// No later call can succeed.
+    is_final: bool,
     has_warned: bool,
 }
 
@@ -119,6 +121,7 @@ impl Dial {
         trouble.cause = cause.to_string();
         match cause.kind() {
             ErrorKind::ConnectionRefused => trouble.was_refused = true,
+            ErrorKind::Unsupported => trouble.is_final = true,
             ErrorKind::TimedOut | ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe => {
                 trouble.may_be_busy = true;
             }
@@ -155,7 +158,7 @@ impl Dial {
             circumstances.timeout.min(SHORT_TIMEOUT)
         };
         trouble.elapsed += now - since;
-        if trouble.elapsed > limit {
+        if trouble.is_final || trouble.elapsed > limit {
             Verdict::GiveUp(&trouble.cause)
         } else if trouble.elapsed > SHORT_TIMEOUT && !trouble.has_warned {
             trouble.has_warned = true;

@@ -1,8 +1,10 @@
 //! Before any frame, both ends prove that they know the callee's key, and say where their streams go on.
 //!
 //! The caller sends a [`Hello`], the callee an [`Answer`], and the caller a [`Proof`]. Each is signed, and each
-//! signature covers the one before it. The hello is signed too, so that a callee knows a stranger at once. Frames are not
-//! encrypted.
+//! signature covers the one before it. The hello is signed too, so that a callee knows a stranger at once.
+//!
+//! Between processes that encrypt, TLS starts right after the hello, and its server shows a key that is derived from the
+//! callee's. So a caller signs only an answer that has come from the callee itself, within the same session as its proof.
 
 use std::io;
 
@@ -15,7 +17,7 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, Unaligned};
 use super::address::{Key, TcpAddress};
 use super::network::Stream;
 
-const VERSION: [u8; 8] = *b"tutti/2\n";
+const VERSION: [u8; 8] = *b"tutti/3\n";
 
 /// Keeps what is signed for one purpose from serving another.
 #[derive(Clone, Copy)]
@@ -24,6 +26,7 @@ enum Purpose {
     Answer,
     Proof,
     KeyMask,
+    TlsSecret,
 }
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, Unaligned)]
@@ -47,6 +50,7 @@ pub(super) struct Hello {
     /// With the key, this lets the callee call back when the connection breaks.
     pub(super) caller_port: U16,
     masked_caller_key: [u8; 16],
+    pub(super) is_encrypted: u8,
 }
 
 #[derive(Clone, Copy, FromBytes, IntoBytes, Immutable, Unaligned)]
@@ -75,6 +79,7 @@ impl Signed<Hello> {
             nonce,
             caller_port: caller.port.into(),
             masked_caller_key: (caller.key.0 ^ key_mask(key, &nonce)).to_le_bytes(),
+            is_encrypted: caller.is_encrypted.into(),
         };
         sign(key, Purpose::Hello, &[], content)
     }
@@ -125,6 +130,10 @@ impl<T: IntoBytes + Immutable> Signed<T> {
 fn sign<T: IntoBytes + Immutable>(key: Key, purpose: Purpose, previous: &[u8], content: T) -> Signed<T> {
     let signature = mac(key, purpose, previous).chain_update(content.as_bytes()).finalize().into_bytes().into();
     Signed { content, signature }
+}
+
+pub(super) fn tls_secret(key: Key) -> [u8; 32] {
+    mac(key, Purpose::TlsSecret, &[]).finalize().into_bytes().into()
 }
 
 fn key_mask(key: Key, nonce: &[u8]) -> u128 {

@@ -30,7 +30,8 @@ impl TcpAddress {
             match bind((host, port).into()).and_then(|listener| Ok((listener.local_addr()?.port(), listener))) {
                 Ok((port, listener)) => {
                     let key = Key(u128::from_ne_bytes(random_bytes()));
-                    return Ok((TcpAddress { process, is_encrypted: false, key, port, addresses }, listener));
+                    let is_encrypted = settings.btl_tcp_encrypt;
+                    return Ok((TcpAddress { process, is_encrypted, key, port, addresses }, listener));
                 }
                 Err(cause) if cause.kind() == ErrorKind::AddrInUse => {}
                 Err(cause) => return Err(shortage("listen on a TCP port", cause)),

@@ -21,9 +21,13 @@ mod sockets;
 mod state;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod transport;
 
 pub use self::address::TcpAddress;
+pub use self::errors::encryption_mismatch;
 pub(crate) use self::errors::shortage;
 pub(crate) use self::sockets::{Sockets, listen_queue_len};
 pub(crate) use self::state::{Tcp, TcpConfig};
+pub(crate) use self::tls::Tls;
+pub use self::tls::tls_functions;

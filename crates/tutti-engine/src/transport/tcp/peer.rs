@@ -41,6 +41,7 @@ pub(super) struct Peer {
 #[derive(Clone)]
 pub(super) struct Endpoint {
     pub(super) key: Key,
+    pub(super) is_encrypted: bool,
     pub(super) targets: Vec<SocketAddr>,
 }
 

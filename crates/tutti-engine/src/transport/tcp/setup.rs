@@ -5,11 +5,12 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use tutti_base::{ProcessId, Result, ensure, error};
+use tutti_vendor::TlsRole;
 
 use super::address::{MAX_ADDRESSES, TcpAddress};
 use super::connection::{Connection, Counterpart, State};
 use super::dial::{Circumstances, Verdict};
-use super::errors::{is_out_of_descriptors, shortage};
+use super::errors::{encryption_mismatch, is_out_of_descriptors, shortage};
 use super::handshake::{self, Answer, Hello, Proof, Signature, Signed};
 use super::network::{Network, Stream, Token};
 use super::peer::{Current, Endpoint, Precedence};
@@ -22,6 +23,8 @@ use crate::trace;
 /// dropped. If that was a rank after all, it calls again.
 pub(super) const MAX_STRANGERS: usize = 128;
 const STRANGER_TIME: Duration = Duration::from_secs(30);
+/// It is more than the first message of TLS, which follows a hello unasked.
+const MOST_DISCARDED: usize = 1024;
 /// So that a flood of callers cannot keep a poll from returning.
 const ACCEPTS_PER_POLL: usize = 256;
 
@@ -43,7 +46,12 @@ impl<N: Network> Tcp<N> {
             timeout: self.config.timeout,
         };
         let targets = peer.called.as_ref().map_or(&[][..], |endpoint| &endpoint.targets);
+        let is_encrypted = self.address.is_encrypted;
+        let is_mismatched = peer.called.as_ref().is_some_and(|endpoint| endpoint.is_encrypted != is_encrypted);
         let explain = |cause: &str| {
+            if is_mismatched {
+                return encryption_mismatch(&name, is_encrypted);
+            }
             let problem = if circumstances.is_resuming { "lost its connection to" } else { "cannot reach" };
             let advice = "check that it is running, the firewall, and btl_tcp_if_include";
             format!("rank {} {problem} {name} by TCP at {targets:?}: {cause}; {advice}", self.address.process.rank())
@@ -118,7 +126,11 @@ impl<N: Network> Tcp<N> {
         );
         let address = TcpAddress::parse(&text)
             .ok_or_else(|| error!(Other, "rank {} does not use TCP; give all ranks the same btl", process.rank()))?;
-        Ok(Some(Endpoint { key: address.key, targets: address.targets(&self.address) }))
+        Ok(Some(Endpoint {
+            key: address.key,
+            is_encrypted: address.is_encrypted,
+            targets: address.targets(&self.address),
+        }))
     }
 
     fn next_token(&mut self) -> Token {
@@ -133,7 +145,7 @@ impl<N: Network> Tcp<N> {
             stream = self.network.connect(target, token);
         }
         let state = State::Connecting { callee, endpoint: endpoint.clone() };
-        self.connections.insert(token, Connection { stream: stream?, state, partial: Vec::new() });
+        self.connections.insert(token, Connection::new(stream?, state));
         Ok(token)
     }
 
@@ -144,7 +156,7 @@ impl<N: Network> Tcp<N> {
             match self.network.accept(token) {
                 Ok((stream, host)) => {
                     let state = State::AwaitingHello { host };
-                    self.connections.insert(token, Connection { stream, state, partial: Vec::new() });
+                    self.connections.insert(token, Connection::new(stream, state));
                     self.strangers.insert(token, self.clock.watched());
                     self.shake_hands(token, operations);
                     self.limit_strangers(operations);
@@ -188,6 +200,7 @@ impl<N: Network> Tcp<N> {
             State::AwaitingProof { other, answer, position } => {
                 self.check_proof(token, other, &answer, position, operations)
             }
+            State::Refused => self.discard(token),
             State::Open { .. } => Ok(()),
         };
         if let Err(cause) = step {
@@ -197,11 +210,17 @@ impl<N: Network> Tcp<N> {
 
     fn send_hello(&mut self, token: Token, callee: ProcessId, endpoint: Endpoint) -> io::Result<()> {
         let connection = self.connections.get_mut(&token).expect("it is shaking hands");
-        self.network.finish_connect(&mut connection.stream, token)?;
+        self.network.finish_connect(&mut connection.stream.socket, token)?;
         let peer = self.peers.entry(callee).or_default();
         peer.generation += 1;
         let hello = Signed::hello(&self.address, callee, endpoint.key, peer.generation);
         handshake::write(&mut connection.stream, &hello)?;
+        if endpoint.is_encrypted != self.address.is_encrypted {
+            return Err(ErrorKind::Unsupported.into()); // the hello has told the callee
+        }
+        if let Some(tls) = &self.config.tls {
+            connection.stream.start_tls(tls, TlsRole::Client, &handshake::tls_secret(endpoint.key))?;
+        }
         let precedence = Precedence { generation: peer.generation, caller: self.address.process };
         let other = Counterpart { peer: callee, endpoint, precedence };
         connection.state = State::AwaitingAnswer { other, hello: hello.signature };
@@ -222,18 +241,31 @@ impl<N: Network> Tcp<N> {
         });
         let Some((caller, key)) = welcome else {
             handshake::write(&mut connection.stream, &Signed::refusal())?;
-            return Err(ErrorKind::PermissionDenied.into());
+            connection.stream.shutdown();
+            connection.state = State::Refused;
+            return Ok(());
         };
+        let is_encrypted = self.address.is_encrypted;
+        if hello.content.is_encrypted != u8::from(is_encrypted) {
+            self.retire(key); // so that it is reported once
+            let error = error!(Port, "{}", encryption_mismatch(&self.name(caller), is_encrypted));
+            self.config.events.on_refused_caller(caller, error);
+            return Err(ErrorKind::Unsupported.into());
+        }
         if self.peers.get(&caller).is_some_and(|peer| !peer.accepts(key)) {
             // It has started MPI anew. It calls again, and by then its last streams have been read to their end.
             return Err(ErrorKind::AlreadyExists.into());
+        }
+        if let Some(tls) = &self.config.tls {
+            connection.stream.start_tls(tls, TlsRole::Server, &handshake::tls_secret(self.address.key))?;
         }
         let peer = self.peers.entry(caller).or_default();
         let generation = hello.content.generation.get();
         peer.generation = peer.generation.max(generation);
         let position = peer.decoder.received();
         let answer = Signed::answer(self.address.key, &hello.signature, position);
-        let endpoint = Endpoint { key, targets: vec![SocketAddr::new(host, hello.content.caller_port.get())] };
+        let endpoint =
+            Endpoint { key, is_encrypted, targets: vec![SocketAddr::new(host, hello.content.caller_port.get())] };
         let other = Counterpart { peer: caller, endpoint, precedence: Precedence { generation, caller } };
         connection.state = State::AwaitingProof { other, answer: answer.signature, position };
         self.strangers.remove(&token);
@@ -248,6 +280,15 @@ impl<N: Network> Tcp<N> {
         Ok(())
     }
 
+    /// Fails when the caller has closed, or has sent too much.
+    fn discard(&mut self, token: Token) -> io::Result<()> {
+        let connection = self.connections.get_mut(&token).expect("it is shaking hands");
+        match handshake::read::<[u8; MOST_DISCARDED]>(&mut connection.stream, &mut connection.partial)? {
+            Some(_) => Err(ErrorKind::PermissionDenied.into()),
+            None => Ok(()),
+        }
+    }
+
     fn send_proof(
         &mut self,
         token: Token,
@@ -256,12 +297,15 @@ impl<N: Network> Tcp<N> {
         operations: &mut Operations,
     ) -> io::Result<()> {
         let connection = self.connections.get_mut(&token).expect("it is shaking hands");
-        let Some(answer) = handshake::read::<Signed<Answer>>(&mut connection.stream, &mut connection.partial)? else {
-            return Ok(());
+        let refused = || io::Error::new(ErrorKind::ConnectionRefused, "what listens there refuses this rank");
+        let answer = match handshake::read::<Signed<Answer>>(&mut connection.stream, &mut connection.partial) {
+            Ok(Some(answer)) if answer.verify(other.endpoint.key, hello) => answer,
+            Ok(Some(_)) => return Err(refused()),
+            Ok(None) => return Ok(()),
+            // To TLS, a refusal is a bad record.
+            Err(cause) if cause.kind() == ErrorKind::InvalidData => return Err(refused()),
+            Err(cause) => return Err(cause),
         };
-        if !answer.verify(other.endpoint.key, hello) {
-            return Err(io::Error::new(ErrorKind::ConnectionRefused, "what listens there refuses this rank"));
-        }
         let peer = self.peers.entry(other.peer).or_default();
         let position = peer.decoder.received();
         handshake::write(&mut connection.stream, &Signed::proof(other.endpoint.key, &answer.signature, position))?;
@@ -320,7 +364,13 @@ impl<N: Network> Tcp<N> {
         for call in calls.into_iter().filter(|call| *call != token) {
             self.close_connection(call);
         }
-        trace!(self.config.tracer, Connection, "connected to {} by TCP, from byte {resume_at}", self.name(other.peer));
+        let way = if self.address.is_encrypted { "TLS" } else { "TCP" };
+        trace!(
+            self.config.tracer,
+            Connection,
+            "connected to {} by {way}, from byte {resume_at}",
+            self.name(other.peer)
+        );
         self.activate(other.peer);
         Ok(())
     }

@@ -29,6 +29,8 @@ pub(super) struct Wires {
     /// While it is set, all calls over IPv4 fail with this, or meet with silence if it is `TimedOut`.
     pub(super) outage: Option<ErrorKind>,
     pub(super) ipv6_calls: usize,
+    /// While it is there, it gets all bytes that are written.
+    pub(super) tap: Option<Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -68,6 +70,7 @@ impl Internet {
             listen_queue_len: usize::MAX,
             outage: None,
             ipv6_calls: 0,
+            tap: None,
         })))
     }
 
@@ -135,6 +138,16 @@ impl Wires {
         if self.random.bool() || self.ends[index].owner.is_none() {
             self.reset(index ^ 1);
         }
+    }
+
+    /// Changes a bit that is on its way, and says whether there was one.
+    pub(super) fn corrupt_any(&mut self) -> bool {
+        let busy: Vec<usize> = (0..self.ends.len()).filter(|index| !self.ends[*index].in_flight.is_empty()).collect();
+        let Some(index) = self.random.choice(busy) else { return false };
+        let bytes = &mut self.ends[index].in_flight;
+        let place = self.random.usize(..bytes.len());
+        bytes[place] ^= 1 << self.random.u8(..8);
+        true
     }
 
     pub(super) fn reset_all(&mut self) {
@@ -237,7 +250,7 @@ impl Stream for Socket {
     }
 
     fn write(&mut self, parts: &[View]) -> io::Result<usize> {
-        let mut wires = self.internet.wires();
+        let wires = &mut *self.internet.wires();
         let [end, other] = wires.ends.get_disjoint_mut([self.end, self.end ^ 1]).expect("they differ");
         if let Some(error) = end.error.or(end.is_shut_down.then_some(ErrorKind::BrokenPipe)) {
             return Err(error.into());
@@ -246,7 +259,11 @@ impl Stream for Socket {
         let mut written = 0;
         for part in parts {
             let len = part.len().min(room - written);
-            end.in_flight.extend(part.slice(0, len).to_vec());
+            let bytes = part.slice(0, len).to_vec();
+            end.in_flight.extend(&bytes);
+            if let Some(tap) = &mut wires.tap {
+                tap.extend(bytes);
+            }
             written += len;
         }
         if written == 0 { Err(ErrorKind::WouldBlock.into()) } else { Ok(written) }

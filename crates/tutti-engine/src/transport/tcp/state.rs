@@ -14,6 +14,7 @@ use super::connection::Connection;
 use super::gather::Gathering;
 use super::network::{Network, Token};
 use super::peer::Peer;
+use super::tls::Tls;
 use crate::protocol::Protocol;
 use crate::resolver::{AddressResolver, EventHandler};
 use crate::statistics::Traffic;
@@ -32,6 +33,7 @@ pub(crate) struct TcpConfig {
     /// The job has more ranks than can wait at a busy one's port.
     pub(crate) may_overflow: bool,
     pub(crate) timeout: Duration,
+    pub(crate) tls: Option<Tls>,
 }
 
 pub(crate) struct Tcp<N: Network> {
@@ -136,11 +138,15 @@ impl<N: Network> Tcp<N> {
             self.connections.remove(&token);
         }
         if let Some(partner) = &peer.partner {
-            self.retired_keys.truncate(MOST_RETIRED_KEYS - 1);
-            self.retired_keys.push_front(partner.key);
+            self.retire(partner.key);
         }
         self.past_traffic += peer.traffic();
         Some(peer)
+    }
+
+    pub(super) fn retire(&mut self, key: Key) {
+        self.retired_keys.truncate(MOST_RETIRED_KEYS - 1);
+        self.retired_keys.push_front(key);
     }
 
     pub(super) fn close_connection(&mut self, token: Token) {

@@ -15,6 +15,7 @@ use super::network::{Network, Stream, Token};
 use super::setup::MAX_STRANGERS;
 use super::simulation::{Host, Internet, Socket};
 use super::state::{Tcp, TcpConfig};
+use super::tls::Tls;
 use super::transport::LARGEST_WINDOW;
 use crate::frame::{self, Transfer};
 use crate::operation::OperationId;
@@ -80,6 +81,8 @@ struct Job {
     random: fastrand::Rng,
     seed: u64,
     may_overflow: bool,
+    /// Whether the ranks that start from now on encrypt.
+    is_encrypted: bool,
 }
 
 fn context() -> ContextId {
@@ -91,7 +94,10 @@ impl Job {
         Job::of((0..size).map(|rank| JobId::from_bits(1).process(rank)).collect(), seed, false)
     }
 
+    /// A job with an odd seed encrypts.
     fn of(processes: Vec<ProcessId>, seed: u64, may_overflow: bool) -> Job {
+        tutti_tls::FUNCTIONS.install();
+        let is_encrypted = seed % 2 == 1;
         let new_rank = |process: &ProcessId| Rank {
             tcp: None,
             is_closing: false,
@@ -103,7 +109,8 @@ impl Job {
         let ranks = processes.iter().map(new_rank).collect();
         let random = fastrand::Rng::with_seed(seed);
         let internet = Internet::new(seed);
-        let mut job = Job { internet, registry: Arc::default(), processes, ranks, random, seed, may_overflow };
+        let mut job =
+            Job { internet, registry: Arc::default(), processes, ranks, random, seed, may_overflow, is_encrypted };
         (0..job.ranks.len()).for_each(|rank| job.start(rank));
         job
     }
@@ -112,7 +119,8 @@ impl Job {
         let host = self.internet.listen();
         let process = self.processes[rank];
         let key = Key(self.random.u128(..));
-        let address = TcpAddress { process, is_encrypted: false, key, port: host.port, addresses: Vec::new() };
+        let address =
+            TcpAddress { process, is_encrypted: self.is_encrypted, key, port: host.port, addresses: Vec::new() };
         // Peers see a second address, to which there is no route.
         let addresses = vec![Ipv4Addr::new(10, 0, 0, 1).into(), Ipv4Addr::LOCALHOST.into()];
         self.registry.addresses.lock().unwrap().insert(process, TcpAddress { addresses, ..address.clone() });
@@ -125,6 +133,7 @@ impl Job {
             job_size,
             may_overflow: self.may_overflow,
             timeout: TIMEOUT,
+            tls: self.is_encrypted.then(|| Tls::new().unwrap()),
         };
         self.ranks[rank].tcp = Some(Tcp::new(config, address, host));
         self.ranks[rank].is_closing = false;
@@ -280,7 +289,7 @@ fn with_gap(bytes: &[u8]) -> (Region, Buffer) {
 #[test]
 fn messages_arrive_once_and_in_order_through_resets_and_stalls() {
     for seed in 0..150 {
-        let mut job = Job::new(2 + seed as u32 % 4, seed);
+        let mut job = Job::new(2 + seed as u32 / 2 % 4, seed);
         let reset_period = [40, 300, u32::MAX][seed as usize % 3];
         for _ in 0..80 {
             let from = job.random.usize(..job.ranks.len());
@@ -366,14 +375,16 @@ fn a_completed_send_arrives_while_its_sender_computes() {
 
 #[test]
 fn a_long_send_that_the_connection_holds_completes_while_its_receiver_computes() {
-    let mut job = Job::new(2, 0);
-    job.transfer(0, 1, 100_000);
-    job.run_until(u32::MAX, |job| job.ranks[1].tcp.as_ref().unwrap().traffic().sent > 0);
-    job.run_for(Duration::from_millis(10), Duration::from_micros(100), |rank| rank == 0);
-    assert!(job.ranks[0].sends.is_empty());
-    job.internet.wires().reset_all();
-    job.run_until(u32::MAX, Job::is_quiet);
-    job.assert_no_complaints();
+    for seed in 0..2 {
+        let mut job = Job::new(2, seed);
+        job.transfer(0, 1, 100_000);
+        job.run_until(u32::MAX, |job| job.ranks[1].tcp.as_ref().unwrap().traffic().sent > 0);
+        job.run_for(Duration::from_millis(10), Duration::from_micros(100), |rank| rank == 0);
+        assert!(job.ranks[0].sends.is_empty());
+        job.internet.wires().reset_all();
+        job.run_until(u32::MAX, Job::is_quiet);
+        job.assert_no_complaints();
+    }
 }
 
 #[test]
@@ -463,17 +474,19 @@ fn an_outage_is_survived_if_it_ends_in_time_and_reported_otherwise() {
 
 #[test]
 fn what_is_kept_for_resending_is_bounded() {
-    let mut job = Job::new(2, 0);
-    for _ in 0..400 {
-        job.transfer(0, 1, 50_000);
+    for seed in 0..2 {
+        let mut job = Job::new(2, seed);
+        for _ in 0..400 {
+            job.transfer(0, 1, 50_000);
+        }
+        let kept = |job: &Job| job.ranks[0].tcp.as_ref().unwrap().peers[&job.processes[1]].queue.copied_bytes();
+        job.run_until(u32::MAX, |job| {
+            assert!(kept(job) <= LARGEST_WINDOW + 2 * EAGER_LIMIT);
+            job.is_quiet()
+        });
+        job.run_for(Duration::from_millis(10), Duration::from_micros(100), |_| true);
+        assert!(kept(&job) <= LARGEST_WINDOW / 8);
     }
-    let kept = |job: &Job| job.ranks[0].tcp.as_ref().unwrap().peers[&job.processes[1]].queue.copied_bytes();
-    job.run_until(u32::MAX, |job| {
-        assert!(kept(job) <= LARGEST_WINDOW + 2 * EAGER_LIMIT);
-        job.is_quiet()
-    });
-    job.run_for(Duration::from_millis(10), Duration::from_micros(100), |_| true);
-    assert!(kept(&job) <= LARGEST_WINDOW / 8);
 }
 
 #[test]
@@ -493,10 +506,77 @@ fn a_process_closes_while_a_peer_of_another_job_computes() {
 
 #[test]
 fn a_caller_without_the_key_delivers_nothing() {
-    let mut job = Job::new(2, 0);
-    job.registry.addresses.lock().unwrap().get_mut(&job.processes[1]).unwrap().key.0 ^= 1;
-    job.transfer(0, 1, 10);
-    job.run_for(TIMEOUT, Duration::from_millis(10), |_| true);
-    assert_eq!(job.ranks[1].receives[0].len(), 1);
-    assert_eq!(job.ranks[0].send_errors.len(), 1);
+    for seed in 0..2 {
+        let mut job = Job::new(2, seed);
+        job.registry.addresses.lock().unwrap().get_mut(&job.processes[1]).unwrap().key.0 ^= 1;
+        job.transfer(0, 1, 10);
+        job.run_for(TIMEOUT, Duration::from_millis(10), |_| true);
+        assert_eq!(job.ranks[1].receives[0].len(), 1);
+        assert_eq!(job.ranks[0].send_errors.len(), 1);
+    }
+}
+
+#[test]
+fn a_long_send_that_has_completed_is_not_left_in_a_record_that_the_socket_refused() {
+    for seed in 0..100 {
+        let mut job = Job::new(2, seed);
+        for _ in 0..8 {
+            job.transfer(0, 1, 60_000);
+        }
+        job.run_until(u32::MAX, |job| job.ranks[0].sends.is_empty());
+        job.run_for(Duration::from_millis(100), Duration::from_micros(100), |rank| rank == 1);
+        assert!(job.is_quiet(), "seed {seed}");
+    }
+}
+
+#[test]
+fn only_a_plain_job_shows_its_bytes_on_the_wire() {
+    for seed in 0..20 {
+        let mut job = Job::new(2, seed);
+        job.internet.wires().tap = Some(Vec::new());
+        job.transfer(0, 1, 100);
+        job.transfer(1, 0, 200_000);
+        let samples = [(1, 0), (0, 1)].map(|(to, from)| job.ranks[to].receives[from][0].2[..16].to_vec());
+        job.run_until(100, Job::is_quiet);
+        let tap = job.internet.wires().tap.take().unwrap();
+        for sample in samples {
+            assert_eq!(tap.windows(sample.len()).any(|bytes| bytes == sample), !job.is_encrypted, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn bytes_that_are_changed_on_an_encrypted_connection_are_sent_again() {
+    let mut changes = 0;
+    for seed in (1..60).step_by(2) {
+        let mut job = Job::new(2, seed);
+        for round in 0..30 {
+            let len = job.random_len();
+            job.transfer(round % 2, 1 - round % 2, len);
+            (0..20).for_each(|_| job.step(u32::MAX));
+            changes += u32::from(job.internet.wires().corrupt_any());
+        }
+        // A record whose length has grown waits for more bytes, which may never come.
+        job.run_for(Duration::from_millis(10), Duration::from_micros(100), |_| true);
+        job.internet.wires().reset_all();
+        job.run_until(u32::MAX, Job::is_quiet);
+        job.assert_no_complaints();
+    }
+    assert!(changes > 300, "{changes}");
+}
+
+#[test]
+fn both_ends_hear_at_once_that_only_one_encrypts() {
+    for seed in 0..20 {
+        let mut job = Job::new(2, seed);
+        job.is_encrypted = !job.is_encrypted;
+        job.start(1);
+        job.transfer(0, 1, 10);
+        job.run_for(Duration::from_millis(10), Duration::from_micros(100), |rank| rank == 0);
+        assert!(job.ranks[0].send_errors[0].message().contains("encrypts, but"), "seed {seed}");
+        job.run_for(Duration::from_millis(10), Duration::from_micros(100), |_| true);
+        let warnings = job.registry.warnings.lock().unwrap();
+        assert!(warnings.len() == 1 && warnings[0].contains("encrypts, but"), "seed {seed}: {warnings:?}");
+        assert_eq!(job.ranks[1].receives[0].len(), 1);
+    }
 }

@@ -37,6 +37,14 @@ impl<N: Network> Tcp<N> {
 
     /// Does what a connection is ready for, and says whether a peer's stream has moved.
     fn serve(&mut self, token: Token, protocol: &mut Protocol) -> bool {
+        let mut moved = self.read(token, protocol);
+        while self.config.tls.is_some() && self.connections.get(&token).is_some_and(|open| open.stream.has_unread()) {
+            moved |= self.read(token, protocol);
+        }
+        moved
+    }
+
+    fn read(&mut self, token: Token, protocol: &mut Protocol) -> bool {
         let Some(Connection { stream, state: State::Open { peer: process, position }, .. }) =
             self.connections.get_mut(&token)
         else {
