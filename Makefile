@@ -2,7 +2,7 @@ PREFIX ?= $(HOME)/.local
 PROFILE ?= release
 STAGE := $(CURDIR)/target/stage
 
-.PHONY: install stage demo test lint conformance standard-abi soak simulate bench dist test-wheel
+.PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel
 
 install:
 	scripts/install "$(PREFIX)" $(PROFILE)
@@ -22,6 +22,7 @@ test:
 
 lint:
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	python3 -m venv target/lint && target/lint/bin/pip install -q ruff==0.14.0 mypy==1.18.2 mpi4py==4.1.2
 	target/lint/bin/ruff check .
@@ -49,6 +50,9 @@ standard-abi:
 
 soak: stage
 	scripts/isolated scripts/soak "$(STAGE)" 10000
+
+fuzz:
+	scripts/fuzz 120
 
 simulate:
 	TUTTI_SIMULATED_HOSTS=800 cargo test --release -p tutti-coll --lib -- --nocapture --test-threads 1

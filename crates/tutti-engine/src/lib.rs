@@ -8,6 +8,8 @@ mod engine;
 mod envelope;
 mod frame;
 mod future;
+#[cfg(any(test, fuzzing))]
+mod fuzz_input;
 mod group;
 mod lane;
 mod matcher;
@@ -34,6 +36,8 @@ pub use resolver::{AddressResolver, EventHandler, Route, TransportKind};
 pub use select::Delivery;
 pub use statistics::{Statistics, Traffic};
 pub use trace::{Topic, Tracer, say};
+#[cfg(fuzzing)]
+pub use transport::fuzz;
 pub use transport::{TcpAddress, encryption_mismatch, has_fabric_hardware, tls_functions};
 pub use wait_policy::pause_between_polls;
 pub use waiter::{Stall, Waiter};

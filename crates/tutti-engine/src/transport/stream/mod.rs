@@ -4,6 +4,8 @@
 //! keeps what has not been acknowledged.
 
 mod decoder;
+#[cfg(any(test, fuzzing))]
+pub(super) mod fuzz;
 mod send_queue;
 #[cfg(test)]
 mod tests;

@@ -13,7 +13,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, Unaligned};
 pub(super) const MAX_ADDRESSES: usize = 8;
 
 /// It rises with each release that changes addresses, handshakes or frames.
-const VERSION: &str = "v2.";
+pub(super) const VERSION: &str = "v2.";
 
 /// Whoever has a process's address may talk to it.
 ///

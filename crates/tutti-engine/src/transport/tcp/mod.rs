@@ -9,13 +9,16 @@ mod clock;
 mod connection;
 mod dial;
 mod errors;
+#[cfg(any(test, fuzzing))]
+pub(super) mod fuzz;
 mod gather;
 mod handshake;
 mod listener;
 mod network;
 mod peer;
 mod setup;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
+#[cfg_attr(fuzzing, allow(dead_code))]
 mod simulation;
 mod sockets;
 mod state;
