@@ -34,7 +34,7 @@ pub use dynamic::Command;
 pub use hooks::{HookGuard, ProgressHook};
 pub use info::Info;
 pub use partitioned::{PartitionedReceive, PartitionedSend};
-pub use polling_thread::PollingThread;
+pub use polling_thread::PollingGuard;
 pub use runtime::Runtime;
 pub use send_buffer::SendBuffer;
 pub use tutti_coll::{Blocks, Collective, CollectiveGroup, Reduction, Root};

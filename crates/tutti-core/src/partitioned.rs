@@ -13,6 +13,7 @@ use tutti_mem::Region;
 use tutti_sys::Lock;
 
 use crate::comm::{Comm, Concern, ReceiveFilter, Request};
+use crate::tasks::TaskKind;
 
 pub struct PartitionedSend {
     group: Arc<CollectiveGroup>,
@@ -63,7 +64,7 @@ impl PartitionedSend {
         let count = self.partitions.len();
         let handles = if count == 0 { Vec::from_iter(self.send(0, &Buffer::EMPTY)?) } else { Vec::new() };
         *self.round.lock() = Round { ready: vec![false; count], missing: count, handles };
-        Ok(Request::task(comm, Concern::Send { to: self.to, tag: self.tag }, false, async move {
+        Ok(Request::task(comm, Concern::Send { to: self.to, tag: self.tag }, TaskKind::Operation, async move {
             until(|| (this.round.lock().missing == 0).then_some(())).await;
             let engine = &this.group.process().engine;
             let handles = std::mem::take(&mut this.round.lock().handles);
@@ -118,7 +119,7 @@ impl PartitionedReceive {
         self.missing.lock().fill(self.partition_len().max(1));
         let this = self.clone();
         let concern = comm.concern(ReceiveFilter { rank: Some(self.from), tag: Some(self.tag) });
-        Request::task(comm, concern, false, async move {
+        Request::task(comm, concern, TaskKind::Operation, async move {
             let mut count = 0;
             let mut len = 0;
             loop {

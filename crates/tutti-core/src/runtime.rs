@@ -20,7 +20,7 @@ use crate::dynamic_state::Dynamic;
 use crate::environment::Waiter;
 use crate::faults::Faults;
 use crate::hooks::ProgressHooks;
-use crate::polling_thread::{PollingThread, PollingThreadSlot};
+use crate::polling_thread::{Polled, PollingGuard, PollingThread};
 use crate::progress_thread::ProgressThread;
 use crate::resolver::Resolver;
 use crate::startup::start_engine;
@@ -51,7 +51,7 @@ pub struct Runtime {
     pub(crate) watch: Watch,
     pub(crate) world_has_ended: AtomicBool,
     state: &'static Mutex<ProcessState>,
-    polling_thread: PollingThreadSlot,
+    polling_thread: PollingThread,
     pub hooks: Arc<ProgressHooks>,
     pub process: Arc<ProcessContext>,
     pub launch: &'static Launch,
@@ -111,7 +111,7 @@ impl Runtime {
             watch: Watch::default(),
             world_has_ended: false.into(),
             state,
-            polling_thread: PollingThreadSlot::default(),
+            polling_thread: PollingThread::default(),
             hooks: Arc::default(),
             process,
             launch,
@@ -171,9 +171,10 @@ impl Runtime {
         &self.process.engine
     }
 
-    /// While the result lives, tasks advance even if the program makes no call.
-    pub fn poll_in_background(&self) -> Result<Arc<PollingThread>> {
-        self.polling_thread.get_or_start(&self.process, &self.tasks)
+    /// While the result lives, tasks and hooks advance even if the program makes no call.
+    pub fn poll_in_background(&self) -> Result<PollingGuard> {
+        let polled = || Polled { process: self.process.clone(), tasks: self.tasks.clone(), hooks: self.hooks.clone() };
+        self.polling_thread.require(polled)
     }
 
     /// From now on, a wait is no deadlock while the program has a thread that is outside MPI.
@@ -242,6 +243,7 @@ impl Runtime {
             if self.tasks.any_woken() {
                 self.follow_moves(&mut seen_moves);
             }
+            self.hooks.run(self.engine());
             waiter.pause(|| self.background(), &mut |stall| self.report(&mut stalled, stall, &describe()));
         }
     }

@@ -10,6 +10,7 @@ use tutti_sys::Lock;
 
 use crate::comm::{Comm, Concern, Request};
 use crate::runtime::Runtime;
+use crate::tasks::TaskKind;
 
 pub struct SendBuffer {
     /// `None` for no limit.
@@ -80,7 +81,7 @@ impl SendBuffer {
         let buffer = self.clone();
         let process = runtime.process.clone();
         let alone = Comm::root(runtime, tutti_engine::ContextId::from_seed(3), runtime.own_group());
-        Request::task(&alone, Concern::Nobody, false, async move {
+        Request::task(&alone, Concern::Nobody, TaskKind::Operation, async move {
             buffer.emptied(&process.engine).await;
             Ok(Outcome::default())
         })

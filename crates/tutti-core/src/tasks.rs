@@ -29,14 +29,25 @@ pub(crate) struct Tasks {
 struct Lists {
     /// By their addresses.
     unfinished: FxHashMap<usize, Arc<Task>>,
+    /// How many of those are services.
+    services: usize,
     woken: VecDeque<Arc<Task>>,
 }
 
 pub(crate) struct Task {
     state: Lock<State>,
     is_woken: AtomicBool,
-    runs_user_code: bool,
+    kind: TaskKind,
     tasks: Weak<Tasks>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TaskKind {
+    Operation,
+    /// Only the program's own threads may poll it.
+    WithUserCode,
+    /// It waits for requests that may never come, so it is no reason to poll the lanes more often.
+    Service,
 }
 
 enum State {
@@ -46,16 +57,18 @@ enum State {
 }
 
 impl Tasks {
-    pub fn add(self: &Arc<Self>, work: Work, runs_user_code: bool) -> Arc<Task> {
+    pub fn add(self: &Arc<Self>, work: Work, kind: TaskKind) -> Arc<Task> {
         let state = Lock::short_lived(State::Running(work));
-        let task = Arc::new(Task { state, is_woken: true.into(), runs_user_code, tasks: Arc::downgrade(self) });
+        let task = Arc::new(Task { state, is_woken: true.into(), kind, tasks: Arc::downgrade(self) });
         self.change(|lists| {
             lists.unfinished.insert(task.address(), task.clone());
+            lists.services += usize::from(kind == TaskKind::Service);
             lists.woken.push_back(task.clone());
         });
         task
     }
 
+    /// Whether an operation is under way.
     #[inline(always)]
     pub fn any(&self) -> bool {
         self.unfinished.load(Relaxed) > 0
@@ -79,7 +92,7 @@ impl Tasks {
         for _ in 0..self.woken.load(Relaxed) {
             let Some(task) = self.change(|lists| lists.woken.pop_front()) else { return };
             task.is_woken.swap(false, AcqRel); // pairs with the swap in `wake_by_ref`
-            let may_run = may_run_user_code || !task.runs_user_code;
+            let may_run = may_run_user_code || task.kind != TaskKind::WithUserCode;
             if !(may_run && task.try_poll(engine, &Waker::from(task.clone()))) {
                 task.wake();
             }
@@ -100,7 +113,7 @@ impl Tasks {
     fn change<T>(&self, change: impl FnOnce(&mut Lists) -> T) -> T {
         let mut lists = self.lists.lock();
         let result = change(&mut lists);
-        self.unfinished.store(lists.unfinished.len(), Relaxed);
+        self.unfinished.store(lists.unfinished.len() - lists.services, Relaxed);
         self.woken.store(lists.woken.len(), Relaxed);
         result
     }
@@ -143,7 +156,9 @@ impl Task {
     fn forget(&self) {
         let Some(tasks) = self.tasks.upgrade() else { return };
         tasks.change(|lists| {
-            lists.unfinished.remove(&self.address());
+            if lists.unfinished.remove(&self.address()).is_some() && self.kind == TaskKind::Service {
+                lists.services -= 1;
+            }
             // Most tasks are finished by their own request, before anything else looks at them.
             if lists.woken.back().is_some_and(|last| last.address() == self.address()) {
                 lists.woken.pop_back();

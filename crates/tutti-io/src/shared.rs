@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tutti_base::Result;
-use tutti_core::{Comm, PollingThread, internal_messages};
+use tutti_core::Comm;
 use tutti_datatype::{Basic, Buffer, Op};
 use tutti_mem::Region;
 use tutti_rma::{Access, Action, LockKind, Memory, Target, Window};
@@ -16,21 +16,16 @@ const HOME: u32 = 0;
 const POINTER_BYTES: usize = size_of::<u64>();
 
 pub(crate) struct SharedState {
-    /// On the home rank, unless all others reach its memory by themselves. Without it, they would wait for its next call.
-    _polling_thread: Option<Arc<PollingThread>>,
     /// A process has one epoch at a time, so its threads take turns.
     window: Mutex<Window>,
 }
 
 impl SharedState {
     /// It is collective. The pointer has no value yet.
-    pub fn new(comm: &Comm) -> Result<SharedState> {
+    pub fn new(comm: &Arc<Comm>) -> Result<SharedState> {
         let is_home = comm.rank() == HOME;
         let window = Window::new(comm, Memory::Allocated { len: if is_home { POINTER_BYTES } else { 0 } }, 1)?;
-        let must_serve = is_home && (0..comm.size()).any(|rank| window.memory_of(rank).is_none());
-        let thread = if must_serve { comm.runtime().poll_in_background().map(Some) } else { Ok(None) };
-        let thread = comm.block_on(internal_messages::all_succeed(comm.collectives(), thread))?;
-        Ok(SharedState { _polling_thread: thread, window: Mutex::new(window) })
+        Ok(SharedState { window: Mutex::new(window) })
     }
 
     /// Waits for all ranks.
@@ -53,7 +48,10 @@ impl SharedState {
 
     /// Runs `work` while no other rank or thread is in this function.
     pub fn exclusively<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.in_epoch(Some(LockKind::Exclusive), |_| work())
+        self.in_epoch(Some(LockKind::Exclusive), |window| {
+            window.flush(Some(HOME))?; // which waits for the lock
+            work()
+        })
     }
 
     fn fetch_and_op(&self, op: Op, operand: u64) -> Result<u64> {
@@ -62,7 +60,7 @@ impl SharedState {
         let access = Access { action: Action::Accumulate(op), origin, result: result.clone().into() };
         let target = Target { rank: HOME, displacement: 0, count: 1, datatype: &Basic::Uint64.into() };
         // An accumulation is atomic without a lock, which saves two round trips.
-        self.in_epoch(None, |window| window.access(&access, target, false))?;
+        self.in_epoch(None, |window| window.access(&access, target))?;
         let mut before = [0; POINTER_BYTES];
         result.view().read(0, &mut before);
         Ok(u64::from_ne_bytes(before))

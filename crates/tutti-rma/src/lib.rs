@@ -1,18 +1,28 @@
 //! One-sided communication.
 //!
-//! On one host, an origin does the work itself, in mapped memory or by peer copies, so the target need not help.
-//! Elsewhere, and where peer copies are forbidden, a task at the target serves requests in the order they were sent.
+//! Each module uses only those above it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `op` | One operation, and what it does to the target's bytes |
+//! | `lock` | The words that make locks exclusive and accumulates atomic, whatever path an origin takes |
+//! | `memory` | What each rank exposes, and how the ranks learn of it |
+//! | `batch` | Operations as bytes, for their target to execute |
+//! | `path` | The ways to a target, and the choice among them |
+//! | `epoch` | The rules on when a target may be accessed |
+//! | `window`, `synchronization` | The calls of MPI |
 #![forbid(unsafe_code)]
 
-mod access;
-mod direct;
-mod epochs;
-mod errands;
-mod ledger;
-mod served;
-mod tray;
+mod batch;
+mod epoch;
+mod lock;
+mod memory;
+mod op;
+mod path;
+mod synchronization;
 mod window;
 
-pub use access::{Access, Action, Target};
-pub use epochs::LockKind;
-pub use window::{Memory, Part, Window};
+pub use lock::LockKind;
+pub use memory::{Memory, Part};
+pub use op::{Access, Action, Target};
+pub use window::Window;

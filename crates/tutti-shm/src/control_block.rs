@@ -58,18 +58,20 @@ pub(crate) struct ChunkEntry {
     pub(crate) len: AtomicU64,
 }
 
-/// Processes that have left work for another. It may include more, as many share one bit.
+/// Tells a process which of its objects has work. Several objects may share one.
 #[derive(Clone, Copy)]
-pub struct Notifications(u64);
+pub struct Notification(u32);
 
-impl Notifications {
-    /// The process with this index on its host.
-    pub fn of(index: u32) -> Notifications {
-        Notifications(1 << (index % u64::BITS))
+impl Notification {
+    pub const COUNT: usize = u64::BITS as usize;
+
+    pub fn new(number: u32) -> Notification {
+        Notification(number % u64::BITS)
     }
 
-    pub fn include(self, other: Notifications) -> bool {
-        self.0 & other.0 != 0
+    #[inline]
+    pub fn number(self) -> u32 {
+        self.0
     }
 }
 
@@ -117,8 +119,14 @@ impl ControlBlock {
         self.is_resting.load(Relaxed) == 0
     }
 
-    pub fn notify(&self, who: Notifications) {
-        self.notifications.fetch_or(who.0, AcqRel);
+    /// It writes nothing if the notification is set. The owner may be clearing that just then, so whoever waits for the
+    /// work must go on notifying.
+    #[inline]
+    pub fn notify(&self, notification: Notification) {
+        let bit = 1 << notification.0;
+        if self.notifications.load(Relaxed) & bit == 0 {
+            self.notifications.fetch_or(bit, AcqRel);
+        }
         self.doorbell.ring();
     }
 
@@ -127,8 +135,15 @@ impl ControlBlock {
         self.notifications.load(Relaxed) != 0
     }
 
-    pub fn take_notifications(&self) -> Notifications {
-        Notifications(self.notifications.swap(0, AcqRel))
+    /// Those that are set, which they stay unless it `clears` them.
+    #[inline]
+    pub fn notifications(&self, clears: bool) -> impl Iterator<Item = Notification> + use<> {
+        let mut bits = if clears { self.notifications.swap(0, AcqRel) } else { self.notifications.load(Acquire) };
+        std::iter::from_fn(move || {
+            let lowest = (bits != 0).then(|| Notification(bits.trailing_zeros()))?;
+            bits &= bits - 1;
+            Some(lowest)
+        })
     }
 
     /// Precedes the reuse of memory that a peer has been asked to read, and may still be reading.

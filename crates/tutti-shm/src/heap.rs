@@ -31,11 +31,15 @@ pub struct Heap {
     /// The first ones are in use.
     chunks: [OnceLock<Arc<Chunk>>; HEAP_CHUNKS],
     growing: Lock<()>,
-    /// No limit on address space keeps the ranks of this host from mapping each other's chunks.
     is_in_reach: OnceLock<bool>,
     /// By their indices on the host.
     peers: Lock<BTreeMap<u32, Arc<PeerHeap>>>,
-    retired: Lock<Vec<Region>>,
+    retired: Lock<Vec<Retired>>,
+}
+
+struct Retired {
+    _memory: Region,
+    is_in_use: Box<dyn Fn() -> bool + Send>,
 }
 
 struct Chunk {
@@ -82,9 +86,11 @@ impl Heap {
         Some(allocation.into_region(len))
     }
 
-    /// Keeps memory that peers may still write from being used again.
-    pub fn retire(&self, memory: Region) {
-        self.retired.lock().push(memory);
+    /// Keeps memory from being used again while peers may still write it. Each later call asks whether that is so.
+    pub fn retire(&self, memory: Region, is_in_use: impl Fn() -> bool + Send + 'static) {
+        let mut retired = self.retired.lock();
+        retired.push(Retired { _memory: memory, is_in_use: Box::new(is_in_use) });
+        retired.retain(|retired| (retired.is_in_use)());
     }
 
     /// The address by which peers can attach these bytes, if they are in this heap and that cannot fail.
@@ -98,8 +104,13 @@ impl Heap {
         if !self.chunks.iter().map_while(OnceLock::get).any(holds) {
             return None;
         }
-        let is_in_reach = self.is_in_reach.get_or_init(|| getrlimit(Resource::As).current.is_none());
-        NonZeroU64::new(address as u64).filter(|_| *is_in_reach)
+        NonZeroU64::new(address as u64).filter(|_| self.is_in_reach())
+    }
+
+    /// Whether no limit on address space keeps the ranks of this host from mapping each other's chunks.
+    #[inline]
+    pub fn is_in_reach(&self) -> bool {
+        *self.is_in_reach.get_or_init(|| getrlimit(Resource::As).current.is_none())
     }
 
     /// The heap of the process with this index on the host.

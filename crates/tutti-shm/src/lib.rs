@@ -20,7 +20,7 @@ mod segment;
 
 pub use block::Block;
 pub use collective_area::CollectiveArea;
-pub use control_block::{ControlBlock, LANES, Notifications};
+pub use control_block::{ControlBlock, LANES, Notification};
 pub use cooperative_copy::CooperativeCopy;
 pub use doorbell::{Armed, Doorbell, WakeSocket};
 pub use failed_processes::FailedProcesses;

@@ -1,6 +1,7 @@
 //! Another process's heap, as this one maps it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use tutti_mem::{Region, Shared};
@@ -13,6 +14,8 @@ pub struct PeerHeap {
     segment: Arc<Segment>,
     control: Shared<ControlBlock>,
     chunks: Lock<[Option<MappedChunk>; HEAP_CHUNKS]>,
+    /// The peer's token, once a peer copy has read it.
+    pub(crate) verified_token: AtomicU64,
 }
 
 struct MappedChunk {
@@ -23,7 +26,7 @@ struct MappedChunk {
 
 impl PeerHeap {
     pub(crate) fn new(segment: Arc<Segment>, index: u32) -> PeerHeap {
-        PeerHeap { control: segment.control_block(index), segment, chunks: Lock::default() }
+        PeerHeap { control: segment.control_block(index), segment, chunks: Lock::default(), verified_token: 0.into() }
     }
 
     pub fn control_block(&self) -> &ControlBlock {

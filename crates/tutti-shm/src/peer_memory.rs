@@ -66,12 +66,18 @@ impl PeerMemory {
         if pid == std::process::id() && !REACHES_ITSELF.load(Relaxed) {
             return None;
         }
-        let expected = identity.token.load(Relaxed).to_ne_bytes();
+        let expected = identity.token.load(Relaxed);
         let address = identity.token_address.load(Relaxed);
         let peer = PeerMemory { pid: pid as libc::pid_t, heap };
-        let mut token = [0; 8];
-        peer.read(address, token[..].as_mut().into()).ok()?;
-        (token == expected).then_some(peer)
+        if expected == 0 || peer.heap.verified_token.load(Relaxed) != expected {
+            let mut token = [0; 8];
+            peer.read(address, token[..].as_mut().into()).ok()?;
+            if token != expected.to_ne_bytes() {
+                return None;
+            }
+            peer.heap.verified_token.store(expected, Relaxed);
+        }
+        Some(peer)
     }
 
     pub fn heap(&self) -> &PeerHeap {

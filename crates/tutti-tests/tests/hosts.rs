@@ -22,7 +22,7 @@ fn in_own_network(job: &Command, setup: &str) -> Command {
 
 #[test]
 fn programs_work_across_hosts() {
-    for name in ["ring", "collectives", "windows", "spawn", "connect", "sessions"] {
+    for name in ["ring", "collectives", "windows", "window_paths", "spawn", "connect", "sessions"] {
         let program = Program::build(&source(&format!("programs/{name}.c")), Abi::Standard);
         for flags in [&[][..], &["--mca", "btl_tcp_progress_thread", "1"], &["--encrypt"]] {
             assert_eq!(output_of(&mut on_two_hosts(&program, flags)), "", "{name} {flags:?}");

@@ -50,10 +50,6 @@ impl Comm {
         let core = self.lock_for_collective()?;
         let memory = Memory::Allocated { len: len.saturating_mul(size_of::<T>()) };
         let window = tutti_rma::Window::new(&core, memory, size_of::<T>().max(1))?;
-        if let Some(own) = window.memory_of(core.rank()) {
-            own.span().copy_from(region_for::<T>(len)?.view());
-        }
-        core.barrier()?;
         Ok(Window { core: window, items: PhantomData })
     }
 }
@@ -64,7 +60,9 @@ impl<T: Plain> Window<T> {
         ensure!(rank < size, Rank, "there is no rank {rank} among {size}");
         let rank = rank as u32;
         self.core.lock(rank, Some(kind))?;
-        Ok(Epoch { window: self, rank })
+        let epoch = Epoch { window: self, rank };
+        epoch.window.core.flush(Some(rank))?; // which waits for the lock
+        Ok(epoch)
     }
 
     /// Access to a rank's items, which no other rank has meanwhile.
@@ -148,7 +146,7 @@ impl<T: Plain> Epoch<'_, T> {
             count: operation.count * size_of::<T>() / operation.element.size(),
             datatype: &Datatype::from(operation.element),
         };
-        self.window.core.access(&access, target, false)?;
+        self.window.core.access(&access, target)?;
         self.window.core.flush(Some(self.rank))
     }
 }

@@ -104,7 +104,7 @@ impl WinObject {
     }
 
     pub fn base(&self) -> Pointer {
-        match self.memory_of(self.comm().rank()) {
+        match self.own_memory() {
             Some(memory) => Pointer::to(memory.view().as_ptr()),
             None => Pointer::NULL,
         }

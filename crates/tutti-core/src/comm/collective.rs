@@ -8,6 +8,7 @@ use tutti_engine::{Outcome, until};
 
 use super::request::Request;
 use super::state::{Comm, Concern};
+use crate::tasks::TaskKind;
 
 impl Comm {
     #[inline(always)]
@@ -63,7 +64,22 @@ impl Comm {
         runs_user_code: bool,
         future: impl Future<Output = Result<Outcome>> + Send + 'static,
     ) -> Request {
-        Request::task(self, Concern::Everybody, runs_user_code, future)
+        let kind = if runs_user_code { TaskKind::WithUserCode } else { TaskKind::Operation };
+        Request::task(self, Concern::Everybody, kind, future)
+    }
+
+    /// As [`Comm::start`], for a future that needs only one other rank.
+    pub fn start_with_peer(
+        self: &Arc<Self>,
+        rank: u32,
+        future: impl Future<Output = Result<Outcome>> + Send + 'static,
+    ) -> Request {
+        Request::task(self, Concern::Peer(rank), TaskKind::Operation, future)
+    }
+
+    /// As [`Comm::start`], for a future that serves other ranks until its request is dropped.
+    pub fn start_service(self: &Arc<Self>, future: impl Future<Output = Result<Outcome>> + Send + 'static) -> Request {
+        Request::task(self, Concern::Nobody, TaskKind::Service, future)
     }
 
     /// The barrier within a constructor. A failure ends it on some ranks only, so it is left to the next call to report.

@@ -8,6 +8,7 @@ use tutti_engine::{Delivery, Engine, Message, OperationHandle, Outcome, Pattern,
 
 use super::request::Request;
 use super::state::{Comm, Concern};
+use crate::tasks::TaskKind;
 
 /// The messages that a receive accepts. `None` is a wildcard.
 #[derive(Clone, Copy)]
@@ -107,7 +108,7 @@ impl Comm {
         let concern = receive.as_ref().map_or(Concern::Nobody, |(_, source)| self.concern(*source));
         let process = self.runtime.process.clone();
         let receive = receive.map(|(into, source)| (self.pattern(source), into));
-        Ok(Request::task(self, concern, false, async move {
+        Ok(Request::task(self, concern, TaskKind::Operation, async move {
             let engine = &process.engine;
             let sent = Pending::new(engine, sent.flatten());
             let outcome = match receive {

@@ -11,6 +11,7 @@ use tutti_engine::{Group, Membership, Outcome};
 use super::request::Request;
 use super::state::{Comm, Concern};
 use crate::group;
+use crate::tasks::TaskKind;
 
 /// What the survivors agree on.
 struct Verdict {
@@ -38,7 +39,7 @@ impl Comm {
     /// Hands `store` the AND of the survivors' flags. It fails on all alike if a failure is not acknowledged by all.
     pub fn start_agree(self: &Arc<Self>, flag: u32, store: impl FnOnce(u32) -> Result + Send + 'static) -> Request {
         let agreement = self.agreement(flag);
-        Request::task(self, Concern::Nobody, false, async move {
+        Request::task(self, Concern::Nobody, TaskKind::Operation, async move {
             let verdict = agreement.await;
             store(verdict.flag)?;
             ensure!(verdict.is_acknowledged, ProcFailed, "a process has failed, and not all have acknowledged that");
@@ -51,7 +52,7 @@ impl Comm {
         let survivors = self.survivors();
         let runtime = Arc::downgrade(&self.runtime);
         let contacts = self.contacts.clone();
-        Request::task(self, Concern::Nobody, true, async move {
+        Request::task(self, Concern::Nobody, TaskKind::WithUserCode, async move {
             let survivors = survivors.await?;
             if let Some(runtime) = runtime.upgrade() {
                 store(Arc::new(Comm::of(&runtime, survivors, contacts)))?;

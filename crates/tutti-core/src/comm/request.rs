@@ -7,7 +7,7 @@ use tutti_base::{Class, Error, Result};
 use tutti_engine::{OperationHandle, Outcome, poll_once};
 
 use super::state::{Comm, Concern};
-use crate::tasks::{Task, failed};
+use crate::tasks::{Task, TaskKind, failed};
 
 /// Dropping an unfinished request aborts it, and frees its buffers.
 pub struct Request(State);
@@ -38,14 +38,14 @@ impl Request {
     pub(crate) fn task(
         comm: &Arc<Comm>,
         concern: Concern,
-        runs_user_code: bool,
+        kind: TaskKind,
         future: impl Future<Output = Result<Outcome>> + Send + 'static,
     ) -> Request {
         let mut work = Box::pin(future);
         match poll_once(work.as_mut()) {
             Some(result) => Request::done(result.unwrap_or_else(failed)),
             None => {
-                let task = comm.runtime().tasks.add(work, runs_user_code);
+                let task = comm.runtime().tasks.add(work, kind);
                 comm.runtime().engine().note_progress(0);
                 Request(State::Active(comm.clone(), concern, Work::Task(task)))
             }

@@ -48,6 +48,8 @@ pub(crate) enum Concern {
         tag: u32,
     },
     Receive(Pattern),
+    /// One rank, for something other than a message of the program's.
+    Peer(u32),
     Everybody,
     /// Only what no fault can stop.
     Nobody,
@@ -145,6 +147,13 @@ impl Comm {
         self.runtime.wait(|| self.describe(Concern::Everybody), poll)
     }
 
+    /// Polls until there is a result, unless `rank` fails or the communicator is revoked.
+    #[inline(always)]
+    pub fn wait_for_peer<T>(&self, rank: u32, mut poll: impl FnMut() -> Option<T>) -> Result<T> {
+        let poll = || poll().map(Ok).or_else(|| self.check_peer(rank).err().map(Err));
+        self.runtime.wait(|| self.describe(Concern::Peer(rank)), poll)
+    }
+
     /// Ranks are given as in the job, like those of the launcher's reports.
     #[cold]
     pub(crate) fn describe(&self, concern: Concern) -> String {
@@ -162,6 +171,7 @@ impl Comm {
                 let tag = pattern.tag().map_or("any tag".into(), |tag| format!("tag {tag}"));
                 format!("from {} with {tag} on {name}", pattern.source().map_or("any rank".into(), peer))
             }
+            Concern::Peer(rank) => format!("for {} on {name}", peer(rank)),
             Concern::Everybody | Concern::Nobody => format!("on {name}"),
         }
     }
@@ -173,6 +183,12 @@ impl Comm {
     #[inline(always)]
     pub(crate) fn check(&self, concern: Concern) -> Result {
         if self.runtime.faults.any() { self.check_faults(concern) } else { Ok(()) }
+    }
+
+    /// Fails if `rank` is known to have died, or the communicator is revoked.
+    #[inline(always)]
+    pub fn check_peer(&self, rank: u32) -> Result {
+        self.check(Concern::Peer(rank))
     }
 
     /// As [`Comm::check`], for a call that leaves nothing pending.
@@ -191,7 +207,7 @@ impl Comm {
         let failed = match concern {
             Concern::Nobody => return Ok(()),
             _ if self.is_revoked() => return Err(error!(Revoked, "the communicator has been revoked")),
-            Concern::Send { to, .. } => if_failed(to),
+            Concern::Send { to: rank, .. } | Concern::Peer(rank) => if_failed(rank),
             Concern::Receive(pattern) if pattern.source().is_some() => pattern.source().and_then(if_failed),
             Concern::Receive(_) => {
                 let is_clear = self.failed().size() == self.recovery.acknowledged.load(Relaxed);

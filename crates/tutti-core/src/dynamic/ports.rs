@@ -17,6 +17,7 @@ use tutti_sys::Lock;
 use super::port_name::PortName;
 use crate::dynamic_state::{ConnectRequest, Ports};
 use crate::resolver::Resolver;
+use crate::tasks::TaskKind;
 use crate::{Runtime, internal_messages};
 
 // Tags.
@@ -39,7 +40,7 @@ impl Runtime {
         let mut ports = self.dynamic.ports.lock();
         if ports.is_none() {
             let listener = queue_requests(self.process.clone(), self.dynamic.ports.clone(), self.resolver.clone());
-            self.tasks.add(Box::pin(listener), false);
+            self.tasks.add(Box::pin(listener), TaskKind::Operation);
         }
         ports.get_or_insert_default().insert(port.number, VecDeque::new());
         Ok(port.to_string())

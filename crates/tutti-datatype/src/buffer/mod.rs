@@ -117,33 +117,6 @@ impl Buffer {
         Ok(region.slice(low as usize, (high - low) as usize).into())
     }
 
-    /// `count` items whose origin is at `address`, if each run of their data is inside one of `regions`.
-    pub fn across(regions: &[Region], address: isize, count: usize, datatype: &Datatype) -> Option<Buffer> {
-        let offset_in =
-            |region: &Region, address: isize| address.wrapping_sub_unsigned(region.view().as_ptr().expose_provenance());
-        for region in regions {
-            if let Ok(buffer) = Buffer::within(region, offset_in(region, address), count, datatype) {
-                return Some(buffer);
-            }
-        }
-        let size = datatype.size_of(count).ok()?;
-        for (displacement, len) in datatype.cursor(0, size).ok()? {
-            let start = address.wrapping_add(displacement);
-            // A run that starts before a region has a huge offset in it.
-            let holds_run = |region: &Region| (offset_in(region, start) as usize).saturating_add(len) <= region.len();
-            if !regions.iter().any(holds_run) {
-                return None;
-            }
-        }
-        let origin = ptr::with_exposed_provenance_mut(address as usize);
-        let layout = datatype.layout_of(count).ok()?;
-        // SAFETY: every run is inside one of the regions, which the buffer keeps through one that has no bytes.
-        unsafe {
-            let owner = Region::owned_by(Arc::new(regions.to_vec()), ptr::dangling_mut(), 0);
-            Some(Buffer::indirect(origin, layout, Memory::Host { _owner: owner }))
-        }
-    }
-
     /// # Safety
     /// The bytes of `layout` at `origin` must be valid in `memory` for as long as the buffer lives.
     unsafe fn indirect(origin: *mut u8, layout: Layout, memory: Memory) -> Buffer {

@@ -98,13 +98,15 @@ pub unsafe fn compare_and_swap(
 #[inline(always)]
 fn start(access: Access, target: TargetBuffer, window: Win, form: Form) -> Result {
     let TargetBuffer { rank, displacement, count: Count(count), datatype } = target;
-    let wants_request = matches!(form, Form::Immediate(_));
-    let started = match window.peer(rank)? {
-        Some(rank) => window.access(&access, Target { rank, displacement, count, datatype }, wants_request)?,
-        None => None,
-    };
+    let rank = window.peer(rank)?;
+    if let Some(rank) = rank {
+        window.access(&access, Target { rank, displacement, count, datatype })?;
+    }
     if let Form::Immediate(request) = form {
-        let operation = started.map_or_else(Operation::done, Operation::from);
+        let operation = match rank {
+            Some(rank) => window.start_local_flush(rank)?.into(),
+            None => Operation::done(),
+        };
         request.set(RequestObject::new(operation, window.handle()).uncancellable())?;
     }
     Ok(())

@@ -20,7 +20,7 @@ pub fn win_shared_query(
     let rank = window.peer(rank)?.unwrap_or_else(first_with_memory);
     let is_contiguous = window.hints.lock().get("alloc_shared_noncontig") != Some("true");
     unit.set(window.part(rank).unit)?;
-    match window.memory_of(rank) {
+    match window.memory_of(rank)? {
         Some(memory) if is_contiguous || !memory.is_empty() => {
             size.set(memory.len())?;
             base.set(Pointer::to(memory.view().as_ptr()))

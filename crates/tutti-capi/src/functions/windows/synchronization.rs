@@ -9,9 +9,6 @@ use crate::argument::{Out, choices};
 use crate::constant::{MODE_NOCHECK, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE, MODE_NOSUCCEED};
 use crate::objects::WinObject;
 
-// A target that is reached at once is no later than its origin, and any other takes a round trip either way.
-pub use self::{win_flush as win_flush_local, win_flush_all as win_flush_local_all};
-
 choices!(LockKind, Locktype, { LockKind::Exclusive => LOCK_EXCLUSIVE, LockKind::Shared => LOCK_SHARED });
 
 /// Checks an assertion, and says whether it includes `mode`.
@@ -73,6 +70,15 @@ pub fn win_flush(rank: i32, window: &WinObject) -> Result {
 
 pub fn win_flush_all(window: &WinObject) -> Result {
     window.flush(None)
+}
+
+pub fn win_flush_local(rank: i32, window: &WinObject) -> Result {
+    let Some(rank) = window.peer(rank)? else { return Ok(()) };
+    window.flush_locally(Some(rank))
+}
+
+pub fn win_flush_local_all(window: &WinObject) -> Result {
+    window.flush_locally(None)
 }
 
 pub fn win_sync(window: &WinObject) -> Result {

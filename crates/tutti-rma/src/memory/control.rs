@@ -1,0 +1,64 @@
+//! What a rank shares with the origins of its host, besides its data.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use tutti_mem::{Region, overlay};
+
+use crate::lock::LockWords;
+
+// What follows the lock words.
+const LOG_WORDS: usize = LockWords::BYTES;
+const IS_ABANDONED: usize = LOG_WORDS + size_of::<LogWords<&AtomicU64>>();
+
+pub(crate) struct Control {
+    pub locks: LockWords,
+    memory: Region,
+}
+
+/// Where the log of a dynamic window's attachments is. They change only under the atomics lock.
+pub(crate) struct LogWords<T> {
+    /// How many attaches and detaches there have been.
+    pub changes: T,
+    /// How many times the log has been written anew.
+    pub generation: T,
+    pub address: T,
+    pub entries: T,
+}
+
+impl Control {
+    pub const BYTES: usize = 512;
+    /// With mailboxes, which only memory that cannot be mapped needs.
+    pub const BYTES_WITH_MAILBOXES: usize = 4096;
+
+    /// It starts as zeroes.
+    pub fn new(memory: Region) -> Control {
+        Control { locks: LockWords::new(&memory), memory }
+    }
+
+    pub fn memory(&self) -> &Region {
+        &self.memory
+    }
+
+    pub fn mailboxes(&self) -> Region {
+        self.memory.slice(Control::BYTES, self.memory.len() - Control::BYTES)
+    }
+
+    pub fn log_words(&self) -> LogWords<&AtomicU64> {
+        let word = |index: usize| self.word(LOG_WORDS + index * size_of::<u64>());
+        LogWords { changes: word(0), generation: word(1), address: word(2), entries: word(3) }
+    }
+
+    /// Says that the rank has dropped the window without closing it, and makes no more accesses.
+    pub fn abandon(&self) {
+        self.word(IS_ABANDONED).store(1, Release); // pairs with the acquire in `is_abandoned`
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.word(IS_ABANDONED).load(Acquire) != 0
+    }
+
+    fn word(&self, offset: usize) -> &AtomicU64 {
+        overlay(self.memory.span().slice(offset, size_of::<u64>()))
+    }
+}
