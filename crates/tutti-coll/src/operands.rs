@@ -109,6 +109,7 @@ impl<'a> Parts<'a> {
         self.start(ranks.end) - self.start(ranks.start)
     }
 
+    #[inline(always)]
     pub(crate) fn longest(self) -> usize {
         match self {
             Parts::Even(each) | Parts::Capped { each, .. } => each,

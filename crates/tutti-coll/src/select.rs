@@ -70,15 +70,12 @@ fn cheapest(shape: &Shape, call: &Operands, rules: &Rules, may_reorder: bool) ->
     let may_leave_tree = may_reorder && bytes >= SHORTEST_CHUNK;
     let mut best = basic(call.kind);
     let mut least_cost = f64::INFINITY;
-    for &algorithm in Algorithm::ALL {
-        if algorithm.serves(call.kind) && (may_leave_tree || algorithm.follows_tree(call.kind)) {
-            let cost = algorithm.cost(&estimate);
-            if cost < least_cost {
-                best = algorithm;
-                least_cost = cost;
-            }
+    Algorithm::compare(&estimate, |algorithm, cost| {
+        if cost < least_cost && (may_leave_tree || algorithm.follows_tree(call.kind)) {
+            best = algorithm;
+            least_cost = cost;
         }
-    }
+    });
     best
 }
 

@@ -28,13 +28,14 @@ impl CollectiveGroup {
         let me = self.rank();
         let size = self.size();
         let operands = unstaged(collective, me, size, &mut own_block)?;
+        let signature = Signature::of(collective, self.membership());
         let chunking = Chunking::single_step(&operands, size)?;
         let Some(area) = self.preferred_area() else { return self.run_alone(operands) };
         let whole = Whole { area, operands, chunking, me, size };
         let step = area.next_step.load(Relaxed);
         let len = chunking.step_len;
         let cell = if whole.publishes() { Some(area.cells.reserve(step, len)?) } else { None };
-        let immediate = area.begin_call(Signature::of(collective, self.membership()), step + 1);
+        let immediate = area.begin_call(signature, step + 1);
         if let Some(cell) = cell {
             whole.fill(0, cell);
             area.cells.publish(step, len, immediate.0, None);

@@ -54,6 +54,7 @@ impl Unpacking {
 
 impl Staged {
     /// `None` for an irregular call, whose blocks travel as they are.
+    #[inline]
     pub(crate) fn new(collective: &Collective, me: u32, size: u32) -> Option<Staged> {
         let mut staged = Staged {
             kind: Kind::Barrier,

@@ -30,14 +30,18 @@ impl CopyStrategy {
 
     /// Precedes a copy of `len` bytes. `load` reads a word that the reader writes, and says whether that has changed
     /// since this core last read it.
-    #[inline]
+    #[inline(always)]
     pub fn watch(&self, len: usize, load: impl FnOnce() -> bool) {
-        if len < CopyStrategy::SHORTEST {
-            return;
+        if len >= CopyStrategy::SHORTEST {
+            match self.copies_until_sample.load(Relaxed).checked_sub(1) {
+                Some(copies) => self.copies_until_sample.store(copies, Relaxed),
+                None => self.sample(load),
+            }
         }
-        if let Some(copies) = self.copies_until_sample.load(Relaxed).checked_sub(1) {
-            return self.copies_until_sample.store(copies, Relaxed);
-        }
+    }
+
+    #[cold]
+    fn sample(&self, load: impl FnOnce() -> bool) {
         let before = Instant::now();
         let start = Instant::now();
         let has_changed = load();

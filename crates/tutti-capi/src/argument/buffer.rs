@@ -73,7 +73,7 @@ impl UntypedBuffer {
     #[inline(never)]
     unsafe fn typed_slowly(address: usize, name: &'static str, count: Count, datatype: &Datatype) -> Result<Buffer> {
         // SAFETY: the same contract.
-        unsafe { UntypedBuffer { address, name }.typed_at(0, count, datatype) }
+        unsafe { UntypedBuffer { address, name }.any_typed_at(0, count, datatype) }
     }
 
     /// As [`UntypedBuffer::typed`], but only in the usual case: plain items at a real address, with no instrument on.
@@ -89,8 +89,20 @@ impl UntypedBuffer {
     }
 
     /// `count` items whose origin is `displacement` bytes from its start.
-    #[inline]
-    pub unsafe fn typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
+    #[inline(always)]
+    pub unsafe fn typed_at(self, displacement: isize, count: Count, datatype: &Datatype) -> Result<Buffer> {
+        let block = UntypedBuffer { address: self.address.wrapping_add_signed(displacement), ..self };
+        // SAFETY: the same contract.
+        unsafe {
+            match block.plain(count, datatype).filter(|_| !self.may_be_sentinel()) {
+                Some(buffer) => Ok(buffer),
+                None => self.any_typed_at(displacement, count, datatype),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn any_typed_at(self, displacement: isize, Count(count): Count, datatype: &Datatype) -> Result<Buffer> {
         let buffer = if let Some(section) = self.section() {
             section.typed_at(displacement, count, datatype)?
         } else {

@@ -41,6 +41,7 @@ impl RankBlocks for LazyBuffer<'_> {
         self.start
     }
 
+    #[inline(always)]
     unsafe fn block(&self, rank: usize) -> Result<Buffer> {
         // SAFETY: the contract of the trait.
         unsafe {
@@ -88,6 +89,7 @@ impl RankBlocks for VaryingBlocks<'_> {
         self.start
     }
 
+    #[inline(always)]
     unsafe fn block(&self, rank: usize) -> Result<Buffer> {
         // SAFETY: the contract of the trait.
         unsafe { items_at(self.start, self.displacements.get(rank)?, self.counts.get(rank)?, self.datatype.get()?) }
@@ -120,6 +122,7 @@ impl RankBlocks for MixedBlocks<'_> {
     }
 
     /// An empty block may have any datatype.
+    #[inline(always)]
     unsafe fn block(&self, rank: usize) -> Result<Buffer> {
         // SAFETY: the contract of the trait.
         unsafe {
@@ -133,6 +136,7 @@ impl RankBlocks for MixedBlocks<'_> {
 
 /// # Safety
 /// The contract of [`UntypedBuffer`], for `count` items from the one at `index` on.
+#[inline(always)]
 unsafe fn items_at(start: UntypedBuffer, index: isize, count: Count, datatype: &Datatype) -> Result<Buffer> {
     // SAFETY: the caller's promise.
     unsafe { start.typed_at(index.wrapping_mul(datatype.extent()), count, datatype) }

@@ -47,11 +47,12 @@ macro_rules! algorithms {
                 }
             }
 
+            /// Visits each algorithm that serves a call, with its cost.
             #[inline]
-            pub(crate) fn cost(self, call: &Estimate) -> f64 {
-                match self {
-                    $(Algorithm::$variant => $module::cost(call),)*
-                }
+            pub(crate) fn compare(call: &Estimate, mut visit: impl FnMut(Algorithm, f64)) {
+                $(if Algorithm::$variant.serves(call.kind) {
+                    visit(Algorithm::$variant, $module::cost(call));
+                })*
             }
 
             pub(crate) fn start<'a, P: Port + 'a>(self, port: P, operands: Operands<'a>) -> Task<'a> {

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use tutti_datatype::Reducer;
 use tutti_mem::{Span, View};
 
 use super::state::Area;
 use crate::args::Kind;
-use crate::chunking::{Chunking, LEAD, SHORTEST_CHUNK, Window};
+use crate::chunking::{Chunking, LEAD, MAX_MEMBERS, SHORTEST_CHUNK, Window};
 use crate::operands::Operands;
 use crate::tree::ReductionTree;
 
@@ -87,20 +88,33 @@ impl Whole<'_> {
         match count {
             1 => out.copy_from(operand(0)),
             2 => self.operands.reducer().apply(operand(0), operand(1), out),
-            _ => fold_along_tree(self.area, &self.operands, count, &operand, out),
+            _ => fold_along_tree(self.area, self.operands.kind, self.operands.reducer().clone(), count, operand, out),
         }
     }
 }
 
-fn fold_along_tree<'a>(area: &'a Area, call: &Operands, count: u32, operand: &dyn Fn(u32) -> View<'a>, out: Span<'a>) {
-    let tree = match call.kind {
+/// It takes values, so that its caller can keep the operands in registers.
+#[inline(always)]
+fn fold_along_tree<'a>(
+    area: &'a Area,
+    kind: Kind,
+    reducer: Reducer,
+    count: u32,
+    operand: impl Fn(u32) -> View<'a>,
+    out: Span<'a>,
+) {
+    let mut views = [out.view(); MAX_MEMBERS as usize];
+    for (member, view) in (0..count).zip(&mut views) {
+        *view = operand(member);
+    }
+    let tree = match kind {
         Kind::Scan => ReductionTree::Scan,
         Kind::Exscan => ReductionTree::Exscan { end: count },
         _ => ReductionTree::total(count),
     };
-    tree.fold(count, operand, &|left, right, slot| {
+    tree.fold(count, &|member| views[member as usize], &move |left, right, slot| {
         let result = slot.map_or(out, |slot| area.partials.span().slice(slot * out.len(), out.len()));
-        call.reducer().apply(left, right, result);
+        reducer.apply(left, right, result);
         result.view()
     });
 }

@@ -106,20 +106,33 @@ impl Endpoint {
         self.backlog.is_empty()
     }
 
-    /// The fast path of an eager send. It declines all that would take a call.
+    /// The fast path of an eager send. It declines all but a message that is one record in a private ring.
     #[inline(always)]
     pub(super) fn try_send_short(&self, header: Header, body: View) -> bool {
         let Some(ring) = &self.ring else { return false };
-        if body.len() >= self.short_below
-            || !self.is_idle()
-            || self.control.is_congested(self.lane)
-            || !ring.reserve(1, body.len())
-        {
+        if body.len() >= self.short_below || !self.is_idle() || self.control.is_congested(self.lane) {
             return false;
         }
-        ring.push(header, body.len(), 0, |into| into.copy_from(body));
-        self.control.doorbell.ring();
-        true
+        if body.len() >= CopyStrategy::SHORTEST {
+            return self.try_send_by_strategy(ring, header, body);
+        }
+        let has_room = ring.reserve(1, body.len());
+        if has_room {
+            ring.push(header, body.len(), 0, |into| into.copy_from(body));
+            self.control.doorbell.ring();
+        }
+        has_room
+    }
+
+    #[inline(never)]
+    fn try_send_by_strategy(&self, ring: &Ring, header: Header, body: View) -> bool {
+        self.strategy.watch(body.len(), || ring.has_reader_moved());
+        let has_room = ring.reserve(1, body.len());
+        if has_room {
+            ring.push(header, body.len(), body.as_ptr().addr(), |into| self.strategy.copy(body, into));
+            self.control.doorbell.ring();
+        }
+        has_room
     }
 
     /// Sends an eager frame of any length, if there is room.
@@ -398,7 +411,8 @@ impl Endpoint {
         let kind = if private.is_some() { "private" } else { "shared" };
         trace!(tracer, Connection, "writes to a {kind} ring of rank {} in lane {}", self.peer.rank(), self.lane);
         let has_fast_path = private.is_some() && tuning.forced.is_none() && !tracer.is_on(Topic::Protocol);
-        self.short_below = if has_fast_path { CopyStrategy::SHORTEST.min(settings.btl_sm_eager_limit + 1) } else { 0 };
+        let always_eager_below = tuning.shortest_get.min(settings.btl_sm_eager_limit + 1);
+        self.short_below = if has_fast_path { always_eager_below.min(SHORTEST_FRAGMENT) } else { 0 };
         self.ring = Some(ring);
         self.private = private;
     }

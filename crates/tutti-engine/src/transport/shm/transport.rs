@@ -58,7 +58,7 @@ impl Shm {
         self.endpoints.add(Endpoint::new(self.config.clone(), peer, index, self.lane));
     }
 
-    /// The fast path of an eager send. It says false, having done nothing, for all that would take a call.
+    /// The fast path of an eager send. Where it says false, it has done nothing.
     #[inline(always)]
     pub(crate) fn try_send_short(&self, peer: ProcessId, header: Header, body: View) -> bool {
         self.endpoints.recent(peer).is_some_and(|endpoint| endpoint.try_send_short(header, body))
