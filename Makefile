@@ -2,7 +2,7 @@ PREFIX ?= $(HOME)/.local
 PROFILE ?= release
 STAGE := $(CURDIR)/target/stage
 
-.PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel
+.PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel test-gpu
 
 install:
 	scripts/install "$(PREFIX)" $(PROFILE)
@@ -37,6 +37,9 @@ dist: stage
 
 test-wheel: dist
 	scripts/test-wheel dist/*.whl
+
+test-gpu: stage
+	scripts/test-gpu "$(STAGE)"
 
 conformance: stage
 	scripts/coverage "$(STAGE)" $(MAKE) standard-abi

@@ -11,7 +11,7 @@ pub const EXTENSIONS_HEADER: &str = "\
 #ifndef TUTTI_MPI_EXT_H
 #define TUTTI_MPI_EXT_H
 #include \"mpi.h\"
-#define MPIX_CUDA_AWARE_SUPPORT 0
+#define MPIX_CUDA_AWARE_SUPPORT 1
 #define MPIX_ROCM_AWARE_SUPPORT 0
 #endif
 ";

@@ -12,7 +12,7 @@ const OPEN_MPI_VERSION: &str = "5.0.0";
 const MPICH_VERSION: &str = "5.0.0";
 const MPI_VERSION: &str = "5.0.0";
 /// A test compares it with `MPIX_CUDA_AWARE_SUPPORT` in `mpi-ext.h`.
-const TAKES_GPU_MEMORY: bool = false;
+const TAKES_GPU_MEMORY: bool = true;
 
 const THREADS: &str = "posix (MPI_THREAD_MULTIPLE: yes, OPAL support: yes, OMPI progress: no, Event lib: no)";
 

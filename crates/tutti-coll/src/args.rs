@@ -1,5 +1,6 @@
 //! What a collective call asks for.
 
+use tutti_base::Result;
 use tutti_datatype::{Buffer, Reducer};
 
 /// One process's arguments. A buffer of `None` is `MPI_IN_PLACE`, and one that the process does not use is empty.
@@ -83,6 +84,29 @@ impl Collective {
         self.reducer().is_some_and(Reducer::is_user)
     }
 
+    /// The [`Buffer::device_status`] of all its buffers.
+    pub(crate) fn device_status(&self) -> Result {
+        let of_optional = |buffer: &Option<Buffer>| buffer.as_ref().map_or(Ok(()), Buffer::device_status);
+        match self {
+            Collective::Barrier | Collective::Synchronize => Ok(()),
+            Collective::Bcast { data, .. } => data.device_status(),
+            Collective::Gather { mine, all, .. }
+            | Collective::Scatter { all, mine, .. }
+            | Collective::Allgather { mine, all } => of_optional(mine).and(all.device_status()),
+            Collective::Alltoall { send, receive } => {
+                send.as_ref().map_or(Ok(()), Blocks::device_status).and(receive.device_status())
+            }
+            Collective::Reduce(call, _)
+            | Collective::Allreduce(call)
+            | Collective::Scan(call)
+            | Collective::Exscan(call)
+            | Collective::ReduceScatter(call, _) => of_optional(&call.send).and(call.receive.device_status()),
+            Collective::Neighbors { sends, receives } => {
+                first_failure(sends.iter().chain(receives).map(|(_, buffer)| buffer))
+            }
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn reducer(&self) -> Option<&Reducer> {
         match self {
@@ -106,6 +130,24 @@ impl Collective {
             _ => 0,
         }
     }
+}
+
+impl Blocks {
+    fn device_status(&self) -> Result {
+        match self {
+            Blocks::Even(all) => all.device_status(),
+            Blocks::Listed(blocks) => first_failure(blocks.iter()),
+        }
+    }
+}
+
+/// It asks them all, so that none keeps a failure for the next start of a persistent call.
+fn first_failure<'a>(buffers: impl Iterator<Item = &'a Buffer>) -> Result {
+    let mut status = Ok(());
+    for buffer in buffers {
+        status = status.and(buffer.device_status());
+    }
+    status
 }
 
 impl Reduction {

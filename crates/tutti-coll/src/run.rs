@@ -31,14 +31,17 @@ impl CollectiveGroup {
         let _turn = if must_queue { Some(self.components.sequencer.wait_for_turn().await) } else { None };
         let port = GroupPort::new(self, call);
         if let Some(local) = self.local() {
-            return inter::start(port, self.peers().size(), GroupPort::new(local, call), collective).await;
+            inter::start(port, self.peers().size(), GroupPort::new(local, call), collective).await?;
+            return collective.device_status();
         }
         let Some(staged) = Staged::new(collective, self.rank(), self.size()) else {
-            return irregular::run(port, collective).await;
+            irregular::run(port, collective).await?;
+            return collective.device_status();
         };
+        collective.device_status()?;
         port.dispatch(staged.operands(collective)).await?;
         staged.unpack();
-        Ok(())
+        collective.device_status()
     }
 
     /// Runs one of the library's own collectives, in the order of the blocking ones.

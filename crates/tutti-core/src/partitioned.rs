@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tutti_base::{Result, ensure};
+use tutti_base::{Class, Result, ensure};
 use tutti_coll::CollectiveGroup;
 use tutti_datatype::Buffer;
 use tutti_engine::{
@@ -156,11 +156,13 @@ impl PartitionedReceive {
         let sent = message.describe();
         let start = self.into.len().min(sent.tag as usize * sent.len);
         let len = sent.len.min(self.into.len() - start);
-        let place = self.into.contiguous().map_or_else(|| Region::scratch(len), |whole| whole.slice(start, len));
-        let outcome = Pending::new(engine, Some(engine.receive_message(message, place.clone().into()))).await;
-        outcome.error.filter(|_| len == sent.len).map_or(Ok(()), Err)?;
-        if self.into.contiguous().is_none() {
-            self.into.unpack(start, place.view());
+        let in_place = self.into.part(start, len);
+        let place = in_place.clone().unwrap_or_else(|| Region::scratch(len).into());
+        let outcome = Pending::new(engine, Some(engine.receive_message(message, place.clone()))).await;
+        outcome.error.filter(|error| error.class() != Class::Truncate).map_or(Ok(()), Err)?;
+        if in_place.is_none() {
+            self.into.unpack(start, place.packed().view());
+            self.into.device_status()?;
         }
         self.mark(start..start + len);
         Ok(sent)

@@ -15,6 +15,7 @@ use tutti_engine::{Engine, Group, Leftovers, Message, Stall, TransportKind, poll
 use tutti_mem::SpareScratch;
 use tutti_settings::Settings;
 use tutti_sys::Lock;
+use tutti_vendor::gpu;
 
 use crate::dynamic_state::Dynamic;
 use crate::environment::Waiter;
@@ -23,7 +24,7 @@ use crate::hooks::ProgressHooks;
 use crate::polling_thread::{Polled, PollingGuard, PollingThread};
 use crate::progress_thread::ProgressThread;
 use crate::resolver::Resolver;
-use crate::startup::start_engine;
+use crate::startup::{start_engine, start_gpu_support};
 use crate::tasks::Tasks;
 use crate::watch::{Stalled, Watch};
 
@@ -61,6 +62,7 @@ struct Services {
     progress_thread: Option<ProgressThread>,
     _crash_watch: Option<CrashWatch>,
     _spare_scratch: SpareScratch,
+    _gpus: Option<gpu::Support>,
 }
 
 /// Starting and ending.
@@ -101,6 +103,7 @@ impl Runtime {
             progress_thread: wants_thread.then(|| ProgressThread::start(process.clone(), tasks.clone())).transpose()?,
             _crash_watch: launch.native().map(CrashWatch::start),
             _spare_scratch: SpareScratch::keep(),
+            _gpus: start_gpu_support(process.settings()),
         };
         Ok(Arc::new(Runtime {
             services: Lock::new(Some(services)),

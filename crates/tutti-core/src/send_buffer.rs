@@ -54,7 +54,7 @@ impl SendBuffer {
         let len = data.len();
         let free = capacity - sends.used;
         ensure!(len <= free, Buffer, "the message has {len} bytes, but only {free} of the attached buffer are free");
-        if let Some(handle) = comm.post_send(&data.snapshot().into(), to, tag, immediate, Delivery::Standard)? {
+        if let Some(handle) = comm.post_send(&data.try_snapshot()?.into(), to, tag, immediate, Delivery::Standard)? {
             let number = sends.count;
             sends.pending.push_back((number, len, handle));
             sends.count += 1;

@@ -6,9 +6,11 @@ use tutti_base::{Result, error};
 use tutti_boot::Launch;
 use tutti_coll::ProcessContext;
 use tutti_engine::{Engine, Leftovers, Setup, TransportKind};
+use tutti_mem::DeviceLimits;
 use tutti_settings::Settings;
 use tutti_shm::{Locality, Segment};
 use tutti_sys::{Lock, topology};
+use tutti_vendor::gpu;
 
 use crate::faults::Faults;
 use crate::resolver::Resolver;
@@ -66,6 +68,12 @@ pub(crate) fn start_engine(
         Some(TransportKind::Shm) | None => {}
     }
     Ok((process, resolver))
+}
+
+pub(crate) fn start_gpu_support(settings: &Settings) -> Option<gpu::Support> {
+    let limits = DeviceLimits { pinned_bytes: settings.mpi_gpu_pool_size, imports: settings.mpi_gpu_ipc_cache };
+    let options = gpu::Options { limits, waits_for_default_stream: settings.mpi_gpu_default_stream_sync };
+    settings.mpi_gpu_support.then(|| gpu::Support::start(options))
 }
 
 /// libfabric is chosen when it is named, or when there is hardware that only it can use.

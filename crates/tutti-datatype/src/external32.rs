@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use rustc_apfloat::ieee::{Quad, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
-use tutti_mem::{Span, View};
+use tutti_mem::{Region, Span, View};
 
 use crate::basic::{Basic, Format, Kind};
 use crate::buffer::Buffer;
@@ -21,6 +21,8 @@ impl Datatype {
 
     /// Converts the items of this type in `source` to the start of `into`. Panics if there is too little room.
     pub fn pack_external32(&self, source: &Buffer, into: Span) {
+        // A device would be asked for each batch.
+        let source = if source.is_on_device() { &source.snapshot().into() } else { source };
         self.for_each_batch(source.len(), usize::MAX, |batch| {
             source.pack(batch.native_position, batch.native.into());
             let basic = batch.basic;
@@ -33,6 +35,12 @@ impl Datatype {
 
     /// Converts as many whole elements as `from` holds and `target` takes. Gives the packed bytes that it stored.
     pub fn unpack_external32(&self, from: View, target: &Buffer) -> usize {
+        if target.is_on_device() {
+            let native = Region::scratch(target.len());
+            let len = self.unpack_external32(from, &native.clone().into());
+            target.unpack(0, native.view().slice(0, len));
+            return len;
+        }
         self.for_each_batch(target.len(), from.len(), |batch| {
             from.read(batch.external_position, batch.external);
             let basic = batch.basic;

@@ -24,7 +24,7 @@ mod typemap;
 mod wire;
 
 pub use basic::Basic;
-pub use buffer::Buffer;
+pub use buffer::{Buffer, DeviceCopy};
 pub use combiner::Combiner;
 pub use compile::MAX_DEPTH;
 pub use constructors::{Axis, Distribution, Order};

@@ -22,6 +22,7 @@ const CTS: u8 = 6;
 const FIN: u8 = 7;
 const CANCEL: u8 = 8;
 const REVOKE: u8 = 9;
+const RTS_DEVICE: u8 = 10;
 /// Kinds from here on are free for a transport's own use.
 pub(crate) const TRANSPORT_KINDS: u8 = 128;
 
@@ -88,6 +89,7 @@ pub(crate) enum Transfer {
     Payload,
     Get(RemoteMemory),
     Cooperative(RemoteMemory),
+    Device(DeviceData),
     Pipelined,
 }
 
@@ -96,6 +98,15 @@ pub(crate) enum Transfer {
 pub(crate) struct RemoteMemory {
     pub(crate) address: u64,
     pub(crate) key: u64,
+}
+
+/// Where in the sender's heap a peer finds the description of data on a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct DeviceData {
+    pub(crate) address: u64,
+    pub(crate) len: u32,
+    /// How often the sender had taken back a buffer by then.
+    pub(crate) revocations: u32,
 }
 
 impl Control {
@@ -108,6 +119,9 @@ impl Control {
                     Transfer::Payload => (RTS_PAYLOAD, None),
                     Transfer::Get(memory) => (RTS_GET, Some(memory)),
                     Transfer::Cooperative(memory) => (RTS_COOPERATIVE, Some(memory)),
+                    Transfer::Device(DeviceData { address, len, revocations }) => {
+                        (RTS_DEVICE, Some(RemoteMemory { address, key: u64::from(len) << 32 | u64::from(revocations) }))
+                    }
                     Transfer::Pipelined => (RTS_PIPELINED, None),
                 };
                 header = Header { kind, immediate, words: envelope.words() };
@@ -146,6 +160,11 @@ impl Control {
             RTS_PAYLOAD => Transfer::Payload,
             RTS_GET => Transfer::Get(memory),
             RTS_COOPERATIVE => Transfer::Cooperative(memory),
+            RTS_DEVICE => Transfer::Device(DeviceData {
+                address: memory.address,
+                len: (memory.key >> 32) as u32,
+                revocations: memory.key as u32,
+            }),
             RTS_PIPELINED => Transfer::Pipelined,
             CTS => return Some(Control::Cts { send, receive: OperationId(header.words[0]), len }),
             FIN => return Some(Control::Fin { send, cancelled: header.immediate != 0 }),

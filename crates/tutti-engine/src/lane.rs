@@ -7,6 +7,7 @@ use tutti_datatype::Buffer;
 use tutti_mem::{Span, View};
 
 use crate::config::Config;
+use crate::device_copies::{self, DeviceCopies};
 use crate::envelope::{Envelope, Pattern};
 use crate::frame::{self, Transfer};
 use crate::operation::{OperationId, Outcome, State};
@@ -20,6 +21,7 @@ use crate::transport::Router;
 pub(crate) struct Lane {
     pub(crate) protocol: Protocol,
     pub(crate) router: Router,
+    device_copies: DeviceCopies,
     sent_messages: u64,
     sent_bytes: u64,
     is_congested: bool,
@@ -32,6 +34,7 @@ impl Lane {
         Lane {
             protocol: Protocol::new(config.me),
             router: Router::new(config.clone(), index),
+            device_copies: DeviceCopies::default(),
             sent_messages: 0,
             sent_bytes: 0,
             is_congested: config.control.is_congested(index),
@@ -68,10 +71,10 @@ impl Lane {
         to: ProcessId,
         envelope: Envelope,
         immediate: u32,
-        data: Buffer,
+        mut data: Buffer,
         delivery: Delivery,
     ) -> Result<Option<OperationId>> {
-        let Config { tuning, tracer, .. } = &*self.config;
+        let Config { tuning, tracer, settings, me, .. } = &*self.config;
         let transport = self.router.transport(to)?;
         let caps = transport.caps(to);
         let mut traits = BufferTraits::NeedsPacking;
@@ -79,10 +82,18 @@ impl Lane {
             let is_long = caps.has_rdma && region.len() >= tuning.shortest_get;
             let rdma = if is_long { transport.rdma() } else { None };
             traits = rdma.map_or(BufferTraits::Contiguous, |rdma| rdma.classify(to, region));
+        } else if data.is_on_device() && settings.mpi_gpu_ipc && transport.kind() == TransportKind::Shm && to != *me {
+            traits = BufferTraits::OnSharedDevice;
         }
         let chosen = choose(data.len(), delivery, traits, &caps, tuning);
         let kind = transport.kind();
         trace!(tracer, Protocol, "{} bytes to rank {} over {kind:?}: {chosen:?}", data.len(), to.rank());
+        if data.is_on_device() {
+            match chosen {
+                SendProtocol::Eager | SendProtocol::RtsWithPayload => data = data.try_snapshot()?.into(),
+                _ => data.start_pipeline(),
+            }
+        }
         let eager = frame::eager(envelope, immediate);
         if matches!(chosen, SendProtocol::Eager | SendProtocol::EagerIfRoom) && transport.try_send(to, eager, &data) {
             return Ok(None);
@@ -94,6 +105,9 @@ impl Lane {
             SendProtocol::RendezvousGet => Some(expose().map_or(Transfer::Pipelined, Transfer::Get)),
             SendProtocol::EagerIfRoom | SendProtocol::Cooperative => {
                 Some(expose().map_or(Transfer::Pipelined, Transfer::Cooperative))
+            }
+            SendProtocol::RendezvousDevice => {
+                Some(device_copies::expose(&data, &self.config).map_or(Transfer::Pipelined, Transfer::Device))
             }
             SendProtocol::RendezvousPipelined => Some(Transfer::Pipelined),
         };
@@ -163,13 +177,17 @@ impl Lane {
     /// Whether [`Lane::progress`] would surely find nothing to do.
     #[inline(always)]
     pub(crate) fn is_idle(&self) -> bool {
-        self.router.has_only_rings() && self.router.shm.are_rings_empty()
+        self.router.has_only_rings() && self.router.shm.are_rings_empty() && self.device_copies.is_idle()
     }
 
     /// Does a bounded amount of work, and says whether there was any.
     #[inline(always)]
     pub(crate) fn progress(&mut self, enough: impl Fn(&mut Protocol) -> bool) -> bool {
-        let moved = self.router.poll(&mut self.protocol, enough);
+        let mut moved = self.router.poll(&mut self.protocol, enough);
+        if !self.device_copies.is_idle() {
+            self.device_copies.poll(&mut self.protocol);
+            moved = true;
+        }
         if moved {
             self.run_actions();
         }
@@ -225,6 +243,9 @@ impl Lane {
             into.copy_from(&data);
             return self.protocol.finish_fetch(fetch);
         }
+        if into.is_on_device() && self.device_copies.start(fetch, &into, &self.config) {
+            return;
+        }
         let rdma = match self.router.transport(origin.sender) {
             Ok(transport) => transport.rdma(),
             Err(error) => return self.protocol.operations.fail(fetch.receive, &error),
@@ -248,6 +269,7 @@ impl Lane {
 
     /// Forgets an operation and its buffer. Says false if that must be tried again, as a peer is writing there.
     pub(crate) fn abort(&mut self, id: OperationId) -> bool {
+        self.device_copies.abort(id, &mut self.protocol);
         let mut is_free = true;
         for rdma in self.router.transports().filter_map(|transport| transport.rdma()) {
             is_free &= rdma.abort(id, &mut self.protocol);

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod config;
+mod device_copies;
 mod engine;
 mod envelope;
 mod frame;

@@ -195,7 +195,7 @@ impl Operations {
 
     #[inline]
     pub(crate) fn complete(&mut self, id: OperationId) {
-        self.complete_with(id, |_| {});
+        self.complete_with(id, Operation::await_device);
     }
 
     /// Completes an operation, after the last change to it.
@@ -272,6 +272,14 @@ impl Operations {
 }
 
 impl Operation {
+    /// Lets a device finish with the buffer. If it has failed, so has the operation.
+    #[inline(always)]
+    pub(crate) fn await_device(&mut self) {
+        if let Err(error) = self.buffer.device_status() {
+            self.outcome.error = Some(error);
+        }
+    }
+
     /// Notes which message a receive gets. Returns how many of the `sent` bytes fit.
     #[inline(always)]
     pub(crate) fn admit(&mut self, envelope: Envelope, immediate: u32, sent: usize) -> usize {

@@ -23,6 +23,8 @@ pub(crate) enum SendProtocol {
     RendezvousGet,
     /// After an RTS, the sender copies chunks through the ring, and the receiver reads those that it does not get soon.
     Cooperative,
+    /// After an RTS, the receiver's GPU copies from the sender's, and the receiver sends a FIN.
+    RendezvousDevice,
     /// After an RTS and the receiver's clear-to-send (CTS), the data goes in frames.
     RendezvousPipelined,
 }
@@ -30,8 +32,10 @@ pub(crate) enum SendProtocol {
 /// What is known of a send's buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BufferTraits {
-    /// It is scattered, or not in the host's memory.
+    /// It is scattered, or on a device that the peer cannot reach.
     NeedsPacking,
+    /// It is on a device, and the peer is another process of this host.
+    OnSharedDevice,
     Contiguous,
     /// It is contiguous, and the peer can read it faster than both can copy it, as on huge pages.
     CheapToRead,
@@ -91,7 +95,7 @@ pub(crate) fn choose(
     caps: &Caps,
     tuning: &Tuning,
 ) -> SendProtocol {
-    let can_get = caps.has_rdma && buffer != BufferTraits::NeedsPacking;
+    let can_get = caps.has_rdma && !matches!(buffer, BufferTraits::NeedsPacking | BufferTraits::OnSharedDevice);
     let eager = match delivery {
         Delivery::Standard => SendProtocol::Eager,
         Delivery::Synchronous => SendProtocol::RtsWithPayload,
@@ -109,6 +113,8 @@ pub(crate) fn choose(
         SendProtocol::RendezvousGet
     } else if len <= caps.eager_limit && !caps.is_congested {
         eager
+    } else if buffer == BufferTraits::OnSharedDevice && len > caps.eager_limit {
+        SendProtocol::RendezvousDevice
     } else if !get_pays {
         SendProtocol::RendezvousPipelined
     } else if buffer == BufferTraits::CheapToRead || !caps.can_cooperate {
@@ -147,6 +153,9 @@ mod tests {
             (256 << 10, Synchronous, Contiguous, SHM, Cooperative),
             (2 << 20, Standard, Contiguous, SHM, Cooperative),
             (3 << 20, Standard, CheapToRead, SHM, RendezvousGet),
+            (32 << 10, Standard, OnSharedDevice, SHM, Eager),
+            (33 << 10, Standard, OnSharedDevice, SHM, RendezvousDevice),
+            (8, Standard, OnSharedDevice, congested, RendezvousPipelined),
             (0, Standard, Contiguous, congested, RendezvousPipelined),
         ] {
             assert_eq!(choose(len, delivery, buffer, &caps, &tuning), wanted, "{len} {delivery:?} {buffer:?} {caps:?}");

@@ -33,7 +33,7 @@ impl File {
     pub fn read(&self, position: Position, data: &Data) -> Result<usize> {
         let view = self.view();
         let offset = self.claim(position, self.count_etypes(&view, data, Direction::Read))?;
-        view.representation.decode(data, |into| {
+        let len = view.representation.decode(data, |into| {
             let runs = view.runs(offset, into.len())?;
             let found = self.atomically(|| self.storage.read(runs, into))?;
             if position == Position::Individual {
@@ -41,7 +41,8 @@ impl File {
                 self.pointer.fetch_sub(((into.len() - found) / view.etype_size) as u64, Relaxed);
             }
             Ok(found)
-        })
+        })?;
+        data.buffer.device_status().map(|()| len)
     }
 
     /// An independent write.
@@ -95,6 +96,7 @@ impl File {
         let view = self.view();
         let offset = self.claim(position, self.count_etypes(&view, data, Direction::Write))?;
         let bytes = view.representation.encode(data)?;
+        data.buffer.device_status()?;
         Ok((view.runs(offset, bytes.len())?, bytes))
     }
 

@@ -13,7 +13,10 @@ mod scratch;
 mod span;
 
 pub use copy_strategy::{CopyStrategy, suits_kernel_copy};
-pub use device::{Copy2d, Device, DeviceId, MemoryKind, Pitched};
+pub use device::{
+    Copy2d, Copying, Device, DeviceId, DeviceLimits, Driver, Event, Export, Import, IpcHandle, MemoryKind, Pitched,
+    Stage,
+};
 pub use io::{MOST_PARTS, read_at, receive, send, write_at};
 pub use mapped_write::write_mapped;
 pub use mapping::Mapping;

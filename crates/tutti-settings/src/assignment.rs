@@ -11,6 +11,9 @@ pub const FLAG_PREFIX: &str = "TUTTI_MCA_";
 /// Of the variables that set parameters. Weakest first.
 const PREFIXES: [&str; 4] = ["PRTE_MCA_", "OMPI_MCA_", "TUTTI_", FLAG_PREFIX];
 
+/// MPICH's switch, which is weaker than all of those.
+const MPICH_GPU_VARIABLE: &str = "MPIR_CVAR_ENABLE_GPU";
+
 /// A value that somebody gave to a name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assignment {
@@ -26,10 +29,11 @@ impl Assignment {
         Assignment { name: name.to_ascii_lowercase(), value: value.into(), origin: origin.into() }
     }
 
-    /// What a variable says, if it has one of the prefixes.
+    /// What a variable says, if it is one of those that set parameters.
     pub fn of_variable(variable: &OsStr, value: &OsStr) -> Option<Assignment> {
         let variable = variable.to_str()?;
-        Some(Assignment::new(strip_prefix(variable)?, &value.to_string_lossy(), variable))
+        let name = if variable == MPICH_GPU_VARIABLE { "mpi_gpu_support" } else { strip_prefix(variable)? };
+        Some(Assignment::new(name, &value.to_string_lossy(), variable))
     }
 
     /// The parameter that this sets, and to what.

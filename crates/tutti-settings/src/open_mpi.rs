@@ -11,6 +11,10 @@ const LOOKALIKES: &str = "btl_uct_ btl_self_ btl_ugni_ coll_ml_ coll_fca_ coll_x
 /// Our name and value for a parameter that Open MPI expresses differently.
 pub fn translate<'a>(name: &str, value: &'a str) -> Option<(&'static str, &'a str)> {
     let lists = |wanted: &[&str]| value.trim_start_matches('^').split(',').any(|word| wanted.contains(&word.trim()));
+    if name == "accelerator" {
+        let excludes_cuda = if value.starts_with('^') { lists(&["cuda"]) } else { value.trim() == "null" };
+        return excludes_cuda.then_some(("mpi_gpu_support", "false"));
+    }
     let single_copy = match name {
         "btl_vader_single_copy_mechanism" | "btl_sm_single_copy_mechanism" => !lists(&["none", "emulated"]),
         "smsc" if value.starts_with('^') => !lists(&["cma"]),

@@ -61,6 +61,16 @@ parameters! {
     coll_base_verbose: u32 = Integer(0..=1000), "0", "coll_verbose";
     /// The pools that `MPI_Alloc_mem` and windows may use. One that is named is used without a hint.
     mpool: Components = POOLS, "";
+    /// Whether buffers may be in the memory of a GPU. `MPIR_CVAR_ENABLE_GPU` sets it too.
+    mpi_gpu_support: bool = Flag, "true", "mpi_cuda_support", "opal_cuda_support";
+    /// Whether long messages within a host go straight from GPU to GPU.
+    mpi_gpu_ipc: bool = Flag, "true", "btl_smcuda_use_cuda_ipc";
+    /// How many GPU allocations of other ranks stay mapped between such messages.
+    mpi_gpu_ipc_cache: usize = Integer(0..=65536), "64";
+    /// How much host memory a rank may pin for each GPU.
+    mpi_gpu_pool_size: usize = Size(0..=1 << 40), "32m";
+    /// Whether Tutti's copies wait for the work that the program has given to CUDA's default stream.
+    mpi_gpu_default_stream_sync: bool = Flag, "true";
     /// Whether a deadlock or mismatched collective calls are an error, or only draw a warning.
     mpi_verdicts: &'static str = ["error", "warn"], "error";
     /// Whether to look for mistakes that a normal run lets through, as `mpiexec --check` does.

@@ -25,6 +25,13 @@ impl Library {
         }
     }
 
+    /// A library that is loaded already. It never loads one.
+    pub fn of_loaded(path: &str) -> Option<Library> {
+        // SAFETY: no constructor runs.
+        let library = unsafe { unix::Library::open(Some(path), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        Some(Library(ManuallyDrop::new(library.ok()?)))
+    }
+
     /// Also finds what the library's own dependencies define.
     ///
     /// # Safety

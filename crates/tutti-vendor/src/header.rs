@@ -92,7 +92,7 @@ pub(crate) mod claims {
             self.0.push(condition);
         }
 
-        /// Fails with the compiler's words. It also finds the headers that come with Open MPI.
+        /// Fails with the compiler's words. It also finds CUDA's headers, and those that come with Open MPI.
         pub fn compile(&self, headers: &[&str]) -> Result<(), String> {
             let mut text = String::from("#include <stddef.h>\n");
             for header in headers {
@@ -105,9 +105,18 @@ pub(crate) mod claims {
             std::fs::write(&file, text).unwrap();
             let mut compiler = Command::new("cc");
             compiler.args(["-fsyntax-only", "-idirafter", &format!("{}/include", open_mpi())]).arg(file.path());
+            if headers.contains(&"cuda.h") {
+                compiler.arg(format!("-I{}", cuda_headers()));
+            }
             let output = compiler.output().unwrap();
             if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
         }
+    }
+
+    fn cuda_headers() -> String {
+        let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/cuda-headers")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stdout).trim().into()
     }
 
     /// The folder of the Open MPI that tests compare with. It brings UCC along.

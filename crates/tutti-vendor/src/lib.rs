@@ -3,6 +3,7 @@
 //! Each library has a module `sys` that repeats its header, under the header's names, and safe types around that.
 
 mod fabric;
+pub mod gpu;
 mod header;
 pub mod memkind;
 mod tls;

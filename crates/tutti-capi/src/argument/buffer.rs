@@ -5,10 +5,12 @@ use std::ptr;
 use tutti_base::{Result, ensure};
 use tutti_datatype::{Buffer, Datatype};
 use tutti_mem::Region;
+use tutti_vendor::gpu;
 
 use super::caller;
 use super::convert::checked;
 use super::element::Pointer;
+use super::memory_kind::buffer_at;
 use super::numbers::Count;
 use super::section::Section;
 use crate::constant;
@@ -76,12 +78,12 @@ impl UntypedBuffer {
         unsafe { UntypedBuffer { address, name }.any_typed_at(0, count, datatype) }
     }
 
-    /// As [`UntypedBuffer::typed`], but only in the usual case: plain items at a real address, with no instrument on.
+    /// As [`UntypedBuffer::typed`], but only in the usual case: plain items at a real address, with no instrument or GPU.
     /// A call that branches on this has code for that case in which nothing is counted or dropped.
     #[inline(always)]
     pub unsafe fn plain(self, Count(count): Count, datatype: &Datatype) -> Option<Buffer> {
         let len = datatype.plain_size_of(count)?;
-        if self.may_be_sentinel() || is_instrumented() {
+        if self.may_be_sentinel() || is_instrumented() || gpu::may_be_in_use() {
             return None;
         }
         // SAFETY: the contract of this type.
@@ -109,9 +111,8 @@ impl UntypedBuffer {
             if self.may_be_sentinel() {
                 self.check_sentinel(displacement, count, datatype)?;
             }
-            let origin = ptr::with_exposed_provenance_mut(self.address.wrapping_add_signed(displacement));
             // SAFETY: the contract of this type.
-            unsafe { Buffer::from_raw(origin, count, datatype) }?
+            unsafe { buffer_at(self.address, displacement, count, datatype) }?
         };
         if is_profiling() {
             profile::count_bytes(buffer.len());

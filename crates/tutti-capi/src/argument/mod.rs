@@ -29,6 +29,7 @@ mod element;
 mod handle_array;
 mod handles;
 mod lazy;
+mod memory_kind;
 mod numbers;
 pub mod section;
 mod status;

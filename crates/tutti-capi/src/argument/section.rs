@@ -5,6 +5,8 @@ use std::ptr;
 use tutti_base::{Result, error};
 use tutti_datatype::{Basic, Buffer, Datatype};
 
+use super::memory_kind::buffer_at;
+
 /// The start of gfortran's array descriptor. A [`Dimension`] for each rank follows.
 #[repr(C)]
 struct Descriptor {
@@ -113,6 +115,6 @@ impl Section {
     /// `part` names only bytes of the section's own layout.
     fn buffer(self, part: &Datatype) -> Result<Buffer> {
         // SAFETY: those bytes are the array's, which is lent by the promise of `new`.
-        unsafe { Buffer::from_raw(ptr::with_exposed_provenance_mut(self.base()), 1, part) }
+        unsafe { buffer_at(self.base(), 0, 1, part) }
     }
 }

@@ -6,12 +6,10 @@ use tutti_core::Info;
 
 use crate::abi::abi;
 use crate::argument::{Out, OutString, UntypedBuffer};
-use crate::objects::host_name;
+use crate::constant;
+use crate::objects::{host_name, takes_cuda_memory};
 
-pub use self::{
-    query_cuda_support as query_hip_support, query_cuda_support as query_rocm_support,
-    query_cuda_support as query_ze_support,
-};
+pub use self::{query_hip_support as query_rocm_support, query_hip_support as query_ze_support};
 
 pub fn get_version(version: Out<i32>, subversion: Out<i32>) -> Result {
     version.set(5)?;
@@ -52,13 +50,16 @@ pub fn pcontrol(_level: i32) -> Result {
     Ok(())
 }
 
-/// Tutti cannot reach the memory of a GPU.
 pub fn query_cuda_support() -> bool {
+    takes_cuda_memory()
+}
+
+pub fn query_hip_support() -> bool {
     false
 }
 
-pub fn gpu_query_support(_kind: i32, supported: Out<bool>) -> Result {
-    supported.set(query_cuda_support())
+pub fn gpu_query_support(kind: i32, supported: Out<bool>) -> Result {
+    supported.set(kind == constant::GPU_SUPPORT_CUDA.get() && takes_cuda_memory())
 }
 
 pub fn abi_get_version(major: Out<i32>, minor: Out<i32>) -> Result {

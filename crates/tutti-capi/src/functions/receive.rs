@@ -112,7 +112,7 @@ pub fn sendrecv_replace(
 ) -> Result {
     let datatype = buffer.datatype().datatype();
     let mut outgoing = Outgoing::new(buffer, dest, send_tag, comm)?;
-    let buffer = replace_with_copy(&mut outgoing.data);
+    let buffer = replace_with_copy(&mut outgoing.data)?;
     exchange(outgoing, Incoming { buffer, datatype, source: comm.source(source, receive_tag)? }, comm, status)
 }
 
@@ -126,14 +126,14 @@ pub fn isendrecv_replace(
     request: Out<RequestObject>,
 ) -> Result {
     let mut outgoing = Outgoing::new(buffer, dest, send_tag, &comm)?;
-    let buffer = replace_with_copy(&mut outgoing.data);
+    let buffer = replace_with_copy(&mut outgoing.data)?;
     start_exchange(outgoing, buffer, comm.source(source, receive_tag)?, comm, request)
 }
 
 /// Gives the original, which is then free to receive.
-fn replace_with_copy(data: &mut Buffer) -> Buffer {
-    let copy = data.snapshot().into();
-    std::mem::replace(data, copy)
+fn replace_with_copy(data: &mut Buffer) -> Result<Buffer> {
+    let copy = data.try_snapshot()?.into();
+    Ok(std::mem::replace(data, copy))
 }
 
 fn exchange(outgoing: Outgoing, incoming: Incoming, comm: &CommObject, status: Option<Status>) -> Result {

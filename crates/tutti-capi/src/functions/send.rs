@@ -123,7 +123,7 @@ impl Outgoing {
     /// Under `--check`, a copy is sent, and every send waits for its receive.
     #[cold]
     fn start_audited(&self, comm: &Arc<Comm>, dest: u32, delivery: Delivery) -> Result<Operation> {
-        let copy = self.data.snapshot();
+        let copy = self.data.try_snapshot()?;
         let started = comm.start_send(&copy.clone().into(), dest, self.tag, self.signature, Delivery::Synchronous)?;
         let release = if delivery == Delivery::Standard { Some(Release::new(comm.runtime())) } else { None };
         Ok(Operation {

@@ -14,7 +14,7 @@ use super::attributes::{Attributed, Attributes, Value};
 use super::buffer_slot::BufferSlot;
 use super::errhandler::HandlerSlot;
 use super::group::rank_or_null;
-use super::memory_kinds::{MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS, accept_memory_assertion};
+use super::memory_kinds::{MEMORY_KINDS_KEY, accept_memory_assertion, usual_memory_kinds};
 use super::name::Name;
 use crate::argument::{Pointer, checked};
 use crate::handle::{Handle, Object, kind, table_of};
@@ -85,7 +85,7 @@ impl CommObject {
         for key in ASSERTIONS {
             hints.set(key, false);
         }
-        hints.set(MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS);
+        hints.set(MEMORY_KINDS_KEY, usual_memory_kinds());
         for (key, value) in self.hints.lock().iter() {
             hints.set(key, value);
         }

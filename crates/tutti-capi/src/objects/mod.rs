@@ -37,7 +37,9 @@ pub use group::{GroupObject, NewGroup, rank_or_null};
 pub use info::InfoObject;
 pub use info_env::{environment_info, host_name};
 pub use keyval::Keyval;
-pub use memory_kinds::{MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS, accept_memory_assertion, granted_memory_kinds};
+pub use memory_kinds::{
+    MEMORY_KINDS_KEY, accept_memory_assertion, granted_memory_kinds, takes_cuda_memory, usual_memory_kinds,
+};
 pub use name::Name;
 pub use op::OpObject;
 pub use pools::{allocate, allocate_for_window, requested_alignment};

@@ -10,7 +10,7 @@ use tutti_sys::Lock;
 use super::attributes::{Attributed, Attributes, Value};
 use super::errhandler::HandlerSlot;
 use super::group::rank_or_null;
-use super::memory_kinds::{MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS, accept_memory_assertion};
+use super::memory_kinds::{MEMORY_KINDS_KEY, accept_memory_assertion, usual_memory_kinds};
 use super::name::Name;
 use crate::argument::Pointer;
 use crate::constant;
@@ -81,7 +81,7 @@ impl WinObject {
             model: constant::WIN_UNIFIED.wide(),
         };
         let mut hints = Info::from_iter(DEFAULT_HINTS);
-        hints.set(MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS);
+        hints.set(MEMORY_KINDS_KEY, usual_memory_kinds());
         WinObject {
             window,
             flavor,

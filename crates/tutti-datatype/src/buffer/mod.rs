@@ -8,18 +8,19 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
-use tutti_base::{Result, ensure};
+use tutti_base::{ProcessId, Result, ensure};
 use tutti_mem::{Device, MemoryKind, Region, Span, View};
 
 use crate::datatype::Datatype;
 use crate::layout::Layout;
-use device::DeviceMemory;
+pub use device::DeviceCopy;
+use device::{DeviceMemory, Items};
 use host::{PACK, UNPACK};
 
 /// Bytes that pass at a time between two scattered buffers. They stay in the first cache.
 const HOST_STAGE_BYTES: usize = 8 << 10;
 /// The same, if either is on a device, where each copy is slow to start.
-const DEVICE_STAGE_BYTES: usize = 1 << 20;
+const DEVICE_STAGE_BYTES: usize = 2 << 20;
 
 /// Some items of a datatype somewhere in memory, seen as a stream of packed bytes.
 ///
@@ -43,7 +44,7 @@ enum Memory {
     Host {
         _owner: Region,
     },
-    Device(DeviceMemory),
+    Device(Box<DeviceMemory>),
 }
 
 impl Buffer {
@@ -76,24 +77,6 @@ impl Buffer {
             }
             Ok(Buffer::indirect(origin, layout, Memory::Host { _owner: Region::EMPTY }))
         }
-    }
-
-    /// As [`Buffer::from_raw`], in the memory of a device.
-    ///
-    /// # Safety
-    /// As for [`Buffer::from_raw`], for the copies of that device.
-    pub unsafe fn on_device(
-        device: Arc<dyn Device>,
-        origin: *mut u8,
-        count: usize,
-        datatype: &Datatype,
-    ) -> Result<Buffer> {
-        let layout = datatype.layout_of(count)?;
-        if layout.size == 0 {
-            return Ok(Buffer::EMPTY);
-        }
-        // SAFETY: the caller's promise.
-        Ok(unsafe { Buffer::indirect(origin, layout, Memory::Device(DeviceMemory::new(device))) })
     }
 
     /// `count` items whose origin is `origin` bytes from the start of `region`. All their data must be inside it.
@@ -140,16 +123,6 @@ impl Buffer {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.stream.is_empty()
-    }
-
-    pub fn memory_kind(&self) -> MemoryKind {
-        self.device().map_or(MemoryKind::Host, DeviceMemory::kind)
-    }
-
-    /// The first failure of a device's copy for this buffer or its clones. Its data is then unspecified, so whoever
-    /// completes an operation on it must ask.
-    pub fn device_status(&self) -> Result {
-        self.device().map_or(Ok(()), DeviceMemory::status)
     }
 
     /// The memory, if it is on the host and is the packed stream as it stands.
@@ -218,19 +191,18 @@ impl Buffer {
     #[inline(never)]
     fn copy_between_indirect(&self, source: &Buffer) {
         assert!(source.len() <= self.len(), "the target of a copy is too short");
-        let Some(device) = self.device().or(source.device()) else {
-            let mut stage = MaybeUninit::<[u8; HOST_STAGE_BYTES]>::uninit();
-            // SAFETY: the array outlives the span, and each part is written before it is read.
-            let stage = unsafe { Span::from_raw(stage.as_mut_ptr().cast(), HOST_STAGE_BYTES) };
-            return self.copy_through(stage, source);
-        };
-        match (source.dense_start(), self.dense_start()) {
-            (Some(from), Some(to)) if source.memory_kind() == self.memory_kind() => {
-                // SAFETY: each is one run on this device, of at least that length.
-                unsafe { device.copy_within(from, to, source.len()) }
+        let stage_on_heap = match (source.on_its_device(), self.on_its_device()) {
+            (None, None) => {
+                let mut stage = MaybeUninit::<[u8; HOST_STAGE_BYTES]>::uninit();
+                // SAFETY: the array outlives the span, and each part is written before it is read.
+                let stage = unsafe { Span::from_raw(stage.as_mut_ptr().cast(), HOST_STAGE_BYTES) };
+                return self.copy_through(stage, source);
             }
-            _ => self.copy_through(Region::scratch(DEVICE_STAGE_BYTES.min(source.len())).span(), source),
-        }
+            // SAFETY: the makers of both have vouched for them.
+            (Some((_, from)), Some((_, to))) if unsafe { device::copy_directly(from, to) } => return,
+            _ => Region::scratch(DEVICE_STAGE_BYTES.min(source.len())),
+        };
+        self.copy_through(stage_on_heap.span(), source);
     }
 
     fn copy_through(&self, stage: Span, source: &Buffer) {
@@ -247,18 +219,94 @@ impl Buffer {
     fn origin(&self) -> *mut u8 {
         self.stream.span().as_ptr()
     }
+}
 
-    fn device(&self) -> Option<&DeviceMemory> {
-        match &self.indirect.as_ref()?.memory {
-            Memory::Host { .. } => None,
-            Memory::Device(device) => Some(device),
+/// Buffers in the memory of a device.
+impl Buffer {
+    /// As [`Buffer::from_raw`], in the memory of a device.
+    ///
+    /// # Safety
+    /// As for [`Buffer::from_raw`], for the copies of that device.
+    pub unsafe fn on_device(device: Arc<Device>, origin: *mut u8, count: usize, datatype: &Datatype) -> Result<Buffer> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Buffer::of_layout_on(device, origin, datatype.layout_of(count)?, false) })
+    }
+
+    unsafe fn of_layout_on(device: Arc<Device>, origin: *mut u8, layout: Layout, is_pipelined: bool) -> Buffer {
+        if layout.size == 0 {
+            return Buffer::EMPTY;
+        }
+        // SAFETY: the caller vouches for the layout at this origin.
+        unsafe { Buffer::indirect(origin, layout, Memory::Device(Box::new(DeviceMemory::new(device, is_pipelined)))) }
+    }
+
+    #[inline]
+    pub fn memory_kind(&self) -> MemoryKind {
+        self.on_its_device().map_or(MemoryKind::Host, |(memory, _)| memory.device.kind())
+    }
+
+    #[inline]
+    pub fn is_on_device(&self) -> bool {
+        self.on_its_device().is_some()
+    }
+
+    /// Completes a device's copies for this buffer and its clones, and gives their first failure since the last call.
+    /// The data is then unspecified, so whoever completes an operation on a buffer must ask.
+    #[inline]
+    pub fn device_status(&self) -> Result {
+        // SAFETY: these are the memory's own items.
+        self.on_its_device().map_or(Ok(()), |(memory, items)| unsafe { memory.finish(items) })
+    }
+
+    /// As [`Buffer::snapshot`], with the [`Buffer::device_status`].
+    pub fn try_snapshot(&self) -> Result<Region> {
+        let copy = self.snapshot();
+        self.device_status().map(|()| copy)
+    }
+
+    /// Prepares for being packed or unpacked in many short parts, which are mostly in order. A device then reads ahead or
+    /// writes behind in long copies, so its memory must be left alone until [`Buffer::device_status`] has been asked.
+    /// Earlier clones are not affected.
+    #[inline]
+    pub fn start_pipeline(&mut self) {
+        if let Some((memory, items)) = self.on_its_device()
+            && !memory.is_pipelined
+        {
+            // SAFETY: these are the same bytes.
+            *self = unsafe { Buffer::of_layout_on(memory.device.clone(), self.origin(), items.layout.clone(), true) };
         }
     }
 
-    /// The address of an indirect buffer's data, if that is one run.
-    fn dense_start(&self) -> Option<*mut u8> {
-        let layout = &self.indirect.as_ref()?.layout;
-        if layout.is_dense() { Some(self.origin().wrapping_offset(layout.offset)) } else { None }
+    /// `len` packed bytes from `offset` on, if the buffer is one run. Panics if there are too few.
+    pub fn part(&self, offset: usize, len: usize) -> Option<Buffer> {
+        let part = self.stream.slice(offset, len);
+        if self.indirect.is_none() {
+            return Some(part.into());
+        }
+        let (memory, items) = self.on_its_device().filter(|(_, items)| items.layout.is_dense())?;
+        let layout = Layout::dense(len).shifted(items.layout.offset);
+        // SAFETY: these are some of the same bytes, as `slice` has checked.
+        Some(unsafe { Buffer::of_layout_on(memory.device.clone(), part.span().as_ptr(), layout, false) })
+    }
+
+    /// Describes the data for [`Buffer::start_import`], if it is on a device and can be mapped by the other processes of
+    /// this host. The description is in memory from `allocate`, which the buffer keeps.
+    pub fn export(&self, allocate: impl FnOnce(usize) -> Option<Region>) -> Option<Region> {
+        let (memory, items) = self.on_its_device()?;
+        memory.export(items, allocate)
+    }
+
+    /// Starts to copy the `len` bytes that another process has exported, if that needs no help from the host.
+    pub fn start_import(&self, owner: ProcessId, description: &[u8], len: usize) -> Option<DeviceCopy> {
+        let (_, items) = self.on_its_device().filter(|_| len <= self.len())?;
+        // SAFETY: the maker has vouched for the items for as long as a clone lives.
+        unsafe { device::start_import(owner, description, len, items, self.indirect.clone()?) }
+    }
+
+    #[inline]
+    fn on_its_device(&self) -> Option<(&DeviceMemory, Items<'_>)> {
+        let Indirect { layout, memory: Memory::Device(memory) } = &**self.indirect.as_ref()? else { return None };
+        Some((memory, Items { device: &memory.device, layout, origin: self.origin().expose_provenance() }))
     }
 }
 
@@ -271,7 +319,11 @@ impl Indirect {
         unsafe {
             match &self.memory {
                 Memory::Host { .. } => host::transfer::<PACKS>(&self.layout, origin, position, stream),
-                Memory::Device(device) => device.transfer(PACKS, &self.layout, origin, position, stream),
+                Memory::Device(memory) => {
+                    let items =
+                        Items { device: &memory.device, layout: &self.layout, origin: origin.expose_provenance() };
+                    memory.transfer(PACKS, items, position, stream)
+                }
             }
         }
     }

@@ -115,7 +115,10 @@ impl Protocol {
             Some(whole) if operation.outcome.len > LONGEST_CACHED => {
                 whole.slice(offset, fitting.len()).copy_past_caches(fitting);
             }
-            _ => operation.buffer.unpack(offset, fitting),
+            _ => {
+                operation.buffer.start_pipeline();
+                operation.buffer.unpack(offset, fitting);
+            }
         }
         match operation.state {
             State::Receiving { missing: 0 } => {

@@ -157,6 +157,7 @@ impl Protocol {
             |receive| {
                 let len = receive.admit(envelope, immediate, body.len());
                 receive.buffer.unpack(0, body.slice(0, len));
+                receive.await_device();
             },
         );
     }

@@ -42,14 +42,17 @@ impl Protocol {
         let Some(operation) = self.operations.get(send) else { return };
         let State::Announced { to } = operation.state else { return };
         operation.state = State::Queued { to };
-        let buffer = std::mem::replace(&mut operation.buffer, Buffer::EMPTY);
+        let buffer = operation.buffer.clone();
         let payload = Some(Payload { send, len: len.min(buffer.len()), buffer });
         self.actions.push_back(Action::Send(to, Frame { header: frame::data(receive, 0), control: None, payload }));
     }
 
     pub(super) fn on_fin(&mut self, send: OperationId, cancelled: bool) {
         if let State::Announced { .. } = self.operations.state(send) {
-            self.operations.complete_with(send, |operation| operation.outcome.cancelled = cancelled);
+            self.operations.complete_with(send, |operation| {
+                operation.outcome.cancelled = cancelled;
+                operation.await_device();
+            });
         }
     }
 

@@ -183,5 +183,5 @@ fn copy_unequal(own: &Buffer, among_all: &Buffer, flow: Flow, form: &Form) -> Re
         target.len()
     );
     target.copy_from(source);
-    Ok(())
+    source.device_status().and(target.device_status())
 }

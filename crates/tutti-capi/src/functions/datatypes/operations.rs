@@ -38,5 +38,5 @@ pub unsafe fn reduce_local(
     if right.contiguous().is_none() {
         right.unpack(0, result.view());
     }
-    Ok(())
+    left.device_status().and(right.device_status())
 }

@@ -14,7 +14,7 @@ pub unsafe fn pack(
     _: &CommObject,
 ) -> Result {
     let data = data.get()?;
-    with_next_bytes(packed, size, position, data.len(), |part| part.copy_from(&data))
+    with_next_bytes(packed, size, position, data.len(), &data, |part| part.copy_from(&data))
 }
 
 pub unsafe fn unpack(
@@ -25,7 +25,7 @@ pub unsafe fn unpack(
     _: &CommObject,
 ) -> Result {
     let data = data.get()?;
-    with_next_bytes(packed, size, position, data.len(), |part| data.copy_from(&part))
+    with_next_bytes(packed, size, position, data.len(), &data, |part| data.copy_from(part))
 }
 
 pub fn pack_size(Count(count): Count, object: &DatatypeObject, _: &CommObject, size: Out<Size>) -> Result {
@@ -42,7 +42,7 @@ pub unsafe fn pack_external(
     let datatype = data.datatype();
     let len = external_size(representation, data.count(), &datatype)?;
     let data = data.get()?;
-    with_next_bytes(packed, size, position, len, |part| {
+    with_next_bytes(packed, size, position, len, &data, |part| {
         let bytes = part.packed();
         datatype.pack_external32(&data, bytes.span());
         if part.contiguous().is_none() {
@@ -61,7 +61,7 @@ pub unsafe fn unpack_external(
     let datatype = data.datatype();
     let len = external_size(representation, data.count(), &datatype)?;
     let data = data.get()?;
-    with_next_bytes(packed, size, position, len, |part| {
+    with_next_bytes(packed, size, position, len, &data, |part| {
         datatype.unpack_external32(part.packed().view(), &data);
     })
 }
@@ -77,20 +77,23 @@ fn external_size(representation: &str, Count(count): Count, datatype: &Datatype)
     Ok(count * datatype.external32_size())
 }
 
-/// Gives `work` the `len` bytes at `position` in a buffer of `size`, and moves the position past them.
+/// Gives `work` the `len` bytes at `position` in a buffer of `size`, to copy to or from `data`, and moves the position past them.
 unsafe fn with_next_bytes(
     packed: UntypedBuffer,
     Count(size): Count,
     position: InOut<usize>,
     len: usize,
-    work: impl FnOnce(Buffer),
+    data: &Buffer,
+    work: impl FnOnce(&Buffer),
 ) -> Result {
     let start = position.get()?;
     ensure!(start <= size, Arg, "the position {start} is past the end of the buffer, which has {size} bytes");
     ensure!(len <= size - start, Truncate, "the data has {len} bytes, but the buffer has {} left", size - start);
     if len > 0 {
         ensure!(packed.address() != 0, Buffer, "the packed buffer is a null pointer");
-        work(packed.typed_at(start as isize, Count(len), &Basic::Byte.into())?);
+        let part = packed.typed_at(start as isize, Count(len), &Basic::Byte.into())?;
+        work(&part);
+        part.device_status().and(data.device_status())?;
     }
     position.set(start + len)
 }

@@ -17,8 +17,8 @@ use crate::constant;
 use crate::failure::{Failure, Owner};
 use crate::handle::{Handle, Object, WithHandle, kind};
 use crate::objects::{
-    CommObject, DatatypeObject, Errhandler, FileObject, HandlerSlot, MEMORY_KINDS_KEY, NewGroup, USUAL_MEMORY_KINDS,
-    accept_memory_assertion, call_handler, invoke_handler,
+    CommObject, DatatypeObject, Errhandler, FileObject, HandlerSlot, MEMORY_KINDS_KEY, NewGroup,
+    accept_memory_assertion, call_handler, invoke_handler, usual_memory_kinds,
 };
 
 choices!(Whence, Arg, { Whence::Start => SEEK_SET, Whence::Current => SEEK_CUR, Whence::End => SEEK_END });
@@ -46,7 +46,7 @@ fn mode(bits: i32) -> Result<Mode> {
 pub fn file_open(comm: &CommObject, name: &CStr, bits: i32, info: Info, new: Out<Option<FileObject>>) -> Result {
     new.set(None)?;
     let file = File::open(comm, path(name), mode(bits)?, &info)?;
-    let mut hints = Info::from_iter([(MEMORY_KINDS_KEY, USUAL_MEMORY_KINDS)]);
+    let mut hints = Info::from_iter([(MEMORY_KINDS_KEY, usual_memory_kinds())]);
     let filename = name.to_string_lossy();
     if filename.len() < constant::MAX_INFO_VAL.unsigned() {
         hints.set("filename", filename);
