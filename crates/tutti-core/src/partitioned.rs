@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tutti_base::{Class, Result, ensure};
 use tutti_coll::CollectiveGroup;
-use tutti_datatype::Buffer;
+use tutti_datatype::{Buffer, Datatype};
 use tutti_engine::{
     Channel, ContextId, Delivery, Envelope, OperationHandle, Outcome, Pattern, Pending, next_message, until,
 };
@@ -156,7 +156,7 @@ impl PartitionedReceive {
         let sent = message.describe();
         let start = self.into.len().min(sent.tag as usize * sent.len);
         let len = sent.len.min(self.into.len() - start);
-        let in_place = self.into.part(start, len);
+        let in_place = self.into.items(start as isize, len, &Datatype::BYTE);
         let place = in_place.clone().unwrap_or_else(|| Region::scratch(len).into());
         let outcome = Pending::new(engine, Some(engine.receive_message(message, place.clone()))).await;
         outcome.error.filter(|error| error.class() != Class::Truncate).map_or(Ok(()), Err)?;

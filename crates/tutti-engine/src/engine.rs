@@ -369,6 +369,11 @@ impl Engine {
         leftovers
     }
 
+    /// Ends the job, for a fault that no call could report.
+    pub fn abort_job(&self, error: Error) -> ! {
+        self.config.events.abort(error)
+    }
+
     /// Tells a peer that a communicator has been revoked.
     pub fn revoke(&self, peer: ProcessId, context: ContextId) {
         self.with_lane(0, |lane| lane.protocol.send_control(peer, Control::Revoke(context)));

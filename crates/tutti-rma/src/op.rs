@@ -6,6 +6,8 @@ use tutti_mem::{Region, Span, View};
 
 /// So many bytes of a scattered accumulate are packed at a time. They stay in the first cache.
 const STAGE_BYTES: usize = 16 << 10;
+/// The same, if the target is on a device, where each copy is slow to start.
+const DEVICE_STAGE_BYTES: usize = 2 << 20;
 /// Other operations are cut into pieces on their way, which a compare-and-swap cannot be.
 pub(crate) const LONGEST_SWAP: usize = 16 << 20;
 
@@ -166,7 +168,8 @@ fn swap_if_equal(operands: View, target: Span) {
 }
 
 fn accumulate_in_stages(origin: &Buffer, target: &Buffer, reducer: &Reducer) {
-    let stage_len = STAGE_BYTES.next_multiple_of(reducer.unit()).min(origin.len()).max(1);
+    let stage_bytes = if target.is_on_device() { DEVICE_STAGE_BYTES } else { STAGE_BYTES };
+    let stage_len = stage_bytes.next_multiple_of(reducer.unit()).min(origin.len()).max(1);
     let stages = Region::scratch(2 * stage_len);
     for offset in (0..origin.len()).step_by(stage_len) {
         let len = stage_len.min(origin.len() - offset);

@@ -107,7 +107,7 @@ impl Window {
     #[inline(never)]
     fn test(&self) {
         let runtime = self.comm.runtime();
-        if self.services.as_ref().is_some_and(|services| services.polling.is_some()) {
+        if self.services.as_ref().is_some_and(|services| services.is_polling()) {
             runtime.engine().progress();
         }
         runtime.idle();

@@ -1,11 +1,12 @@
 //! A window: its making and its end, its memory, and accesses to it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, OnceLock};
 
 use tutti_base::{Result, ensure};
 use tutti_core::{Comm, HookGuard, Outcome, PollingGuard, Request};
+use tutti_datatype::Buffer;
 use tutti_engine::say;
 use tutti_mem::{Region, Span};
 use tutti_sys::Lock;
@@ -35,8 +36,14 @@ pub struct Window {
 pub(crate) struct Services {
     _hook: HookGuard,
     _requests: Request,
-    /// If some origin is known to need messages.
-    pub polling: Option<PollingGuard>,
+    /// It is set once some origin is known to need messages.
+    polling: OnceLock<Option<PollingGuard>>,
+}
+
+impl Services {
+    pub fn is_polling(&self) -> bool {
+        self.polling.get().is_some_and(Option::is_some)
+    }
 }
 
 impl Window {
@@ -53,7 +60,7 @@ impl Window {
             services = Some(Services {
                 _hook: comm.runtime().hooks.add(notification, paths.clone()),
                 _requests: comm.start_service(serve(directory.clone())),
-                polling: if directory.expects_messages() { poll_in_background(&comm) } else { None },
+                polling: if directory.expects_messages() { poll_in_background(&comm).into() } else { OnceLock::new() },
             });
         }
         Ok(Window {
@@ -78,7 +85,13 @@ impl Window {
         self.directory().parts[rank as usize]
     }
 
-    /// `None` in a dynamic window.
+    /// Where this process's memory starts, or 0 in a dynamic window.
+    pub fn base(&self) -> usize {
+        let in_part = || self.part(self.comm.rank()).address as usize;
+        self.own_memory().map_or_else(in_part, |memory| memory.view().as_ptr().expose_provenance())
+    }
+
+    /// `None` in a dynamic window, and on a device.
     pub fn own_memory(&self) -> Option<&Region> {
         self.directory().exposed.fixed()
     }
@@ -96,9 +109,13 @@ impl Window {
         Ok(memory)
     }
 
-    pub fn attach(&self, region: Region) -> Result {
+    /// `region` is one run.
+    pub fn attach(&self, region: Buffer) -> Result {
         let Directory { exposed, control, .. } = self.directory();
         let attachments = exposed.attachments()?;
+        if let Some(services) = self.services.as_ref().filter(|_| region.is_on_device()) {
+            services.polling.get_or_init(|| poll_in_background(&self.comm));
+        }
         let _atomics = control.locks.lock_atomics(&self.comm)?;
         attachments.lock().attach(region, control)
     }
@@ -121,6 +138,22 @@ impl Window {
     /// Starts an operation, whose buffers are in use until it has been flushed or its epoch has ended.
     #[inline(always)]
     pub fn access(&self, access: &Access, target: Target) -> Result {
+        if access.origin.is_on_device() || access.result.is_on_device() {
+            return self.access_from_device(access, target);
+        }
+        self.start_access(access, target)
+    }
+
+    /// The paths take the operands piece by piece.
+    #[cold]
+    fn access_from_device(&self, access: &Access, target: Target) -> Result {
+        let mut access = Access { action: access.action, origin: access.origin.clone(), result: access.result.clone() };
+        access.origin.start_pipeline();
+        self.start_access(&access, target).and(access.origin.device_status()).and(access.result.device_status())
+    }
+
+    #[inline(always)]
+    fn start_access(&self, access: &Access, target: Target) -> Result {
         let peer = match self.admitted(target.rank) {
             Some(peer) => peer,
             None => self.admit(target.rank)?,

@@ -71,6 +71,33 @@ static void long_messages(void) {
     EXPECT(on_gpu, COUNT, i);
 }
 
+/* Rank 0 is the origin. Rank 1 says why each of its two failures has happened. */
+static void windows(void) {
+    MPI_Win window;
+    MPI_Win_create(on_gpu, COUNT * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    for (int is_long = 0; is_long < 2; is_long++) {
+        int count = is_long ? COUNT : 1;
+        *countdown = rank;
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (rank == 0) {
+            OK(MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window));
+            OK(MPI_Put(on_host, count, MPI_INT, 1, 0, count, MPI_INT, window));
+            FAILS(MPI_Win_unlock(1, window), MPI_ERR_OTHER);
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    if (rank == 0) {
+        OK(MPI_Win_lock_all(0, window));
+        BREAKS(MPI_Put, on_gpu, 1, MPI_INT, 1, 0, 1, MPI_INT, window);
+        BREAKS(MPI_Get, on_host, 1, MPI_INT, 0, 0, 1, MPI_INT, window);
+        for (int index = 0; index < 2; index++) OK(MPI_Get(on_gpu + index, 1, MPI_INT, 1, 1, 1, MPI_INT, window));
+        BREAKS(MPI_Win_flush, 1, window);
+        OK(MPI_Win_unlock_all(window));
+    }
+    MPI_Win_free(&window);
+}
+
 int main(int argc, char **argv) {
     start_with_gpu();
     return_errors();
@@ -79,6 +106,7 @@ int main(int argc, char **argv) {
     countdown = strcmp(argv[1], "started") ? &stand_in.calls_until_late_failure : &stand_in.calls_until_failure;
     local_calls();
     long_messages();
+    windows();
     release(DEVICE, on_gpu);
     return finish();
 }

@@ -49,7 +49,7 @@ int main(void) {
     MPI_Info_set(given, "mpi_memory_alloc_kinds", "level_zero,mpi:win_allocate");
     MPI_Session_init(given, MPI_ERRORS_ARE_FATAL, &session);
     MPI_Session_get_info(session, &used);
-    CHECK(has(used, "mpi_memory_alloc_kinds", "mpi,system,mpi:win_allocate"));
+    CHECK(has(used, "mpi_memory_alloc_kinds", "mpi,system,cuda,mpi:win_allocate"));
     MPI_Session_finalize(&session);
     MPI_Info_free(&given);
     return MPI_Finalize();

@@ -95,6 +95,12 @@ mod any_driver {
     }
 
     #[test]
+    fn windows() {
+        let driver = Driver::any(&[]);
+        passes_on_every_transport(&driver.build("windows"));
+    }
+
+    #[test]
     fn contexts_may_end_before_or_after_mpi() {
         let driver = Driver::any(&[]);
         let program = driver.build("contexts");
@@ -127,7 +133,11 @@ fn a_failure_of_the_driver_is_the_error_of_its_call() {
     let driver = Driver::stand_in(&[]);
     let program = driver.build("errors");
     for when in ["started", "awaited"] {
-        passes(program.mpiexec(2, &[]).arg(when));
+        let output = program.mpiexec(2, &[]).arg(when).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        let is_explained =
+            said.lines().count() == 2 && said.lines().all(|line| line.contains("uncorrectable ECC error"));
+        assert!(output.status.success() && is_explained, "{said}");
     }
 }
 

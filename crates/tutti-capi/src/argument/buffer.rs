@@ -138,7 +138,27 @@ impl UntypedBuffer {
     }
 
     /// The memory of a window, which may start at `MPI_BOTTOM`.
-    pub unsafe fn exposed(self, len: usize) -> Result<Region> {
+    pub unsafe fn exposed(self, len: usize) -> Result<Buffer> {
+        // SAFETY: the contract of this type.
+        unsafe {
+            let on_host = self.host_bytes(len)?;
+            if len == 0 || !self.is_address() {
+                Ok(on_host.into())
+            } else {
+                buffer_at(self.address, 0, len, &Datatype::BYTE)
+            }
+        }
+    }
+
+    /// Memory for a dynamic window.
+    pub unsafe fn attached(self, len: usize) -> Result<Buffer> {
+        // SAFETY: the same contract.
+        let memory = unsafe { self.exposed(len) }?;
+        self.check_address(len)?;
+        Ok(memory)
+    }
+
+    unsafe fn host_bytes(self, len: usize) -> Result<Region> {
         ensure!(self.section().is_none(), Buffer, "{} must be contiguous, and not an array section", self.name);
         // SAFETY: the contract of this type.
         Ok(unsafe { Region::from_raw(ptr::with_exposed_provenance_mut(self.address), len) })
@@ -147,7 +167,7 @@ impl UntypedBuffer {
     /// Its first `len` bytes.
     pub unsafe fn bytes(self, len: usize) -> Result<Region> {
         // SAFETY: the same contract.
-        let region = unsafe { self.exposed(len) }?;
+        let region = unsafe { self.host_bytes(len) }?;
         self.check_address(len)?;
         Ok(region)
     }

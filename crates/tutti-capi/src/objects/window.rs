@@ -104,10 +104,7 @@ impl WinObject {
     }
 
     pub fn base(&self) -> Pointer {
-        match self.own_memory() {
-            Some(memory) => Pointer::to(memory.view().as_ptr()),
-            None => Pointer::NULL,
-        }
+        Pointer(Window::base(self))
     }
 
     /// One of its ranks, or `None` for `MPI_PROC_NULL`.

@@ -277,16 +277,24 @@ impl Buffer {
         }
     }
 
-    /// `len` packed bytes from `offset` on, if the buffer is one run. Panics if there are too few.
-    pub fn part(&self, offset: usize, len: usize) -> Option<Buffer> {
-        let part = self.stream.slice(offset, len);
-        if self.indirect.is_none() {
-            return Some(part.into());
+    /// As [`Buffer::within`], in a buffer of any kind of memory. `None` unless that is one run, which has all the data.
+    pub fn items(&self, origin: isize, count: usize, datatype: &Datatype) -> Option<Buffer> {
+        if let Some(region) = self.contiguous() {
+            return Buffer::within(region, origin, count, datatype).ok();
         }
         let (memory, items) = self.on_its_device().filter(|(_, items)| items.layout.is_dense())?;
-        let layout = Layout::dense(len).shifted(items.layout.offset);
-        // SAFETY: these are some of the same bytes, as `slice` has checked.
-        Some(unsafe { Buffer::of_layout_on(memory.device.clone(), part.span().as_ptr(), layout, false) })
+        let footprint = datatype.footprint(count).ok()?;
+        if origin.checked_add(footprint.start)? < 0 || origin.checked_add(footprint.end)? as usize > self.len() {
+            return None;
+        }
+        let origin = self.origin().wrapping_offset(items.layout.offset).wrapping_offset(origin);
+        // SAFETY: these are some of the same bytes.
+        unsafe { Buffer::on_device(memory.device.clone(), origin, count, datatype) }.ok()
+    }
+
+    /// Where its data starts, if that is one run.
+    pub fn address(&self) -> usize {
+        self.origin().addr().wrapping_add_signed(self.indirect.as_ref().map_or(0, |indirect| indirect.layout.offset))
     }
 
     /// Describes the data for [`Buffer::start_import`], if it is on a device and can be mapped by the other processes of

@@ -92,28 +92,31 @@ impl Batch {
         std::mem::take(&mut self.fetches)
     }
 
-    /// Stores the results where they belong, and empties the batch.
+    /// Stores the results where they belong, and empties the batch. Only a device can make that fail.
     #[inline]
-    pub fn finish(&mut self) {
+    pub fn finish(&mut self) -> Result {
+        let mut outcome = Ok(());
         if self.results_len > 0 {
-            deliver(&self.fetches, self.buffer.view().slice(self.len, self.results_len));
+            outcome = deliver(&self.fetches, self.buffer.view().slice(self.len, self.results_len));
         }
         self.clear();
+        outcome
     }
 
     /// As [`Batch::finish`], for all but the last `remaining` bytes of records. The others have `fetched` so many bytes.
-    pub fn finish_all_but(&mut self, remaining: usize, fetched: usize) {
+    pub fn finish_all_but(&mut self, remaining: usize, fetched: usize) -> Result {
         let mut count = 0;
         let mut len = 0;
         while len < fetched {
             len += self.fetches[count].len;
             count += 1;
         }
-        deliver(&self.fetches[..count], self.buffer.view().slice(self.len, fetched));
+        deliver(&self.fetches[..count], self.buffer.view().slice(self.len, fetched))?;
         self.fetches.drain(..count);
         self.buffer.span().copy_from(self.buffer.view().slice(self.len - remaining, remaining));
         self.len = remaining;
         self.results_len -= fetched;
+        Ok(())
     }
 
     #[inline]
@@ -254,10 +257,12 @@ impl Piece {
 
 /// Stores a batch's results where they belong.
 #[inline]
-pub(crate) fn deliver(fetches: &[Fetch], results: View) {
+pub(crate) fn deliver(fetches: &[Fetch], results: View) -> Result {
     let mut position = 0;
     for fetch in fetches {
         fetch.into.unpack(fetch.offset, results.slice(position, fetch.len));
+        fetch.into.device_status()?;
         position += fetch.len;
     }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 use tutti_datatype::{Reducer, Series};
 use tutti_mem::{Region, Span, View};
 
+use super::on_device;
 use super::record::{Record, Records, Refusal};
 use crate::memory::Exposed;
 use crate::op::Action;
@@ -29,7 +30,13 @@ fn execute_record(record: &Record, results: Span, memory: &Exposed) -> Result<()
     if !record.is_contiguous() {
         return execute_scattered(record, results, memory, reducer.as_ref());
     }
-    let target = memory.find(record.offset, record.len).ok_or(Refusal::OutOfRange)?;
+    let Some(target) = memory.find(record.offset, record.len) else {
+        return if memory.may_be_on_device() {
+            on_device::execute(record, results, memory, reducer.as_ref())
+        } else {
+            Err(Refusal::OutOfRange)
+        };
+    };
     record.apply(0, target.span(), results, reducer.as_ref());
     Ok(())
 }
@@ -43,6 +50,9 @@ fn execute_scattered(
 ) -> Result<(), Refusal> {
     if record.action == Action::CompareAndSwap {
         return Err(Refusal::Malformed);
+    }
+    if memory.may_be_on_device() {
+        return on_device::execute(record, results, memory, reducer);
     }
     if reducer.is_none_or(|reducer| record.series().all(|series| series.len.is_multiple_of(reducer.unit()))) {
         return for_each_run(record, memory, |position, run| record.apply(position, run, results, reducer));

@@ -5,10 +5,12 @@
 
 mod builder;
 mod execute;
+mod on_device;
 mod record;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use builder::{Batch, Fetch, deliver};
 pub(crate) use execute::execute;
+pub(crate) use on_device::device_failure;
 pub(crate) use record::{Record, Records, Refusal};

@@ -66,6 +66,7 @@ pub(crate) struct Records<'a>(View<'a>);
 pub(crate) enum Refusal {
     OutOfRange = 1,
     Malformed = 2,
+    DeviceFailed = 3,
 }
 
 impl Refusal {
@@ -78,6 +79,7 @@ impl Refusal {
         match status {
             0 => Ok(()),
             1 => Err(Refusal::OutOfRange),
+            3 => Err(Refusal::DeviceFailed),
             _ => Err(Refusal::Malformed),
         }
     }
@@ -86,6 +88,7 @@ impl Refusal {
     pub fn explain(self, rank: u32) -> Error {
         match self {
             Refusal::OutOfRange => error!(RmaRange, "an access is outside the memory that rank {rank} has attached"),
+            Refusal::DeviceFailed => error!(Other, "the GPU of rank {rank} has failed an access; that rank says why"),
             Refusal::Malformed => error!(Intern, "rank {rank} has refused a malformed one-sided request"),
         }
     }

@@ -70,7 +70,7 @@ fn update(action: Action, basic: Basic, operands: &[u8], old: &[u8]) -> Vec<u8> 
 fn run(batch: &mut Batch, memory: &Exposed) {
     let (records, results) = batch.records_and_results();
     execute(records, results, memory).unwrap();
-    batch.finish();
+    batch.finish().unwrap();
 }
 
 #[test]

@@ -8,6 +8,7 @@ use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use tutti_base::{Result, ensure, error};
+use tutti_datatype::Buffer;
 use tutti_mem::{Region, Span};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -17,11 +18,12 @@ const SHORTEST_LOG: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Attachments {
-    /// By their addresses.
-    regions: BTreeMap<usize, Region>,
+    /// By their addresses. Each is one run.
+    regions: BTreeMap<usize, Buffer>,
     /// How many regions of no bytes there are at each address.
     empty: BTreeMap<usize, usize>,
     log: Option<Region>,
+    pub has_had_device_memory: bool,
 }
 
 #[derive(Clone, Copy, Default, FromBytes, IntoBytes, Immutable)]
@@ -30,6 +32,8 @@ struct LogEntry {
     address: usize,
     /// Zero for a detach.
     len: usize,
+    /// Not zero if peer copies cannot reach it.
+    on_device: usize,
 }
 
 /// What an origin knows of one target's regions.
@@ -43,8 +47,8 @@ pub(crate) struct AttachmentCache {
 
 impl Attachments {
     /// The caller holds the atomics lock of `control`.
-    pub fn attach(&mut self, region: Region, control: &Control) -> Result {
-        let address = region.view().as_ptr().addr();
+    pub fn attach(&mut self, region: Buffer, control: &Control) -> Result {
+        let address = region.address();
         let len = region.len();
         if len == 0 {
             *self.empty.entry(address).or_default() += 1;
@@ -53,8 +57,10 @@ impl Attachments {
         let last_before_end = self.regions.range(..address.saturating_add(len)).next_back();
         let overlaps = last_before_end.is_some_and(|(start, other)| start.saturating_add(other.len()) > address);
         ensure!(!overlaps, RmaAttach, "the memory overlaps some that is attached already");
+        let entry = LogEntry::of(&region);
+        self.has_had_device_memory |= region.is_on_device();
         self.regions.insert(address, region);
-        self.record(LogEntry { address, len }, control);
+        self.record(entry, control);
         Ok(())
     }
 
@@ -67,18 +73,23 @@ impl Attachments {
             return Ok(());
         }
         self.regions.remove(&address).ok_or_else(|| error!(Base, "no memory is attached at {address:#x}"))?;
-        self.record(LogEntry { address, len: 0 }, control);
+        self.record(LogEntry { address, ..LogEntry::default() }, control);
         Ok(())
     }
 
-    /// The bytes at an address, which may span regions that touch.
+    /// The last region that starts at an address or below it, and where.
+    pub fn last_from(&self, address: usize) -> Option<(usize, Buffer)> {
+        self.regions.range(..=address).next_back().map(|(start, region)| (*start, region.clone()))
+    }
+
+    /// The bytes at an address of the host, which may span regions that touch.
     pub fn find(&self, address: usize, len: usize) -> Option<Region> {
         let (start, first) = self.regions.range(..=address).next_back()?;
         let end = (address - start).checked_add(len)?;
-        let mut joined = first.clone();
+        let mut joined = first.contiguous()?.clone();
         while joined.len() < end {
             let next = self.regions.get(&start.checked_add(joined.len())?)?;
-            joined = joined.join(next)?;
+            joined = joined.join(next.contiguous()?)?;
         }
         Some(joined.slice(address - start, len))
     }
@@ -94,9 +105,8 @@ impl Attachments {
             }
             _ => {
                 let log = Region::scratch(SHORTEST_LOG.max(2 * self.regions.len()) * size_of::<LogEntry>());
-                for (index, (address, region)) in self.regions.iter().enumerate() {
-                    let entry = LogEntry { address: *address, len: region.len() };
-                    log.span().write(index * size_of::<LogEntry>(), entry.as_bytes());
+                for (index, region) in self.regions.values().enumerate() {
+                    log.span().write(index * size_of::<LogEntry>(), LogEntry::of(region).as_bytes());
                 }
                 words.generation.fetch_add(1, Relaxed);
                 words.address.store(log.view().as_ptr().expose_provenance() as u64, Relaxed);
@@ -108,12 +118,19 @@ impl Attachments {
     }
 }
 
+impl LogEntry {
+    fn of(region: &Buffer) -> LogEntry {
+        LogEntry { address: region.address(), len: region.len(), on_device: region.is_on_device().into() }
+    }
+}
+
 impl AttachmentCache {
     pub fn is_current(&self, control: &Control) -> bool {
         control.log_words().changes.load(Acquire) == self.changes
     }
 
-    /// `read` copies from an address of the target's. The caller holds the atomics lock of `control`.
+    /// `read` copies from an address of the target's. The caller holds the atomics lock of `control`. Memory of a device
+    /// makes it fail as a forbidden copy does.
     pub fn update(&mut self, control: &Control, read: impl FnOnce(u64, Span) -> io::Result<()>) -> io::Result<()> {
         let words = control.log_words();
         let generation = words.generation.load(Relaxed);
@@ -124,7 +141,10 @@ impl AttachmentCache {
         let mut unseen = vec![LogEntry::default(); (entries - self.entries) as usize];
         let address = words.address.load(Relaxed) + self.entries * size_of::<LogEntry>() as u64;
         read(address, unseen.as_mut_bytes().into())?;
-        for LogEntry { address, len } in unseen {
+        for LogEntry { address, len, on_device } in unseen {
+            if on_device != 0 {
+                return Err(io::ErrorKind::Unsupported.into());
+            }
             if len == 0 {
                 self.lens.remove(&address);
             } else {
@@ -187,7 +207,7 @@ mod tests {
                 match random.u8(..4) {
                     0 | 1 => {
                         let is_free = model.iter().all(|other| other.end <= range.start || range.end <= other.start);
-                        let attached = attachments.attach(memory.slice(start, range.len()), &control);
+                        let attached = attachments.attach(memory.slice(start, range.len()).into(), &control);
                         assert_eq!(attached.is_ok(), is_free, "seed {seed}");
                         model.extend(is_free.then_some(range));
                     }
@@ -218,7 +238,7 @@ mod tests {
         let mut cache = AttachmentCache::default();
         let mut read = 0;
         for index in 0..REGIONS {
-            attachments.attach(memory.slice(index, 1), &control).unwrap();
+            attachments.attach(memory.slice(index, 1).into(), &control).unwrap();
             read += update(&mut cache, &attachments, &control);
         }
         assert!(cache.covers(memory.view().as_ptr().addr(), REGIONS));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use tutti_base::{Result, ensure, error};
 use tutti_core::{Blocks, Collective, CollectiveGroup, Comm, internal_messages};
+use tutti_datatype::Buffer;
 use tutti_engine::Config;
 use tutti_mem::Region;
 use tutti_shm::{Block, Notification};
@@ -26,6 +27,8 @@ const LONGEST_UNDER_ADDRESS_LIMIT: usize = 1 << 20;
 /// Where a window's memory comes from.
 pub enum Memory {
     Given(Region),
+    /// One run in the memory of a device.
+    OnDevice(Buffer),
     /// It starts as zeroes.
     Allocated {
         len: usize,
@@ -63,6 +66,12 @@ pub(crate) fn create(
     let mut part = Part { unit, notification: notification.number() as u16, ..Part::default() };
     let exposed = match memory {
         Memory::Given(region) => Exposed::Fixed(region),
+        Memory::OnDevice(run) => {
+            part.len = run.len();
+            part.address = run.address() as u64;
+            part.on_device = 1;
+            Exposed::OnDevice(run)
+        }
         Memory::Dynamic => Exposed::Dynamic(Lock::default()),
         Memory::Allocated { len } => {
             let region = allocate(config, len, has_neighbors);

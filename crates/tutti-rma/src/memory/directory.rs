@@ -27,7 +27,9 @@ pub struct Part {
     /// What tells the rank of a batch in its mailboxes.
     pub(crate) notification: u16,
     /// Not zero if the rank could not get its memory.
-    pub(super) has_failed: u32,
+    pub(super) has_failed: u16,
+    /// Not zero if only the rank itself can reach its memory, through a device.
+    pub(super) on_device: u16,
 }
 
 pub(crate) struct Directory {
@@ -41,6 +43,10 @@ pub(crate) struct Directory {
 }
 
 impl Part {
+    pub(crate) fn is_on_device(&self) -> bool {
+        self.on_device != 0
+    }
+
     /// The offset in bytes of an access, which must lie inside.
     #[inline(always)]
     pub(crate) fn locate(&self, target: Target) -> Result<isize> {
@@ -80,6 +86,9 @@ impl Directory {
         if part.len == 0 && !self.is_dynamic() {
             return false;
         }
+        if part.is_on_device() {
+            return true;
+        }
         let is_mapped = usize::from(part.control_len) == Control::BYTES;
         let allows_copies = || self.peer_memory((rank + 1) % self.group.size()).is_some();
         !self.group.shares_memory() || part.control_len == 0 || !is_mapped && !allows_copies()
@@ -116,8 +125,10 @@ impl Directory {
     /// A rank's memory, if this process can map it.
     pub fn map_memory(&self, rank: u32) -> Option<Region> {
         let part = &self.parts[rank as usize];
-        let own = self.exposed.fixed()?;
-        if rank == self.group.rank() { Some(own.clone()) } else { self.map(rank, part.address, part.len) }
+        if self.is_dynamic() || part.is_on_device() {
+            return None;
+        }
+        if rank == self.group.rank() { self.exposed.fixed().cloned() } else { self.map(rank, part.address, part.len) }
     }
 
     /// For a window that ends without the other ranks' consent: keeps what they can map from being used again.

@@ -23,14 +23,15 @@ pub(super) fn access(comm: &Comm, memory: &Region, locks: &LockWords, operation:
     Ok(())
 }
 
-/// An access to this process's own dynamic window.
+/// An access to this process's own window, if that is dynamic or on a device.
 #[inline(never)]
 pub(super) fn access_attached(comm: &Comm, memory: &Exposed, locks: &LockWords, operation: &Operation) -> Result {
     let _atomics = if operation.action.is_atomic() { Some(locks.lock_atomics(comm)?) } else { None };
     let footprint = operation.datatype.footprint(operation.count)?;
-    if let Some(region) = memory.find(operation.offset.wrapping_add(footprint.start), footprint.len()) {
-        operation.apply(&Buffer::within(&region, -footprint.start, operation.count, operation.datatype)?);
-        return Ok(());
+    let enclosing = memory.find_anywhere(operation.offset.wrapping_add(footprint.start), footprint.len());
+    if let Some(target) = enclosing.and_then(|run| run.items(-footprint.start, operation.count, operation.datatype)) {
+        operation.apply(&target);
+        return target.device_status();
     }
     // Its runs may lie in different regions.
     let mut batch = Batch::default();
@@ -39,7 +40,7 @@ pub(super) fn access_attached(comm: &Comm, memory: &Exposed, locks: &LockWords, 
         done = batch.add(operation, done)?;
         let (records, results) = batch.records_and_results();
         execute(records, results, memory).map_err(|refusal| Refusal::explain(refusal, operation.rank))?;
-        batch.finish();
+        batch.finish()?;
     }
     Ok(())
 }

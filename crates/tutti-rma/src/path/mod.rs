@@ -3,7 +3,7 @@
 //! | Path | For | The work is done by |
 //! |---|---|---|
 //! | `mapped` | Memory that the origin can address | The origin |
-//! | `cma` | Other memory on its host | The target if that answers at once, and otherwise the origin, by peer copies |
+//! | `cma` | Other host memory on its host | The target if that answers at once, and otherwise the origin, by peer copies |
 //! | `message` | All else | A task at the target |
 //!
 //! Whoever does the work takes the target's lock words with the processor's atomics, so paths can be mixed freely.

@@ -19,7 +19,7 @@ pub(crate) struct Peer {
 /// Each has the target's control words if the origin can map them, and then takes its locks directly.
 pub(super) enum Path {
     Mapped(Region, Control),
-    /// This process itself, in a dynamic window.
+    /// This process itself, in a dynamic window or on a device.
     Attached(Control),
     Cma(Arc<CmaTarget>),
     Message(Option<Control>),
@@ -60,6 +60,9 @@ impl Path {
         }
         if rank == directory.group.rank() {
             return Path::Attached(control);
+        }
+        if directory.parts[rank as usize].is_on_device() {
+            return Path::Message(Some(control));
         }
         match directory.peer_memory(rank) {
             Some(memory) => Path::Cma(Arc::new(CmaTarget::new(directory, rank, control, memory))),

@@ -88,8 +88,11 @@ pub unsafe fn compare_and_swap(
     ensure!(is_allowed, Type, "the datatype must be a predefined integer, logical or byte");
     let len = datatype.size();
     let operands = Region::scratch(2 * len);
-    new.typed(ONE, datatype)?.pack(0, operands.span().slice(0, len));
-    expected.typed(ONE, datatype)?.pack(0, operands.span().slice(len, len));
+    for (value, offset) in [(new, 0), (expected, len)] {
+        let value = value.typed(ONE, datatype)?;
+        value.pack(0, operands.span().slice(offset, len));
+        value.device_status()?;
+    }
     let access =
         Access { action: Action::CompareAndSwap, origin: operands.into(), result: result.typed(ONE, datatype)? };
     start(access, TargetBuffer::new(rank, displacement, ONE, datatype), window, Form::Blocking)

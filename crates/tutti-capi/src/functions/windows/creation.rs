@@ -16,7 +16,7 @@ pub unsafe fn win_create(
     comm: &CommObject,
     new: Out<WinObject>,
 ) -> Result {
-    let memory = Memory::Given(base.exposed(checked_size(size)?)?);
+    let memory = base.exposed(checked_size(size)?)?.into_contiguous().map_or_else(Memory::OnDevice, Memory::Given);
     new.set(create(comm, memory, unit, Flavor::Create, &info)?)
 }
 
@@ -61,7 +61,7 @@ pub fn win_create_dynamic(info: Info, comm: &CommObject, new: Out<WinObject>) ->
 }
 
 pub unsafe fn win_attach(window: &WinObject, base: UntypedBuffer, size: i64) -> Result {
-    window.attach(base.bytes(checked_size(size)?)?)
+    window.attach(base.attached(checked_size(size)?)?)
 }
 
 pub fn win_detach(window: &WinObject, base: UntypedBuffer) -> Result {

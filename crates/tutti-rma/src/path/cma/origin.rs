@@ -126,6 +126,7 @@ impl Cma {
         match copied.and_then(|()| target.copy(operation.action, offset, local.span().slice(0, operation.len))) {
             Ok(()) => Ok(true),
             Err(Failure::Refused(refusal)) => Err(refusal.explain(target.rank)),
+            Err(Failure::Device(error)) => Err(error),
             Err(Failure::Forbidden) => {
                 self.forbid(target);
                 Ok(false)
@@ -189,7 +190,7 @@ impl Cma {
     #[inline]
     fn finish_slot(&self, comm: &Comm, slot: &mut Slot) -> Result {
         if let Reply::Executed(outcome) = slot.await_reply(comm) {
-            slot.batch.finish();
+            slot.batch.finish()?;
             return outcome.map_err(|refusal| refusal.explain(slot.target.rank));
         }
         let target = slot.target.clone();
@@ -226,6 +227,10 @@ impl Cma {
             Err(Failure::Refused(refusal)) => {
                 slot.batch.clear();
                 Err(refusal.explain(slot.target.rank))
+            }
+            Err(Failure::Device(error)) => {
+                slot.batch.clear();
+                Err(error)
             }
             Err(Failure::Forbidden) => {
                 self.forbid(&slot.target);

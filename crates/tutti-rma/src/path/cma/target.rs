@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 
+use tutti_base::Error;
 use tutti_datatype::Series;
 use tutti_mem::{Region, Span};
 use tutti_shm::{ControlBlock, Notification, PeerMemory, PeerRun};
@@ -34,8 +35,10 @@ pub(crate) struct CmaTarget {
 pub(super) enum Failure {
     /// Some access was wrong, and all others have been made.
     Refused(Refusal),
-    /// The kernel allows no copies with the target.
+    /// The kernel allows no copies with the target, or that has attached memory of a device.
     Forbidden,
+    /// This process's device has not taken the results.
+    Device(Error),
 }
 
 impl From<io::Error> for Failure {
@@ -104,14 +107,14 @@ impl CmaTarget {
             let results_len = group.iter().map(Record::results_len).sum();
             match self.execute_group(&group, results.slice(fetched, results_len)) {
                 Err(Failure::Forbidden) => {
-                    batch.finish_all_but(remaining, fetched);
+                    batch.finish_all_but(remaining, fetched).map_err(Failure::Device)?;
                     return Err(Failure::Forbidden);
                 }
                 done => outcome = outcome.and(done),
             }
             fetched += results_len;
         }
-        batch.finish();
+        batch.finish().map_err(Failure::Device)?;
         outcome
     }
 

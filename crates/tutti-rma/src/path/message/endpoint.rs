@@ -134,11 +134,11 @@ impl Endpoint {
     /// Ends the transfers that are done, and says whether those up to `ticket` are.
     pub fn poll(&mut self, engine: &Engine, ticket: Ticket) -> bool {
         while let Some(transfer) = self.transfers.front().filter(|transfer| transfer.ticket <= ticket) {
-            let Some(outcome) = engine.poll(transfer.handle) else { return false };
+            let Some(mut outcome) = engine.poll(transfer.handle) else { return false };
             if let TransferKind::Results(results, fetches) = &transfer.kind
                 && outcome.len == results.len()
             {
-                deliver(fetches, results.view());
+                outcome.error = outcome.error.or(deliver(fetches, results.view()).err());
             }
             let is_reply = !matches!(transfer.kind, TransferKind::Data);
             let refusal = Refusal::decode(outcome.immediate).err().filter(|_| is_reply);

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use rustc_hash::FxHashMap;
-use tutti_base::Result;
+use tutti_base::{Class, Result, error};
 use tutti_core::{Delivery, Message, Outcome, until};
 use tutti_datatype::Buffer;
 use tutti_engine::{Engine, Envelope, OperationHandle, Pending, next_message};
 use tutti_mem::{Region, View};
 
 use super::wire::{COMPLETE_TAG, DATA_TAG, Flags, REPLY_TAG, REQUEST_TAG};
-use crate::batch::{Batch, Records, Refusal, execute};
+use crate::batch::{Batch, Records, Refusal, device_failure, execute};
 use crate::lock::LockKind;
 use crate::memory::Directory;
 use crate::op::{Action, LONGEST_SWAP};
@@ -53,7 +53,7 @@ enum Plan {
         is_atomic: bool,
     },
     /// The batch is one get, or one put whose data follows, of a run. `None` if that is out of range.
-    InPlace(Action, Option<Region>),
+    InPlace(Action, Option<Buffer>),
 }
 
 /// It never ends.
@@ -128,8 +128,7 @@ impl<'a> Origin<'a> {
             Ok(Plan::InPlace(Action::Put, memory)) => self.receive_data(memory).await,
             Ok(Plan::InPlace(_, Some(memory))) if flags.wants_reply => {
                 // The memory must stay as it is until it has been sent.
-                let reply = self.reply(&memory.into());
-                self.finish(reply).await;
+                self.send_in_place(&memory).await;
                 self.end_epoch(flags);
                 return self;
             }
@@ -151,7 +150,10 @@ impl<'a> Origin<'a> {
         while let Some(record) = records.next().transpose()? {
             let is_alone = is_first && records.remaining() == 0 && record.is_contiguous();
             if is_alone && (record.action == Action::Get || record.action == Action::Put && record.operands_follow) {
-                return Ok(Plan::InPlace(record.action, self.directory.exposed.find(record.offset, record.len)));
+                return Ok(Plan::InPlace(
+                    record.action,
+                    self.directory.exposed.find_anywhere(record.offset, record.len),
+                ));
             }
             results_len = results_len.saturating_add(record.results_len());
             is_atomic |= record.action.is_atomic();
@@ -176,16 +178,29 @@ impl<'a> Origin<'a> {
         results.into()
     }
 
-    async fn receive_data(&mut self, memory: Option<Region>) {
+    async fn receive_data(&mut self, memory: Option<Buffer>) {
         let pattern = self.directory.group.membership().pattern(Some(self.rank), Some(DATA_TAG));
-        let into = memory.clone().map_or(Buffer::EMPTY, Buffer::from);
+        let into = memory.clone().unwrap_or(Buffer::EMPTY);
         let received = self.finish(Some(self.engine().receive(pattern, into))).await;
-        match memory {
-            None => self.note(Err(Refusal::OutOfRange)),
-            Some(memory) if received.error.is_some() || received.len != memory.len() => {
+        match (memory, received.error) {
+            (None, _) => self.note(Err(Refusal::OutOfRange)),
+            (Some(memory), Some(error)) if memory.is_on_device() => self.note(Err(device_failure(&error))),
+            (Some(memory), error) if error.is_some() || received.len != memory.len() => {
                 self.note(Err(Refusal::Malformed))
             }
-            Some(_) => {}
+            _ => {}
+        }
+    }
+
+    async fn send_in_place(&mut self, memory: &Buffer) {
+        let sent = match self.reply(memory) {
+            Ok(send) => self.finish(send).await.error,
+            Err(error) => Some(error),
+        };
+        // The reply's status has gone ahead of its data, so the origin would take zeroes for the truth.
+        if let Some(cause) = sent.filter(|error| memory.is_on_device() && error.class() != Class::ProcFailed) {
+            let rank = self.rank;
+            self.engine().abort_job(error!(Other, "a get of rank {rank} from a window on a GPU: {}", cause.message()));
         }
     }
 
@@ -217,16 +232,16 @@ impl<'a> Origin<'a> {
         }
     }
 
-    /// An origin that cannot be reached has died, which concerns only those who wait for it.
-    fn reply(&mut self, results: &Buffer) -> Option<OperationHandle> {
+    fn reply(&mut self, results: &Buffer) -> Result<Option<OperationHandle>> {
         let group = &self.directory.group;
         let status = Refusal::encode(std::mem::replace(&mut self.outcome, Ok(())));
         let envelope = group.membership().envelope(REPLY_TAG);
-        self.engine().send(group.group().process(self.rank), envelope, status, results, Delivery::Standard).ok()?
+        self.engine().send(group.group().process(self.rank), envelope, status, results, Delivery::Standard)
     }
 
+    /// An origin that cannot be reached has died, which concerns only those who wait for it.
     fn detach_reply(&mut self, results: Buffer) {
-        if let Some(send) = self.reply(&results) {
+        if let Ok(Some(send)) = self.reply(&results) {
             self.engine().detach(send);
         }
     }
