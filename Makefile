@@ -1,11 +1,25 @@
-PREFIX ?= $(HOME)/.local
+PREFIX ?= $(or $(prefix),$(HOME)/.local)
 PROFILE ?= release
 STAGE := $(CURDIR)/target/stage
+# What `make` builds and `make install` copies.
+TREE := target/tree-$(PROFILE)
 
 .PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel test-gpu
+.PHONY: all uninstall test-all
 
-install:
-	scripts/install "$(PREFIX)" $(PROFILE)
+all: $(TREE)
+
+# It is built only if it is out of date, so `sudo make install` needs no cargo.
+$(TREE): Cargo.toml Cargo.lock scripts/install $(shell find crates java packaging -type f)
+	rm -rf $@ $@.new
+	scripts/install $@.new $(PROFILE)
+	mv $@.new $@
+
+install: $(TREE)
+	scripts/deploy "$(DESTDIR)" "$(PREFIX)" $(TREE)
+
+uninstall:
+	scripts/deploy "$(DESTDIR)" "$(PREFIX)"
 
 stage:
 	scripts/install "$(STAGE)" $(PROFILE)
@@ -14,11 +28,20 @@ demo: stage
 	"$(STAGE)/bin/mpicc" -O2 examples/pi.c -o target/pi
 	"$(STAGE)/bin/mpiexec" -n 4 target/pi
 
+# For any user. It leaves out the tests that have `#[ignore = "needs ..."]`.
 test:
+	cargo fetch --locked
+	scripts/install "$(STAGE)-quick" quick
+	TUTTI_TEST_PREFIX="$(STAGE)-quick" scripts/isolated cargo test --offline --locked --workspace --features tutti/serde
+	@echo 'Left out, and marked "ignored" above, are the tests that need one of these. `make test-all` runs them, as root.'
+	@grep -rhoP '(#\[ignore = "needs |^// needs: |^// also with )\K\w[^":]*' crates | sort -u | sed 's/^/  /'
+
+# For root on Debian, with micromamba. It installs packages, and runs every test.
+test-all:
 	scripts/test-packages
 	cargo fetch --locked
 	$(MAKE) stage
-	TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline --locked --workspace --all-features
+	TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline --locked --workspace --all-features -- --include-ignored
 
 lint:
 	cargo fmt --all --check
@@ -49,7 +72,7 @@ conformance: stage
 standard-abi:
 	scripts/judges/mpi4py --prefix "$(STAGE)" --abi rebuilt
 	scripts/judges/mpich-suite --prefix "$(STAGE)"
-	TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline -p tutti-tests -- ::standard each_mistake
+	TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline -p tutti-tests -- --include-ignored ::standard each_mistake
 
 soak: stage
 	scripts/isolated scripts/soak "$(STAGE)" 10000

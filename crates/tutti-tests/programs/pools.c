@@ -1,4 +1,5 @@
 // Threads that have allocated from memkind outlive MPI_Finalize, and then run its destructors.
+// needs: memkind
 // ranks: 2
 // also: -x TUTTI_MPOOL=memkind
 // also: -x TUTTI_MPOOL=hugepage

@@ -3,8 +3,8 @@
 // also: --mca btl_sm_single_copy 0
 // also: --mca btl tcp,self
 // also: --mca btl tcp,self --mca btl_tcp_progress_thread 1
-// also: --mca btl ofi,self -x FI_PROVIDER=tcp
-// also: --mca btl ofi,self -x FI_PROVIDER=sockets
+// also with libfabric: --mca btl ofi,self -x FI_PROVIDER=tcp
+// also with libfabric: --mca btl ofi,self -x FI_PROVIDER=sockets
 // also: --check
 #include "check.h"
 

@@ -6,9 +6,13 @@
 //! ```text
 //! // ranks: 1 2 5                          each of these sizes; 2 without this line
 //! // also: --mca btl_sm_single_copy 0      once more with these flags, on the standard ABI; any number of lines
+//! // also with libfabric: --mca btl ofi    the same, for flags that need an outside package
+//! // needs: memkind                        every run needs an outside package
 //! ```
 //!
 //! `cargo test -p tutti-tests --test programs ring::standard` runs one.
+//!
+//! A test that needs root or an outside package has `#[ignore = "needs ..."]`. `make test-all` runs those too.
 #![forbid(unsafe_code)]
 
 use std::path::{Path, PathBuf};
@@ -79,12 +83,30 @@ impl Program {
 
 /// Runs a file of `programs/` as its comments ask.
 pub fn check_program(name: &str, abi: Abi) {
-    let file = source(&format!("programs/{name}.c"));
-    let text = fs::read_to_string(&file).expect("cannot read the program");
-    let directives = |prefix| text.lines().filter_map(move |line| line.strip_prefix(prefix));
-    let program = Program::build(&file, abi);
-    for flags in [""].into_iter().chain(directives("// also:").filter(|_| abi == Abi::Standard)) {
-        for ranks in directives("// ranks:").next().unwrap_or("2").split_whitespace() {
+    let mut runs = vec![String::new()];
+    if abi == Abi::Standard {
+        runs.extend(directives(name, "// also:"));
+    }
+    check_runs(name, abi, &runs);
+}
+
+/// Makes those runs of a file of `programs/` that need this package.
+pub fn check_program_with(name: &str, package: &str) {
+    check_runs(name, Abi::Standard, &directives(name, &format!("// also with {package}:")));
+}
+
+/// What follows `prefix` on the lines of a program.
+fn directives(name: &str, prefix: &str) -> Vec<String> {
+    let text = fs::read_to_string(source(&format!("programs/{name}.c"))).expect("cannot read the program");
+    text.lines().filter_map(|line| line.strip_prefix(prefix)).map(String::from).collect()
+}
+
+/// Each of `runs` is a line of flags.
+fn check_runs(name: &str, abi: Abi, runs: &[String]) {
+    let program = Program::build(&source(&format!("programs/{name}.c")), abi);
+    let sizes = directives(name, "// ranks:").pop().unwrap_or("2".into());
+    for flags in runs {
+        for ranks in sizes.split_whitespace() {
             let flags: Vec<&str> = flags.split_whitespace().collect();
             let mut job = program.mpiexec(ranks.parse().expect("a number of ranks"), &flags);
             assert_eq!(output_of(&mut job), "", "{job:?}");

@@ -36,6 +36,7 @@ fn declared_functions(abi: Abi) -> BTreeSet<String> {
 }
 
 #[test]
+#[ignore = "needs the vendors' headers"]
 fn every_library_exports_each_function_of_the_standard_with_its_twin() {
     let standard = declared_functions(Abi::Standard);
     assert!(standard.len() > 650, "the header has only {} functions", standard.len());
@@ -51,6 +52,7 @@ fn every_library_exports_each_function_of_the_standard_with_its_twin() {
 }
 
 #[test]
+#[ignore = "needs the vendors' headers"]
 fn prototypes_agree_with_the_standard_header() {
     let standard = declared_functions(Abi::Standard);
     let ours = functions().into_iter().filter(|function| standard.contains(&function.name));
@@ -59,6 +61,7 @@ fn prototypes_agree_with_the_standard_header() {
 }
 
 #[test]
+#[ignore = "needs the vendors' headers"]
 fn constants_and_layouts_are_the_vendors() {
     for abi in Abi::ALL {
         let mut values = vec!["sizeof(MPI_Status)".to_string()];

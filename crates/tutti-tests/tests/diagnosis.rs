@@ -70,6 +70,7 @@ fn a_job_survives_the_death_of_any_rank_at_any_moment() {
 const VALGRIND: [&str; 4] = ["valgrind", "-q", "--leak-check=full", "--error-exitcode=9"];
 
 #[test]
+#[ignore = "needs valgrind"]
 fn correct_programs_are_clean_under_memory_checkers() {
     for name in ["requests", "windows"] {
         let file = source(&format!("programs/{name}.c"));
@@ -80,6 +81,7 @@ fn correct_programs_are_clean_under_memory_checkers() {
 }
 
 #[test]
+#[ignore = "needs valgrind"]
 fn the_launcher_serves_names_and_ports_without_a_fault() {
     let program = Program::build(&source("programs/connect.c"), Abi::Standard);
     (0..100).for_each(|_| assert_eq!(output_of(&mut program.mpiexec(2, &[])), ""));

@@ -16,6 +16,7 @@ fn files_work_across_hosts() {
 
 /// `nfs/init` runs in the guest, which sees this machine's files.
 #[test]
+#[ignore = "needs User Mode Linux and an NFS server"]
 fn nfs_loses_no_byte_and_gives_no_stale_one() {
     let tree = output_of(&mut Command::new(source("../../scripts/nfs-packages")));
     let tree = tree.trim();

@@ -13,9 +13,9 @@ fn on_two_hosts(program: &Program, flags: &[&str]) -> Command {
 
 /// The same command in a new network namespace, which has loopback and is then set up by a shell's command.
 fn in_own_network(job: &Command, setup: &str) -> Command {
-    let script = format!("ip link set lo up && {setup} && exec \"$@\"");
-    let mut command = Command::new("unshare");
-    command.args(["--map-root-user", "--net", "sh", "-c", &script, "sh"]).arg(job.get_program()).args(job.get_args());
+    let script = format!("{setup} && exec \"$@\"");
+    let mut command = Command::new(source("../../scripts/isolated"));
+    command.args(["sh", "-c", &script, "sh"]).arg(job.get_program()).args(job.get_args());
     command.current_dir(job.get_current_dir().unwrap());
     command
 }
@@ -31,6 +31,7 @@ fn programs_work_across_hosts() {
 }
 
 #[test]
+#[ignore = "needs iproute2"]
 fn hosts_and_ports_work_over_ipv6_alone() {
     let starter = source("hosts/start");
     // The first is this host. The second only names an agent, which the starter runs here too.
@@ -96,6 +97,7 @@ fn only_an_encrypted_job_loads_tls() {
 }
 
 #[test]
+#[ignore = "needs UCC"]
 fn ucc_serves_under_han() {
     let peers = output_of(Command::new(source("../../scripts/peers")).arg("openmpi"));
     let library = format!("{}/openmpi/lib/libucc.so.1", peers.trim());
@@ -113,6 +115,7 @@ fn traffic(program: &Program, flags: &[&str], counter: &str) -> u64 {
 }
 
 #[test]
+#[ignore = "needs libfabric"]
 fn han_sends_less_between_hosts_and_libfabric_carries_what_it_is_asked_to() {
     let program = Program::build(&source("hosts/traffic.c"), Abi::Standard);
     let flat = traffic(&program, &["--mca", "coll", "^han"], "tcp_bytes");

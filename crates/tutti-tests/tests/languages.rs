@@ -5,6 +5,7 @@ use std::process::Command;
 use tutti_tests::{Program, installed, output_of, source};
 
 #[test]
+#[ignore = "needs g++ and gfortran"]
 fn compiled_examples_run_on_every_abi() {
     for (wrapper, file) in [("bin/mpicxx", "sum.cpp"), ("bin/mpifort", "sum.f90")] {
         for abi in ["--abi=standard", "--abi=mpich", "--abi=openmpi"] {
@@ -16,6 +17,7 @@ fn compiled_examples_run_on_every_abi() {
 }
 
 #[test]
+#[ignore = "needs Debian's MPICH and Open MPI"]
 fn fortran_that_was_built_with_a_vendors_modules_runs() {
     for compiler in ["mpifort.mpich", "mpifort.openmpi"] {
         let program = Program::build_with(&mut Command::new(compiler), &source("fortran/prebuilt.f90"));
@@ -33,6 +35,7 @@ fn check_fortran(file: &str, flags: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs gfortran"]
 fn mpif_h_works_under_the_flags_of_old_programs() {
     for flag in ["-std=f95", "-fno-underscoring", "-fsecond-underscore", "-fdefault-real-8", "-freal-4-real-8"] {
         check_fortran("classic.f", &[flag]);
@@ -43,6 +46,7 @@ fn mpif_h_works_under_the_flags_of_old_programs() {
 }
 
 #[test]
+#[ignore = "needs gfortran"]
 fn mpif_h_has_mpi_sizeof() {
     for flag in ["-std=f2003", "-fno-underscoring", "-freal-4-real-8"] {
         check_fortran("sizes.f90", &[flag]);
@@ -50,6 +54,7 @@ fn mpif_h_has_mpi_sizeof() {
 }
 
 #[test]
+#[ignore = "needs gfortran"]
 fn mpi_f08_takes_any_array_section() {
     for abi in ["--abi=standard", "--abi=mpich", "--abi=openmpi"] {
         check_fortran("modern.f90", &["-O2", abi]);
@@ -73,11 +78,13 @@ fn java(words: &[&str]) -> (Command, tempfile::TempDir) {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn the_java_example_runs() {
     assert_eq!(output_of(&mut java(&["-n", "4", "java", "Sum"]).0), "the ranks add up to 6\n");
 }
 
 #[test]
+#[ignore = "needs a JDK and memkind"]
 fn the_java_bindings_work_and_end_cleanly_with_memkind() {
     let (mut tour, _folder) = java(&["-n", "2", "--mca", "mpool", "memkind", "java", "Tour"]);
     for _ in 0..5 {
@@ -94,11 +101,13 @@ fn the_java_bindings_work_and_end_cleanly_with_memkind() {
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn unusual_java_calls_work_and_pass_the_jni_checker() {
     assert_eq!(output_of(&mut java(&["-n", "2", "java", "-Xcheck:jni", "Corners"]).0), "");
 }
 
 #[test]
+#[ignore = "needs a JDK"]
 fn every_java_method_is_called() {
     assert_eq!(output_of(&mut java(&["-n", "1", "java", "Overloads"]).0), "");
     assert_eq!(output_of(java(&["-n", "1", "java", "Uncalled"]).0.arg(installed("lib/mpi.jar"))), "");

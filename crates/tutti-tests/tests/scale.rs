@@ -31,6 +31,7 @@ fn many_ranks_run_under_a_limit_on_address_space() {
 }
 
 #[test]
+#[ignore = "needs valgrind"]
 fn pending_work_costs_instructions_in_proportion() {
     let program = Program::build(&source("scale/pending_work.c"), Abi::Standard);
     let instructions = |kind: &str, count: u32| -> u64 {

@@ -28,6 +28,7 @@ macro_rules! c_declarations {
         )*
 
         #[test]
+        #[ignore = "needs the vendors' headers"]
         fn declarations_agree_with_the_headers() {
             let mut claims = $crate::header::claims::Claims::default();
             $(claims.constant(stringify!($constant), $constant as i128);)*
@@ -128,6 +129,7 @@ pub(crate) mod claims {
     }
 
     #[test]
+    #[ignore = "needs the vendors' headers"]
     fn a_wrong_declaration_is_named() {
         let mut claims = Claims::default();
         claims.constant("FI_MSG", 4);

@@ -24,6 +24,7 @@ fn launcher(peer: &str) -> Command {
 }
 
 #[test]
+#[ignore = "needs the vendors' launchers"]
 fn ranks_that_go_round_two_hosts_twice_share_memory_in_pairs() {
     let program = program();
     let mut job = launcher("mpich");
@@ -32,6 +33,7 @@ fn ranks_that_go_round_two_hosts_twice_share_memory_in_pairs() {
 }
 
 #[test]
+#[ignore = "needs the vendors' launchers"]
 fn ranks_in_containers_of_their_own_share_memory_or_end_the_job() {
     let program = program();
     let job = |namespaces: &str| {
@@ -50,6 +52,7 @@ fn ranks_in_containers_of_their_own_share_memory_or_end_the_job() {
 }
 
 #[test]
+#[ignore = "needs the vendors' launchers"]
 fn a_rank_may_end_in_any_way_after_finalize() {
     let program = program();
     for peer in ["mpich", "openmpi"] {

@@ -27,6 +27,7 @@ fn an_installation_has_defaults_of_its_own() {
 }
 
 #[test]
+#[ignore = "needs Environment Modules"]
 fn the_module_file_finds_its_installation_through_a_link() {
     let modules = tempfile::tempdir().unwrap();
     let file = fs::read_dir(installed("share/modulefiles/tutti")).unwrap().next().unwrap().unwrap().path();

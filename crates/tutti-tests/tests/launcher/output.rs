@@ -58,6 +58,7 @@ fn what_python_has_printed_survives_its_death() {
 }
 
 #[test]
+#[ignore = "needs gfortran"]
 fn an_abort_writes_out_the_files_of_c_and_fortran() {
     let fortran = Program::build_with(&mut Command::new(installed("bin/mpifort")), &source("launcher/abort.f90"));
     for program in [rank_program(), fortran] {

@@ -37,6 +37,7 @@ fn launch(program: &Program, words: &[&str]) -> String {
 const LARGE_TLS: [&[&str]; 2] = [&["-Wl,--no-as-needed", "-l:libjemalloc.so.2"], &["-fsanitize=thread"]];
 
 #[test]
+#[ignore = "needs Debian's Open MPI and jemalloc"]
 fn a_program_that_needs_no_redirection_gets_none() {
     for flags in LARGE_TLS {
         assert_eq!(launch(&build(mpicc(Abi::Standard).args(flags)), &["./program"]), "Tutti");
@@ -49,6 +50,7 @@ fn a_program_that_needs_no_redirection_gets_none() {
 }
 
 #[test]
+#[ignore = "needs Debian's Open MPI and jemalloc"]
 fn a_prebuilt_program_gets_the_mildest_means_that_works() {
     assert_eq!(launch(&prebuilt(&[]), &["./program"]), "Tutti LD_LIBRARY_PATH");
     assert_eq!(launch(&with_rpath(&[]), &["./program"]), "Tutti LD_AUDIT");
@@ -57,6 +59,7 @@ fn a_prebuilt_program_gets_the_mildest_means_that_works() {
 }
 
 #[test]
+#[ignore = "needs Debian's Open MPI and jemalloc"]
 fn libraries_with_large_thread_local_data_load_under_redirection() {
     for flags in LARGE_TLS {
         let program = with_rpath(flags);
@@ -66,6 +69,7 @@ fn libraries_with_large_thread_local_data_load_under_redirection() {
 }
 
 #[test]
+#[ignore = "needs Debian's Open MPI and jemalloc"]
 fn a_library_of_a_program_is_redirected_too() {
     let library = with_rpath(&["-shared", "-fPIC"]);
     let linked = Program::build_with(&mut Command::new("cc"), &library.path());

@@ -7,6 +7,7 @@ use tutti_tests::{installed, source};
 use crate::job::{rank_program, run};
 
 #[test]
+#[ignore = "needs root and Slurm"]
 fn a_launch_is_one_job_step() {
     let program = rank_program();
     let mut cluster = Command::new("timeout");

@@ -35,6 +35,7 @@ library_functions! {
 }
 
 #[test]
+#[ignore = "needs memkind"]
 fn declarations_agree_with_the_header() {
     let mut claims = crate::header::claims::Claims::default();
     claims.add(format!("sizeof(memkind_t) == {}", size_of::<memkind_t>()));

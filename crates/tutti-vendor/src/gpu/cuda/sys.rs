@@ -118,6 +118,7 @@ type CUpointer_attribute = c_uint;
 type ConstText = *const c_char;
 
 #[test]
+#[ignore = "needs CUDA's headers"]
 fn signatures_agree_with_the_header() {
     fn in_c(rust: &str) -> String {
         if let Some(target) = rust.strip_prefix("*mut ") {
