@@ -86,9 +86,10 @@ simulate:
 bench: stage
 	scripts/peers
 	scripts/isolated scripts/bench/compare.py --prefix "$(STAGE)"
+	scripts/isolated scripts/bench/growth.py --prefix "$(STAGE)"
 	scripts/isolated scripts/bench/sweep.py --prefix "$(STAGE)" --plot docs/lead.svg
 	scripts/isolated scripts/bench/sweep.py --prefix "$(STAGE)" --ranks 4
-	apt-get install -y -q --no-install-recommends hpcc lammps libopenmpi-dev
+	apt-get install -y -q --no-install-recommends lammps hpcc openfoam openfoam-examples cp2k cp2k-data petsc-dev
 	scripts/isolated scripts/bench/programs.py --prefix "$(STAGE)"
 	for name in overlap footprint; do "$(STAGE)/bin/mpicc" -O2 scripts/bench/$$name.c -o target/$$name; done
 	for on in 0 1; do scripts/isolated "$(STAGE)/bin/mpiexec" -n 2 --mca btl tcp,self --mca btl_tcp_progress_thread $$on target/overlap; done
