@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = tutti_engine::fuzz::addresses(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    tutti_engine::fuzz::addresses(bytes);
+});
