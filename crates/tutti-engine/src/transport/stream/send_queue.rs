@@ -17,8 +17,8 @@ use crate::transport::backlog::Backlog;
 const WRITE_BYTES: u64 = 64 << 10;
 /// Scattered data is packed into frames of this size, so that packing and sending overlap.
 const FRAGMENT_BYTES: usize = 128 << 10;
-/// An acknowledgement is asked for so many times in a window.
-const ACKS_PER_WINDOW: usize = 16;
+/// An acknowledgement is asked for so many times in a window. Each costs its sender a write, as much as a short message.
+const ACKS_PER_WINDOW: usize = 4;
 /// A drained queue keeps a buffer of up to this size. More would add up over many peers.
 const SPARE_BYTES: usize = 4 << 10;
 
@@ -33,7 +33,7 @@ pub(crate) struct SendQueue {
     spare: Vec<u8>,
     /// The bytes in segments that are not the user's memory.
     copied_bytes: usize,
-    /// The bytes that have been copied since an acknowledgement was last asked for.
+    /// The bytes that have been copied since an acknowledgement was last asked for, and have not had one anyway.
     copied_since_request: usize,
     /// The sends that are complete once the stream has been written up to an offset.
     completions: VecDeque<(u64, OperationId)>,
@@ -142,6 +142,8 @@ impl SendQueue {
         }
         if offset > self.acknowledged {
             self.acknowledged = offset;
+            // Where frames go both ways, their headers acknowledge enough, and no write is spent on that alone.
+            self.copied_since_request = self.copied_since_request.min((self.end - offset) as usize);
             self.retire(operations);
         }
         Ok(())

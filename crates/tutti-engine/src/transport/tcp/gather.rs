@@ -29,10 +29,11 @@ impl Gathering {
         self.prompt_bursts >= PROMPT_BURSTS
     }
 
-    pub(super) fn on_poll(&mut self, now: Instant) {
-        if let Some(start) = self.burst_start.take() {
-            self.prompt_bursts = if now - start < PROMPT { self.prompt_bursts.saturating_add(1) } else { 0 };
-        }
+    /// Says whether there has been a burst since the last poll.
+    pub(super) fn on_poll(&mut self, now: Instant) -> bool {
+        let Some(start) = self.burst_start.take() else { return false };
+        self.prompt_bursts = if now - start < PROMPT { self.prompt_bursts.saturating_add(1) } else { 0 };
+        true
     }
 }
 

@@ -485,8 +485,23 @@ fn what_is_kept_for_resending_is_bounded() {
             job.is_quiet()
         });
         job.run_for(Duration::from_millis(10), Duration::from_micros(100), |_| true);
-        assert!(kept(&job) <= LARGEST_WINDOW / 8);
+        assert!(kept(&job) <= LARGEST_WINDOW / 2);
     }
+}
+
+#[test]
+fn ranks_that_keep_exchanging_write_nothing_but_their_messages() {
+    let mut job = Job::new(2, 0);
+    for round in 0..=100 {
+        if round == 1 {
+            job.internet.wires().tap = Some(Vec::new());
+        }
+        job.transfer(0, 1, EAGER_LIMIT);
+        job.transfer(1, 0, EAGER_LIMIT);
+        job.run_until(u32::MAX, Job::is_quiet);
+    }
+    let frame_len = job.ranks[0].tcp.as_ref().unwrap().traffic().sent / 101;
+    assert_eq!(job.internet.wires().tap.take().unwrap().len() as u64, 200 * frame_len);
 }
 
 #[test]

@@ -228,9 +228,15 @@ impl<N: Network + 'static> Transport for Tcp<N> {
         self.polls += 1;
         let now = self.network.now();
         let gap = self.clock.tick(now);
-        self.gathering.on_poll(now);
+        let mut moved = false;
+        if self.gathering.on_poll(now) {
+            // The peers should not wait for these frames while this process reads theirs.
+            for index in 0..self.active.len() {
+                moved |= self.write(self.active[index], &mut protocol.operations);
+            }
+        }
         // What has arrived is looked at before any time limit is.
-        let moved = self.serve_all(gap < SPINNING, protocol);
+        moved |= self.serve_all(gap < SPINNING, protocol);
         self.advance_all(protocol) | moved
     }
 
