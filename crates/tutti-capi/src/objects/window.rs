@@ -40,7 +40,8 @@ pub struct WinObject {
     pub flavor: Flavor,
     pub name: Name,
     pub handler: HandlerSlot,
-    pub hints: Lock<Info>,
+    /// Those that the program has given.
+    hints: Lock<Info>,
     attributes: Attributes,
     predefined: PredefinedValues,
 }
@@ -80,17 +81,24 @@ impl WinObject {
             flavor: flavor_constant.wide(),
             model: constant::WIN_UNIFIED.wide(),
         };
-        let mut hints = Info::from_iter(DEFAULT_HINTS);
-        hints.set(MEMORY_KINDS_KEY, usual_memory_kinds());
         WinObject {
             window,
             flavor,
             name: Name::default(),
             handler: HandlerSlot::default(),
-            hints: Lock::new(hints),
+            hints: Lock::default(),
             attributes: Attributes::default(),
             predefined,
         }
+    }
+
+    pub fn hints(&self) -> Info {
+        let defaults = DEFAULT_HINTS.into_iter().chain([(MEMORY_KINDS_KEY, usual_memory_kinds())]);
+        defaults.chain(self.hints.lock().iter()).collect()
+    }
+
+    pub fn is_contiguous(&self) -> bool {
+        self.hints.lock().get("alloc_shared_noncontig") != Some("true")
     }
 
     pub fn set_hints(&self, info: &Info) {

@@ -5,21 +5,24 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
-use super::platform::{self, AtomicBool, AtomicUsize};
+use super::platform::{self, AtomicBool, AtomicU16, AtomicUsize};
 
-/// Values of `Lock::owner` that are no thread.
+/// The value of `Lock::owner` before any thread has come.
 const UNUSED: usize = 0;
+/// The bit of `Lock::owner` that says that there is no bias. The others still name the thread that had it, if one did.
 const SHARED: usize = 1;
 
 /// Guards short sections that never sleep. It is not reentrant.
 #[derive(Default)]
 pub struct Lock<T> {
-    /// `UNUSED`, `SHARED`, or the thread that the lock is biased to. It changes only under `spin_lock`.
+    /// The thread that the lock is biased to. It changes only under `spin_lock`.
     owner: AtomicUsize,
     /// The owner holds the lock, or is about to see that it is the owner no longer.
     owner_inside: AtomicBool,
     /// What every thread but the owner takes.
     spin_lock: AtomicBool,
+    /// How many times in a row the former owner has taken `spin_lock`.
+    streak: AtomicU16,
     value: UnsafeCell<T>,
 }
 
@@ -49,6 +52,7 @@ impl<T> Lock<T> {
                 owner: AtomicUsize::new(UNUSED),
                 owner_inside: AtomicBool::new(false),
                 spin_lock: AtomicBool::new(false),
+                streak: AtomicU16::new(0),
                 value: UnsafeCell::new(value),
             }
         }
@@ -129,28 +133,33 @@ impl<T> Lock<T> {
             return None;
         }
         let me = platform::this_thread();
-        match self.owner.load(Relaxed) {
-            SHARED => {}
-            UNUSED if platform::grant_bias() => {
-                self.owner_inside.store(true, Relaxed);
-                self.owner.store(me, Relaxed);
-                self.spin_lock.store(false, Release);
-                return Some(&self.owner_inside);
-            }
-            UNUSED => self.owner.store(SHARED, Relaxed),
-            owner => {
-                self.owner.store(SHARED, SeqCst);
-                if owner != me {
-                    platform::revoker_fence();
-                }
+        let owner = self.owner.load(Relaxed);
+        if owner == UNUSED && platform::grant_bias() {
+            return Some(self.become_owner(me));
+        }
+        if owner & SHARED == 0 {
+            self.owner.store(owner | SHARED, SeqCst);
+            if owner != UNUSED && owner != me {
+                platform::revoker_fence();
             }
         }
+        // No other thread may get the bias, since the former owner may still be about to write `owner_inside`.
+        let streak = if owner == me | SHARED { self.streak.load(Relaxed).saturating_add(1) } else { 0 };
+        self.streak.store(streak, Relaxed);
         // Pairs with the release in the former owner's last guard.
         if self.owner_inside.load(Acquire) {
             self.spin_lock.store(false, Release);
             return None;
         }
-        Some(&self.spin_lock)
+        Some(if streak >= platform::ENTRIES_TO_REGAIN_BIAS { self.become_owner(me) } else { &self.spin_lock })
+    }
+
+    /// Exchanges the spin lock for the bias.
+    fn become_owner(&self, me: usize) -> &AtomicBool {
+        self.owner_inside.store(true, Relaxed);
+        self.owner.store(me, Relaxed);
+        self.spin_lock.store(false, Release);
+        &self.owner_inside
     }
 }
 

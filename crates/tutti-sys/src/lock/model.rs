@@ -29,9 +29,11 @@ mod platform {
     use std::sync::atomic::Ordering::SeqCst;
 
     use loom::sync::atomic::fence;
-    pub use loom::sync::atomic::{AtomicBool, AtomicUsize};
+    pub use loom::sync::atomic::{AtomicBool, AtomicU16, AtomicUsize};
 
     use super::{MEMBARRIER, Membarrier};
+
+    pub const ENTRIES_TO_REGAIN_BIAS: u16 = 1;
 
     macro_rules! const_constructor {
         ($($function:tt)*) => { $($function)* };
@@ -62,9 +64,9 @@ mod platform {
 
     pub fn this_thread() -> usize {
         loom::thread_local! {
-            static MARK: Box<u8> = Box::new(0);
+            static MARK: Box<usize> = Box::new(0);
         }
-        MARK.with(|mark| std::ptr::from_ref::<u8>(mark).addr())
+        MARK.with(|mark| std::ptr::from_ref::<usize>(mark).addr())
     }
 }
 
@@ -107,6 +109,18 @@ fn either_thread_may_win_the_bias_and_lose_it() {
 #[test]
 fn a_lock_that_is_biased_from_the_start_is_handed_over() {
     check(Membarrier::Works, 3, || contend(Lock::short_lived(Counter::new(0))));
+}
+
+#[test]
+fn a_bias_that_has_been_regained_is_revoked_again() {
+    check(Membarrier::Works, 3, || {
+        let lock = Arc::new(Lock::short_lived(Counter::new(0)));
+        let shared = lock.clone();
+        let other = spawn(move || [(); 2].map(|()| shared.try_lock().map(increment).is_some()));
+        let own = [(); 2].map(|()| lock.try_lock().map(increment).is_some());
+        let entries = own.into_iter().chain(other.join().unwrap()).filter(|has_entered| *has_entered).count();
+        assert_eq!(total(&lock), entries);
+    });
 }
 
 #[test]

@@ -2,13 +2,15 @@
 
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-pub(super) use std::sync::atomic::{AtomicBool, AtomicUsize};
+pub(super) use std::sync::atomic::{AtomicBool, AtomicU16, AtomicUsize};
 use std::sync::atomic::{AtomicU8, compiler_fence};
 
 use rustix::thread::{MembarrierCommand, membarrier, membarrier_query};
 
 /// A waiter spins so many times before it begins to yield its core.
 const SPINS: u32 = 100;
+/// They take a millisecond or more, beside which another `membarrier` costs little.
+pub(super) const ENTRIES_TO_REGAIN_BIAS: u16 = u16::MAX;
 
 static HAS_MEMBARRIER: LazyLock<bool> =
     LazyLock::new(|| membarrier_query().contains_command(MembarrierCommand::PrivateExpedited));
@@ -56,7 +58,7 @@ pub(super) fn back_off(failed_attempts: u32) {
     if failed_attempts < SPINS { std::hint::spin_loop() } else { std::thread::yield_now() }
 }
 
-/// An address that no other living thread has. A thread-local would cost a call in a shared library.
+/// An even address that no other living thread has. A thread-local would cost a call in a shared library.
 #[cfg(target_arch = "x86_64")]
 #[inline]
 pub(super) fn this_thread() -> usize {

@@ -30,3 +30,16 @@ fn the_holder_cannot_enter_twice() {
         assert!(lock.try_lock().is_none());
     }
 }
+
+#[test]
+fn the_owner_regains_the_bias_once_it_has_long_been_alone() {
+    let lock = Lock::new(());
+    drop(lock.lock());
+    let can_be_biased = lock.lock_if_own().is_some();
+    std::thread::scope(|scope| _ = scope.spawn(|| drop(lock.lock())));
+    for _ in 0..super::platform::ENTRIES_TO_REGAIN_BIAS {
+        assert!(lock.lock_if_own().is_none());
+        drop(lock.lock());
+    }
+    assert_eq!(lock.lock_if_own().is_some(), can_be_biased);
+}

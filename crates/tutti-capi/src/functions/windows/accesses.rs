@@ -87,7 +87,9 @@ pub unsafe fn compare_and_swap(
     let is_allowed = datatype.as_basic().is_some_and(Basic::is_integral);
     ensure!(is_allowed, Type, "the datatype must be a predefined integer, logical or byte");
     let len = datatype.size();
-    let operands = Region::scratch(2 * len);
+    let mut bytes = [0; 2 * size_of::<u128>()];
+    // SAFETY: an integer is no longer than that, and a window keeps no operands of a compare-and-swap.
+    let operands = unsafe { Region::from_raw(bytes.as_mut_ptr(), bytes.len()) }.slice(0, 2 * len);
     for (value, offset) in [(new, 0), (expected, len)] {
         let value = value.typed(ONE, datatype)?;
         value.pack(0, operands.span().slice(offset, len));

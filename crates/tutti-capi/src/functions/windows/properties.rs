@@ -18,10 +18,9 @@ pub fn win_shared_query(
     ensure!(window.flavor != Flavor::Dynamic, RmaFlavor, "a dynamic window has no memory to ask about");
     let first_with_memory = || (0..window.comm().size()).find(|rank| window.part(*rank).len > 0).unwrap_or(0);
     let rank = window.peer(rank)?.unwrap_or_else(first_with_memory);
-    let is_contiguous = window.hints.lock().get("alloc_shared_noncontig") != Some("true");
     unit.set(window.part(rank).unit)?;
     match window.memory_of(rank)? {
-        Some(memory) if is_contiguous || !memory.is_empty() => {
+        Some(memory) if window.is_contiguous() || !memory.is_empty() => {
             size.set(memory.len())?;
             base.set(Pointer::to(memory.view().as_ptr()))
         }
@@ -42,8 +41,7 @@ pub fn win_set_info(window: &WinObject, info: Info) -> Result {
 }
 
 pub fn win_get_info(window: &WinObject, info: Out<Info>) -> Result {
-    let hints = window.hints.lock().clone();
-    info.set(hints)
+    info.set(window.hints())
 }
 
 pub fn win_set_errhandler(window: &WinObject, handler: WithHandle<Errhandler>) -> Result {
