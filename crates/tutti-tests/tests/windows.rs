@@ -16,7 +16,8 @@ fn run(program: &Program, scene: &str, ranks: u32, flags: &[&str]) -> Output {
 
 #[test]
 fn making_a_window_is_one_allgather_and_locks_go_with_the_first_access() {
-    let output = run(&scenes(), "count", 8, &TCP);
+    // Up to 8 ranks, an allgather in one round costs no more than one in several.
+    let output = run(&scenes(), "count", 16, &TCP);
     assert!(output.status.success(), "{output:?}");
 }
 
