@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous};
 use tutti_sys::HUGE_PAGE;
 
 use crate::region::Region;
@@ -48,6 +48,6 @@ impl Pages {
 impl Drop for Pages {
     fn drop(&mut self) {
         // SAFETY: the last region that points into them is gone.
-        let _ = unsafe { munmap(self.start, self.len) };
+        unsafe { libc::munmap(self.start, self.len) }; // RDMA libraries hook into this one
     }
 }

@@ -1,10 +1,13 @@
 //! Mappings of files and of private pages.
+//!
+//! Pages are given up only through the C library. RDMA libraries hook into it to keep their registrations fresh, and
+//! would miss the system calls of `rustix`.
 
 use std::io;
 use std::os::fd::AsFd;
 use std::ptr::{self, NonNull};
 
-use rustix::mm::{MapFlags, MremapFlags, ProtFlags, mmap, mmap_anonymous, mremap_fixed, munmap};
+use rustix::mm::{MapFlags, MremapFlags, ProtFlags, mmap, mmap_anonymous, mremap_fixed};
 
 use crate::Span;
 
@@ -82,6 +85,12 @@ impl Mapping {
         };
     }
 
+    /// Gives whole pages of a shared mapping back to the system, and says whether they now read as zeroes.
+    pub fn discard(&self, offset: usize, len: usize) -> bool {
+        // SAFETY: the range is inside the mapping, and any content is valid there.
+        unsafe { libc::madvise(self.span().slice(offset, len).as_ptr().cast(), len, libc::MADV_REMOVE) == 0 }
+    }
+
     /// A core dump would fill all of a sparse mapping.
     pub fn keep_out_of_dumps(&self) {
         // SAFETY: this advice changes no byte.
@@ -98,6 +107,6 @@ impl Mapping {
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: everything that points into the mapping borrows or owns it.
-        let _ = unsafe { munmap(self.start.as_ptr().cast(), self.len) };
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.len) };
     }
 }

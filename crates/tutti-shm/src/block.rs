@@ -68,8 +68,10 @@ impl Block {
     /// Gives pages back to the system, and says whether they now read as zeroes.
     pub(crate) fn discard(&self, offset: usize, len: usize) -> bool {
         let release = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        // Only the first tells RDMA libraries, and only the second works on pages that `mlockall` has locked.
         !self.is_private.load(Relaxed)
-            && fallocate(&*self.segment, release, self.offset + offset as u64, len as u64).is_ok()
+            && (self.mapping.discard(offset, len)
+                || fallocate(&*self.segment, release, self.offset + offset as u64, len as u64).is_ok())
     }
 
     /// A copy of it, up to the last page that has been touched.
