@@ -12,6 +12,11 @@ use crate::map::RankMap;
 use crate::place::Place;
 use crate::pmi::{Line, hex};
 
+/// Slurm hangs on a line of more than 1,024 bytes, so a value goes in parts. Each begins with whether more follow.
+const PART_BYTES: usize = 320;
+/// No address is so long.
+const MOST_PARTS: usize = 64;
+
 pub(super) struct Pmi1 {
     connection: Connection,
     /// The name of the job's key-value space.
@@ -55,14 +60,30 @@ impl Pmi1 {
 
 impl Store for Pmi1 {
     fn exchange(&self, key: &str, value: &[u8]) -> Result {
-        self.ask(&format!("cmd=put kvsname={} key={key}-{} value={}", self.space, self.rank, hex(value)))?;
+        let mut rest = value;
+        for index in 0.. {
+            let part = rest.split_off(..rest.len().min(PART_BYTES)).unwrap_or_default();
+            let part = hex(&[&[u8::from(!rest.is_empty())], part].concat());
+            self.ask(&format!("cmd=put kvsname={} key={key}-{}-{index} value={part}", self.space, self.rank))?;
+            if rest.is_empty() {
+                break;
+            }
+        }
         self.ask("cmd=barrier_in")?;
         Ok(())
     }
 
     fn get(&self, rank: u32, key: &str) -> Result<Vec<u8>> {
-        let reply = self.ask(&format!("cmd=get kvsname={} key={key}-{rank}", self.space))?;
-        reply.bytes("value").ok_or_else(|| error!(Other, "the launcher has garbled the {key} of rank {rank}"))
+        let mut value = Vec::new();
+        for index in 0..MOST_PARTS {
+            let part = self.ask(&format!("cmd=get kvsname={} key={key}-{rank}-{index}", self.space))?.bytes("value");
+            let Some([has_more, bytes @ ..]) = part.as_deref() else { break };
+            value.extend_from_slice(bytes);
+            if *has_more == 0 {
+                return Ok(value);
+            }
+        }
+        Err(error!(Other, "the launcher has garbled the {key} of rank {rank}"))
     }
 
     fn abort(&self, status: u8) {
