@@ -19,7 +19,7 @@ TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-TEST_ONLY = re.compile(r"cfg \( (all \( )?test\b")
+TEST_ONLY = re.compile(r"cfg \( ((all \( )?test\b|any \( test , fuzzing\b)")
 TYPE_KEYWORDS = {"struct", "enum", "union", "trait"}
 DEFINING_KEYWORDS = TYPE_KEYWORDS | {"type", "fn", "const", "static"}
 ITEM_KEYWORDS = DEFINING_KEYWORDS | {"mod", "use", "impl", "unsafe", "async", "extern", "macro_rules"}

@@ -61,6 +61,7 @@ class ImportCycles(unittest.TestCase):
             "#[cfg(test)] mod tests { use crate::B; }",
             "#[cfg(all(test, unix))] pub(crate) mod tests;",
             "#[cfg(test)] use crate::B;",
+            "#[cfg(any(test, fuzzing))] use crate::B;",
             "/// See [`crate::B`].\n/* crate::B */ fn f() {}",
             'const TEXTS: [&str; 2] = ["\\" crate::B", r#"" crate::B"#];',
             "use crate::*; fn f(renamed: u8) { renamed.renamed() }",
