@@ -5,7 +5,7 @@ STAGE := $(CURDIR)/target/stage
 TREE := target/tree-$(PROFILE)
 
 .PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel test-gpu
-.PHONY: all uninstall test-all
+.PHONY: all uninstall test-all test-rdma
 
 all: $(TREE)
 
@@ -67,12 +67,16 @@ test-gpu: stage
 conformance: stage
 	scripts/coverage "$(STAGE)" $(MAKE) standard-abi
 	for abi in mpich openmpi auto; do scripts/judges/mpi4py --prefix "$(STAGE)" --abi $$abi --ranks 1,2,3 || exit; done
+	for btl in ucx ofi; do TUTTI_BTL=$$btl,self UCX_TLS=tcp FI_PROVIDER=tcp scripts/judges/mpi4py --prefix "$(STAGE)" --ranks 2 || exit; done
 	scripts/judges/hosts --prefix "$(STAGE)"
 
 standard-abi:
 	scripts/judges/mpi4py --prefix "$(STAGE)" --abi rebuilt
 	scripts/judges/mpich-suite --prefix "$(STAGE)"
 	TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline -p tutti-tests -- --include-ignored ::standard each_mistake
+
+test-rdma: stage
+	scripts/test-rdma "$(STAGE)"
 
 soak: stage
 	scripts/isolated scripts/soak "$(STAGE)" 10000
@@ -87,6 +91,7 @@ bench: stage
 	scripts/peers
 	scripts/isolated scripts/bench/compare.py --prefix "$(STAGE)"
 	scripts/isolated scripts/bench/growth.py --prefix "$(STAGE)"
+	scripts/isolated scripts/bench/fabrics.py --prefix "$(STAGE)"
 	scripts/isolated scripts/bench/sweep.py --prefix "$(STAGE)" --plot docs/lead.svg
 	scripts/isolated scripts/bench/sweep.py --prefix "$(STAGE)" --ranks 4
 	apt-get install -y -q --no-install-recommends lammps hpcc openfoam openfoam-examples cp2k cp2k-data petsc-dev

@@ -1,5 +1,7 @@
-//! `tutti info`, which lists the parameters.
+//! `tutti info`, which lists the parameters and the networks.
 
+use tutti_base::JobId;
+use tutti_engine::{Needs, Networks};
 use tutti_launch::Result;
 use tutti_launch::installation::{self, VERSION};
 use tutti_settings::{PARAMETERS, Settings};
@@ -16,7 +18,21 @@ pub fn parameters(word: &str) -> Result<String> {
         }
         text += "\n";
     }
+    if ["", "btl", "pml", "networks"].contains(&word) {
+        text += &networks(&settings);
+    }
     Ok(text)
+}
+
+/// Opens them as a rank would that has peers on other hosts.
+fn networks(settings: &Settings) -> String {
+    let needs =
+        Needs { job: JobId::random(), job_size: 2, local_index: 0, has_remote_peers: true, has_local_peers: false };
+    let mut text = String::from("\nNetworks of this host, with these settings:\n");
+    for line in Networks::open(settings, &needs).report {
+        text += &format!("    {line}\n");
+    }
+    text
 }
 
 /// The table in the manual.

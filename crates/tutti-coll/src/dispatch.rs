@@ -123,7 +123,7 @@ impl<'a> GroupPort<'a> {
             layout: group.subgroups().map(|subgroups| &*subgroups.layout),
             has_area: self.area().is_some(),
             is_oversubscribed: self.area().is_some_and(|area| area.is_oversubscribed),
-            has_ucc: self.call.form == Form::Blocking && group.components.ucc.get().is_some(),
+            has_ucc: self.call.form == Form::Blocking && group.components.ucc.get().is_some_and(|team| team.is_open()),
         };
         let choice = select(&shape, operands, &process.rules);
         let describe =

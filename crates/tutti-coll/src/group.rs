@@ -95,7 +95,7 @@ impl CollectiveGroup {
         is_on_one_host: bool,
         layout: Arc<OnceLock<Option<Arc<Layout>>>>,
     ) -> CollectiveGroup {
-        if !(is_on_one_host && process.settings().btl.allows("sm")) {
+        if !(is_on_one_host && process.settings().btl.allows("sm") || membership.context.has_network_lanes()) {
             membership.context = membership.context.on_lane(0);
         }
         let local = membership.is_inter.then(|| {

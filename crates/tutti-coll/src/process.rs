@@ -9,7 +9,7 @@ use tutti_engine::{Engine, Group, Membership, say};
 use tutti_settings::Settings;
 use tutti_vendor::Ucc;
 
-use crate::rules::Rules;
+use crate::rules::{Component, Rules};
 use crate::signature::Signature;
 
 /// A process's engine, and its place among the hosts of its job.
@@ -19,7 +19,7 @@ pub struct ProcessContext {
     pub(crate) rules: Rules,
     /// How many collective areas this process has mapped.
     pub(crate) areas: AtomicU32,
-    pub(crate) ucc: OnceLock<Option<Arc<Ucc>>>,
+    pub(crate) ucc: OnceLock<Arc<Ucc>>,
     mismatch_warning: Once,
 }
 
@@ -37,6 +37,11 @@ impl ProcessContext {
     #[inline]
     pub fn me(&self) -> ProcessId {
         self.engine.config().me
+    }
+
+    /// Whether the settings ask for UCC.
+    pub fn uses_ucc(&self) -> bool {
+        self.rules.uses(Component::Ucc)
     }
 
     /// The host of a process of this job.

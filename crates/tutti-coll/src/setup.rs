@@ -1,5 +1,6 @@
 //! Starts the components that must talk to start. Each is kept only if it has started on all members.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::Result;
@@ -82,19 +83,63 @@ impl CollectiveGroup {
         Ok(self.components.areas.set(Box::new(Areas { blocking, immediate, are_preferred })).is_ok())
     }
 
+    /// Makes the context that all teams of UCC share. The group must be the whole job.
+    pub async fn open_ucc(&self) -> Result {
+        let process = self.process();
+        if self.size() == 1 {
+            return Ok(());
+        }
+        // A rank may fail at any step, so each step begins with a vote, which such a rank takes part in once.
+        let has_any_failed = AtomicBool::new(false);
+        let gather = async |mine: Region, all: Region| {
+            if !matches!(self.vote([true]).await, Ok([true])) {
+                has_any_failed.store(true, Relaxed);
+                return Err(String::new());
+            }
+            self.gather_for_ucc(mine, all).await
+        };
+        let opened =
+            Ucc::open(&process.settings().coll_ucc_library, (self.rank(), self.size()), gather, || self.idle());
+        let has_failed_here = opened.is_err() && !has_any_failed.load(Relaxed);
+        if !has_any_failed.load(Relaxed) && self.vote([opened.is_ok()]).await? == [true] {
+            process.ucc.get_or_init(|| opened.expect("all have opened it"));
+            return Ok(());
+        }
+        let is_first = self.rank() == 0;
+        let [is_first_sound] = self.vote([!(is_first && has_failed_here)]).await?;
+        if let Err(cause) = opened
+            && has_failed_here
+            && (is_first || is_first_sound)
+        {
+            say(&format!("warning: going on without UCC: {cause}; coll_ucc_library gives its path"));
+        }
+        Ok(())
+    }
+
+    /// Ends UCC, together with the other ranks of the job.
+    pub fn close_ucc(&self) {
+        if let Some(library) = self.process().ucc.get() {
+            library.close(async |mine, all| self.gather_for_ucc(mine, all).await, || self.idle());
+        }
+    }
+
+    /// What a thread does while UCC keeps it in a loop of its own.
+    fn idle(&self) {
+        self.process().engine.progress();
+        std::thread::yield_now();
+    }
+
+    async fn gather_for_ucc(&self, mine: Region, all: Region) -> Result<(), String> {
+        let allgather = Collective::Allgather { mine: Some(mine.into()), all: Blocks::Even(all.into()) };
+        self.perform(allgather).await.map_err(|error| error.message().to_owned())
+    }
+
     async fn set_up_ucc(&self) -> Result {
         let process = self.process();
-        let library = process.ucc.get_or_init(|| match Ucc::open(&process.settings().coll_ucc_library) {
-            Ok(library) => Some(library),
-            Err(cause) => {
-                if process.me().rank() == 0 {
-                    say(&format!("warning: going on without UCC: {cause}; coll_ucc_library gives its path"));
-                }
-                None
-            }
-        });
+        let is_one_job = self.group().processes().all(|member| member.job() == process.me().job());
+        let library = process.ucc.get().filter(|library| is_one_job && library.is_open());
         let [do_all_have_it] = self.vote([library.is_some()]).await?;
-        let Some(library) = library.clone().filter(|_| do_all_have_it) else { return Ok(()) };
+        let Some(library) = library.filter(|_| do_all_have_it).cloned() else { return Ok(()) };
         let team = match UccTeam::new(library, self.rank(), self.size()) {
             Ok(team) => self.connect_ucc(&team).await.ok().map(|()| team),
             Err(_) => None,
@@ -106,11 +151,7 @@ impl CollectiveGroup {
     }
 
     async fn connect_ucc(&self, team: &UccTeam) -> Result<(), String> {
-        let allgather = async |mine: Region, all: Region| {
-            let allgather = Collective::Allgather { mine: Some(mine.into()), all: Blocks::Even(all.into()) };
-            self.perform(allgather).await.map_err(|error| error.message().to_owned())
-        };
-        while !team.advance(allgather).await? {
+        while !team.advance(async |mine, all| self.gather_for_ucc(mine, all).await).await? {
             stay_awake(&self.process().engine);
             let mut has_yielded = false;
             until(|| std::mem::replace(&mut has_yielded, true).then_some(())).await;

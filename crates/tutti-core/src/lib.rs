@@ -15,6 +15,7 @@ pub mod group;
 mod hooks;
 mod info;
 pub mod internal_messages;
+mod meeting;
 mod partitioned;
 mod polling_thread;
 mod progress_thread;

@@ -16,8 +16,10 @@ pub(crate) type Contacts = Arc<Vec<TcpAddress>>;
 pub(crate) struct Resolver {
     pub launch: &'static Launch,
     pub shares_memory: bool,
-    /// What leads to the ranks of this job that memory does not.
+    /// What is tried first for the ranks of this job that memory does not lead to.
     pub network: Option<TransportKind>,
+    /// Why that is not RDMA, if a library was tried.
+    pub trouble: Option<String>,
     pub contacts: Lock<Vec<Weak<Vec<TcpAddress>>>>,
     /// Why a caller of another job was turned away, until an accept reports that.
     pub refusal: Lock<Option<Error>>,
@@ -64,7 +66,7 @@ impl AddressResolver for Resolver {
 
     fn address(&self, process: ProcessId) -> Result<Option<Vec<u8>>> {
         if process.job() == self.launch.job() {
-            return self.launch.address_of(process.rank());
+            return Ok(self.launch.address_of(process.rank())?.map(|both| split_addresses(&both).0.into()));
         }
         for contacts in self.contacts.lock().iter().rev().filter_map(Weak::upgrade) {
             if let Some(address) = contacts.iter().find(|address| address.process == process) {
@@ -73,6 +75,20 @@ impl AddressResolver for Resolver {
         }
         Err(error!(Other, "rank {} of another job is no longer connected", process.rank()))
     }
+
+    fn rdma_address(&self, process: ProcessId) -> Result<Option<Vec<u8>>> {
+        Ok(self.launch.address_of(process.rank())?.map(|both| split_addresses(&both).1.into()))
+    }
+}
+
+/// What a process publishes. Either part may be empty.
+pub(crate) fn join_addresses(tcp: &[u8], rdma: &[u8]) -> Vec<u8> {
+    [&(tcp.len() as u16).to_le_bytes(), tcp, rdma].concat()
+}
+
+fn split_addresses(both: &[u8]) -> (&[u8], &[u8]) {
+    let Some((len, rest)) = both.split_first_chunk() else { return (&[], &[]) };
+    rest.split_at_checked(u16::from_le_bytes(*len).into()).unwrap_or_default()
 }
 
 impl EventHandler for Resolver {

@@ -1,7 +1,6 @@
 //! What a process has while MPI runs. `MPI_Init` and each session share one, and a later one can start anew.
 
 use std::pin::pin;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -11,7 +10,7 @@ use tutti_base::Result;
 use tutti_boot::{CrashWatch, Launch};
 use tutti_coll::ProcessContext;
 use tutti_datatype::Buffer;
-use tutti_engine::{Engine, Group, Leftovers, Message, Stall, TransportKind, poll_once};
+use tutti_engine::{Engine, Group, Message, Stall, poll_once};
 use tutti_mem::SpareScratch;
 use tutti_settings::Settings;
 use tutti_sys::Lock;
@@ -36,11 +35,11 @@ const CLOSING_PAUSE: Duration = Duration::from_micros(100);
 pub(crate) struct ProcessState {
     pub(crate) runtime: Option<Arc<Runtime>>,
     users: usize,
-    pub(crate) leftovers: Leftovers,
+    /// Those that came while the last one was ending.
+    pub(crate) leftovers: Vec<Message>,
 }
 
-static PROCESS: Mutex<ProcessState> =
-    Mutex::new(ProcessState { runtime: None, users: 0, leftovers: Leftovers { messages: Vec::new(), ofi: None } });
+static PROCESS: Mutex<ProcessState> = Mutex::new(ProcessState { runtime: None, users: 0, leftovers: Vec::new() });
 
 pub struct Runtime {
     /// What ends with the last user, even if communicators are left.
@@ -50,7 +49,6 @@ pub struct Runtime {
     pub(crate) faults: Arc<Faults>,
     pub(crate) resolver: Arc<Resolver>,
     pub(crate) watch: Watch,
-    pub(crate) world_has_ended: AtomicBool,
     state: &'static Mutex<ProcessState>,
     polling_thread: PollingThread,
     pub hooks: Arc<ProgressHooks>,
@@ -93,7 +91,7 @@ impl Runtime {
         state: &'static Mutex<ProcessState>,
         launch: &'static Launch,
         settings: Settings,
-        leftovers: Leftovers,
+        leftovers: Vec<Message>,
     ) -> Result<Arc<Runtime>> {
         let (process, resolver) = start_engine(launch, settings, leftovers)?;
         let process = Arc::new(process);
@@ -112,7 +110,6 @@ impl Runtime {
             faults: resolver.faults.clone(),
             resolver,
             watch: Watch::default(),
-            world_has_ended: false.into(),
             state,
             polling_thread: PollingThread::default(),
             hooks: Arc::default(),
@@ -134,7 +131,7 @@ impl Runtime {
         }
     }
 
-    fn end(&self) -> Leftovers {
+    fn end(&self) -> Vec<Message> {
         let engine = self.engine();
         if let Some(services) = &mut *self.services.lock() {
             services.progress_thread = None;
@@ -142,7 +139,7 @@ impl Runtime {
         self.polling_thread.stop();
         self.tasks.abandon_all();
         self.drain();
-        if self.resolver.network == Some(TransportKind::Tcp) {
+        if self.resolver.network.is_some() {
             let _ = self.launch.publish_address(&[]); // a launcher that is gone has nobody to mislead
         }
         while !engine.close() {
@@ -151,10 +148,7 @@ impl Runtime {
             thread::sleep(CLOSING_PAUSE);
         }
         let balance = engine.statistics().balance();
-        let mut leftovers = engine.take_leftovers();
-        if self.world_has_ended.load(Relaxed) {
-            leftovers.ofi = None;
-        }
+        let leftovers = engine.take_leftovers();
         self.dynamic.close();
         *self.services.lock() = None;
         self.launch.leave(balance);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tutti_base::{Result, error};
 use tutti_boot::Launch;
 use tutti_coll::ProcessContext;
-use tutti_engine::{Engine, Leftovers, Setup, TransportKind};
+use tutti_engine::{Engine, Message, Needs, Networks, Setup, trace};
 use tutti_mem::DeviceLimits;
 use tutti_settings::Settings;
 use tutti_shm::{Locality, Segment};
@@ -13,12 +13,12 @@ use tutti_sys::{Lock, topology};
 use tutti_vendor::gpu;
 
 use crate::faults::Faults;
-use crate::resolver::Resolver;
+use crate::resolver::{Resolver, join_addresses};
 
 pub(crate) fn start_engine(
     launch: &'static Launch,
     mut settings: Settings,
-    leftovers: Leftovers,
+    leftovers: Vec<Message>,
 ) -> Result<(ProcessContext, Arc<Resolver>)> {
     crate::encryption::restrict(&mut settings)?;
     let map = launch.map();
@@ -30,13 +30,22 @@ pub(crate) fn start_engine(
         tutti_shm::allow_peer_copies(native.agent_pid);
     }
     let shares_memory = settings.btl.allows("sm");
-    let needs_network = map.nodes() > 1 || !shares_memory && map.size() > 1;
-    let network = needs_network.then(|| choose_network(&settings)).transpose()?;
+    let needs = Needs {
+        job: launch.job(),
+        job_size: map.size(),
+        local_index,
+        has_remote_peers: map.nodes() > 1,
+        has_local_peers: !shares_memory && local_size > 1,
+    };
+    let networks = (needs.has_remote_peers || needs.has_local_peers).then(|| Networks::open(&settings, &needs));
+    let network = networks.as_ref().map(|networks| networks.first_choice()).transpose()?;
+    let trouble = networks.as_ref().and_then(|networks| networks.trouble.clone());
     let faults = Arc::new(Faults::new(segment.deaths()));
     let resolver = Arc::new(Resolver {
         launch,
         shares_memory,
         network,
+        trouble,
         contacts: Lock::default(),
         refusal: Lock::default(),
         faults,
@@ -56,16 +65,14 @@ pub(crate) fn start_engine(
         events: resolver.clone(),
         settings,
     };
-    let process = ProcessContext::new(Engine::new(setup, leftovers.messages), map.clone())?;
+    let process = ProcessContext::new(Engine::new(setup, leftovers), map.clone())?;
     launch.enter();
     if is_oversubscribed {
         // The kernel is slow to even out processes that keep yielding. Neighbours should run at the same time.
         tutti_boot::start_on_cpu(local_index as usize);
     }
-    match network {
-        Some(TransportKind::Tcp) => launch.publish_address(process.engine.listen()?.to_string().as_bytes())?,
-        Some(TransportKind::Ofi) => launch.publish_address(&process.engine.open_ofi(leftovers.ofi)?)?,
-        Some(TransportKind::Shm) | None => {}
+    if let Some(networks) = networks {
+        launch.publish_address(&open_networks(&process.engine, networks)?)?;
     }
     Ok((process, resolver))
 }
@@ -76,16 +83,14 @@ pub(crate) fn start_gpu_support(settings: &Settings) -> Option<gpu::Support> {
     settings.mpi_gpu_support.then(|| gpu::Support::start(options))
 }
 
-/// libfabric is chosen when it is named, or when there is hardware that only it can use.
-fn choose_network(settings: &Settings) -> Result<TransportKind> {
-    let btl = &settings.btl;
-    if btl.requests("ofi") && !btl.allows("tcp") || btl.allows("ofi") && tutti_engine::has_fabric_hardware() {
-        Ok(TransportKind::Ofi)
-    } else if btl.allows("tcp") {
-        Ok(TransportKind::Tcp)
-    } else {
-        Err(error!(Other, "the setting btl allows no way to the other ranks; add sm, tcp or ofi"))
+/// Gives the address to publish.
+fn open_networks(engine: &Engine, networks: Networks) -> Result<Vec<u8>> {
+    for line in &networks.report {
+        trace!(engine.config().tracer, Connection, "{line}");
     }
+    let rdma = networks.rdma.map(|opened| engine.open_rdma(opened)).unwrap_or_default();
+    let tcp = if networks.allows_tcp { engine.listen()?.to_string().into_bytes() } else { Vec::new() };
+    Ok(join_addresses(&tcp, &rdma))
 }
 
 /// It is looked up only where memory or collectives depend on it.

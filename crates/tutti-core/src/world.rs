@@ -1,12 +1,12 @@
 //! `MPI_Init` and `MPI_Finalize`, apart from what they share with sessions.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::Result;
 use tutti_coll::{Collective, CollectiveGroup};
 use tutti_engine::ContextId;
 
+use crate::meeting::compare_networks;
 use crate::{Comm, Runtime};
 
 /// What `MPI_Init` makes.
@@ -20,22 +20,15 @@ pub struct World {
 impl World {
     pub fn start(runtime: &Arc<Runtime>) -> Result<World> {
         let context = ContextId::from_seed(runtime.launch.job().to_bits());
-        let all = Comm::root(runtime, context, runtime.job_group());
+        let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
+        let has_network_lanes = match meet(runtime, context.derive(u64::MAX - 1)) {
+            Err(error) if !runtime.process.settings().mpi_ft_enable => return Err(error),
+            outcome => outcome.unwrap_or(false),
+        };
+        let all = Comm::root(runtime, context.with_network_lanes(has_network_lanes), runtime.job_group());
         let myself = Comm::root(runtime, context.derive(!runtime.process.me().to_bits()), runtime.own_group());
         all.set_name("MPI_COMM_WORLD");
         myself.set_name("MPI_COMM_SELF");
-        let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
-        // Programs prepare files before `MPI_Init` and use them after it, since it waits for all ranks in other MPIs.
-        let opening = CollectiveGroup::for_first_contact(
-            runtime.process.clone(),
-            context.derive(u64::MAX - 1),
-            runtime.job_group(),
-        );
-        if let Err(error) = all.block_on(opening.perform(Collective::Barrier))
-            && !runtime.process.settings().mpi_ft_enable
-        {
-            return Err(error);
-        }
         let parent =
             launcher.and_then(|launcher| launcher.parent.as_ref()).map(|port| all.greet_parent(port)).transpose()?;
         Ok(World { all, myself, parent })
@@ -44,7 +37,6 @@ impl World {
     /// Waits for all ranks that live, and then runs `last_look`. The runtime must still be released.
     pub fn finish(self, last_look: impl FnOnce()) -> Result {
         let runtime = self.all.runtime();
-        runtime.world_has_ended.store(true, Relaxed);
         runtime.launch.end_world();
         if runtime.process.settings().mpi_ft_enable {
             runtime.drain();
@@ -56,8 +48,30 @@ impl World {
         // A context of its own keeps a rank that has skipped a collective from taking the barrier for that.
         let closing = self.all.collectives().duplicate(self.all.context().derive(u64::MAX));
         runtime.block_on("for the other ranks to finalize", closing.perform(Collective::Barrier))?;
+        closing.close_ucc();
         runtime.progress();
         last_look();
         self.all.collectives().check_for_strays()
     }
+}
+
+/// Waits for all ranks, as other MPIs do: programs prepare files before `MPI_Init` and use them after it. Says whether
+/// the networks can serve all lanes.
+fn meet(runtime: &Arc<Runtime>, context: ContextId) -> Result<bool> {
+    let members = CollectiveGroup::for_first_contact(runtime.process.clone(), context, runtime.job_group());
+    let meeting = Comm::of(runtime, members, None);
+    meeting.set_name("MPI_COMM_WORLD");
+    let mut has_network_lanes = false;
+    if runtime.resolver.network.is_some() {
+        runtime.engine().expect_answers(true);
+        let compared = meeting.block_on(compare_networks(runtime, meeting.collectives()));
+        runtime.engine().expect_answers(false);
+        has_network_lanes = compared?;
+    } else {
+        meeting.block_on(meeting.collectives().perform(Collective::Barrier))?;
+    }
+    if runtime.process.uses_ucc() {
+        meeting.block_on(Box::pin(meeting.collectives().open_ucc()))?;
+    }
+    Ok(has_network_lanes)
 }

@@ -1,12 +1,14 @@
 //! What an engine is given, and what follows from that.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tutti_base::ProcessId;
 use tutti_mem::Shared;
 use tutti_settings::Settings;
 use tutti_shm::{ControlBlock, Heap, Locality, Segment};
 
+use crate::mail::Mailbox;
+use crate::rdma_network::RdmaNetwork;
 use crate::resolver::{AddressResolver, EventHandler};
 use crate::select::Tuning;
 use crate::trace::Tracer;
@@ -41,6 +43,8 @@ pub struct Config {
     pub(crate) resolver: Arc<dyn AddressResolver>,
     pub(crate) events: Arc<dyn EventHandler>,
     pub(crate) tuning: Tuning,
+    pub(crate) mailbox: Mailbox,
+    rdma: Mutex<Option<Arc<RdmaNetwork>>>,
 }
 
 impl Config {
@@ -60,6 +64,13 @@ impl Config {
             events: setup.events,
             tuning: Tuning::new(&setup.settings),
             settings: setup.settings,
+            mailbox: Mailbox::default(),
+            rdma: Mutex::new(None),
         }
+    }
+
+    /// It is there from when a library has been opened until MPI ends.
+    pub(crate) fn rdma(&self) -> MutexGuard<'_, Option<Arc<RdmaNetwork>>> {
+        self.rdma.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,6 +1,5 @@
 //! The interface to the lanes.
 
-use std::any::Any;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
 
-use tutti_base::{Error, ProcessId, Result};
+use tutti_base::{Error, ProcessId, Result, error};
 use tutti_datatype::Buffer;
 use tutti_shm::{LANES, WakeSocket};
 use tutti_sys::{Lock, Padded};
@@ -17,11 +16,13 @@ use crate::config::{Config, Setup};
 use crate::envelope::{ContextId, Envelope, Pattern};
 use crate::frame::Control;
 use crate::lane::Lane;
+use crate::mail::Mail;
+use crate::networks::OpenedRdma;
 use crate::operation::{OperationId, Outcome};
 use crate::protocol::{Message, Protocol};
 use crate::select::Delivery;
 use crate::statistics::Statistics;
-use crate::transport::{Ofi, OfiState, Sockets, Tcp, TcpAddress, TcpConfig, Tls, listen_queue_len, shortage};
+use crate::transport::{RdmaTransport, Sockets, Tcp, TcpAddress, TcpConfig, Tls, listen_queue_len, shortage};
 use crate::wait_policy::WaitPolicy;
 
 /// A frame may call for an answer, and programs expect one test to see a short exchange through.
@@ -55,14 +56,6 @@ pub(crate) struct Listening {
 pub struct OperationHandle {
     id: OperationId,
     lane: usize,
-}
-
-/// What one start of MPI hands to the next.
-#[derive(Default)]
-pub struct Leftovers {
-    /// Those that came while it was ending.
-    pub messages: Vec<Message>,
-    pub ofi: Option<OfiState>,
 }
 
 /// Sends and receives.
@@ -168,10 +161,19 @@ impl Engine {
         self.with_lane(handle.lane, |lane| lane.protocol.operations.detach(handle.id));
     }
 
-    /// Gives up an operation, whose buffer is free on return. This waits only for a peer's copy that is under way.
+    /// Gives up an operation, whose buffer is free on return. This waits for a peer's copy that is under way, and for
+    /// a peer that has been given the buffer's RDMA key to give that back or to die.
     #[cold]
     pub fn abort(&self, handle: OperationHandle) {
-        while !self.with_lane(handle.lane, |lane| lane.abort(handle.id)) {
+        let mut is_first_try = true;
+        let mut known_deaths = 0;
+        while !self.with_lane(handle.lane, |lane| lane.abort(handle.id, is_first_try)) {
+            is_first_try = false;
+            self.sweep(true);
+            for process in self.config.segment.deaths().after(known_deaths) {
+                self.fail_peer(process, &error!(ProcFailed, "rank {} of its job has failed", process.rank()));
+                known_deaths += 1;
+            }
             std::thread::yield_now();
         }
     }
@@ -248,6 +250,22 @@ impl Engine {
                 self.note_progress(index);
             }
         }
+        if self.config.mailbox.has_mail() {
+            self.deliver_mail();
+        }
+    }
+
+    #[cold]
+    fn deliver_mail(&self) {
+        for mail in self.config.mailbox.take() {
+            match mail {
+                Mail::Lookup { lane, peer } => {
+                    let address = self.config.resolver.rdma_address(peer);
+                    self.with_lane(lane, |lane| lane.on_rdma_address(peer, address));
+                }
+                Mail::Hello { lane, packet } => self.with_lane(lane, |lane| lane.on_rdma_hello(packet)),
+            }
+        }
     }
 
     /// Tells waiting threads that what they wait for may have happened.
@@ -274,7 +292,8 @@ impl Engine {
     }
 
     pub fn statistics(&self) -> Statistics {
-        let mut statistics = Statistics::default();
+        let rdma_library = self.config.rdma().as_ref().map_or("", |network| network.library.name);
+        let mut statistics = Statistics { rdma_library, ..Statistics::default() };
         for index in self.open_lanes() {
             self.with_lane(index, |lane| lane.add_statistics(&mut statistics));
         }
@@ -311,7 +330,7 @@ impl Engine {
     }
 }
 
-/// Networks and faults. Only the first lane has networks.
+/// Networks and faults. Only the first lane has TCP.
 impl Engine {
     /// Lets other hosts and other jobs reach this process, if they cannot yet.
     pub fn listen(&self) -> Result<&TcpAddress> {
@@ -341,30 +360,54 @@ impl Engine {
         })
     }
 
-    /// Lets the ranks of this job reach this process through libfabric, and gives its address.
-    pub fn open_ofi(&self, earlier: Option<OfiState>) -> Result<Vec<u8>> {
-        let mut state = earlier.map_or_else(OfiState::open, Ok)?;
-        let address = state.restart()?;
-        self.with_lane(0, |lane| lane.router.networks.push(Box::new(Ofi { config: self.config.clone(), state })));
+    /// Lets the ranks of this job reach this process through an RDMA library, and gives the address to publish.
+    pub fn open_rdma(&self, OpenedRdma { network, endpoint }: OpenedRdma) -> Vec<u8> {
+        let network = Arc::new(network);
+        *self.config.rdma() = Some(network.clone());
+        let transport = RdmaTransport::new(self.config.clone(), network, 0, endpoint);
+        let address = transport.encoded_address();
+        self.with_lane(0, |lane| lane.router.networks.push(Box::new(transport)));
         self.wait_policy.must_poll.store(true, Relaxed);
-        Ok(address)
+        address
+    }
+
+    /// It is the same for processes that can use RDMA with each other, and is never zero.
+    pub fn rdma_fingerprint(&self) -> Option<u64> {
+        self.config.rdma().as_ref().map(|network| network.fingerprint)
+    }
+
+    /// Tells of a peer that has the same fingerprint, and for which TCP has taken over all the same.
+    pub fn rdma_fallback(&self) -> Option<String> {
+        self.config.rdma().as_ref()?.fallback.get().cloned()
+    }
+
+    /// Says whether all ranks are known to be in MPI. Only then does silence show that RDMA cannot reach one.
+    pub fn expect_answers(&self, expects: bool) {
+        if let Some(network) = &*self.config.rdma() {
+            network.expects_answers.store(expects, Relaxed);
+        }
     }
 
     /// Takes leave of the peers on all networks, and says whether that is done. It needs progress until then.
     pub fn close(&self) -> bool {
-        self.with_lane(0, |lane| lane.router.transports().fold(true, |is_done, transport| transport.close() & is_done))
+        let mut is_done = true;
+        for index in self.open_lanes() {
+            self.with_lane(index, |lane| {
+                for transport in lane.router.transports() {
+                    is_done &= transport.close();
+                }
+            });
+        }
+        is_done
     }
 
-    /// Drops the networks, and removes all messages that no receive has taken.
-    pub fn take_leftovers(&self) -> Leftovers {
-        let mut leftovers = Leftovers::default();
-        for network in self.with_lane(0, |lane| lane.router.take_networks()) {
-            if let Ok(ofi) = (network as Box<dyn Any>).downcast::<Ofi>() {
-                leftovers.ofi = Some(ofi.state);
-            }
-        }
+    /// Drops the networks, and removes all messages that no receive has taken, for the next start of MPI.
+    pub fn take_leftovers(&self) -> Vec<Message> {
+        *self.config.rdma() = None;
+        let mut leftovers = Vec::new();
         for index in self.open_lanes() {
-            leftovers.messages.extend(self.with_lane(index, |lane| lane.protocol.take_all_messages()));
+            drop(self.with_lane(index, |lane| lane.router.take_networks()));
+            leftovers.extend(self.with_lane(index, |lane| lane.protocol.take_all_messages()));
         }
         leftovers
     }

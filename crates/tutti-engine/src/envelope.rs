@@ -7,9 +7,10 @@ pub const MAX_TAG: u32 = i32::MAX as u32;
 
 const LANE_MASK: u64 = LANES as u64 - 1;
 const CHANNEL_MASK: u64 = 7 << 3;
+const NETWORK_LANES: u64 = 1 << 6;
 const ANY: u32 = u32::MAX;
 
-/// Keeps the messages of one communicator apart from all others: a lane, a [`Channel`] and 58 bits of hash.
+/// Keeps the messages of one communicator apart from all others: a lane, a [`Channel`], a flag and 57 bits of hash.
 ///
 /// Members compute it from what they already share, so making a communicator needs no agreement round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,15 +31,25 @@ pub enum Channel {
 impl ContextId {
     /// A context on the first lane.
     pub fn from_seed(seed: u64) -> ContextId {
-        ContextId(mix(seed) & !(LANE_MASK | CHANNEL_MASK))
+        ContextId(mix(seed) & !(LANE_MASK | CHANNEL_MASK | NETWORK_LANES))
     }
 
     /// Another context on the same lane, different for each `salt`.
     pub fn derive(self, salt: u64) -> ContextId {
-        ContextId::from_seed(mix(self.0).wrapping_add(mix(!salt))).on_lane(self.lane())
+        let fresh = ContextId::from_seed(mix(self.0).wrapping_add(mix(!salt)));
+        ContextId(fresh.0 | self.0 & (LANE_MASK | NETWORK_LANES))
     }
 
-    /// Only processes that share a segment can use lanes other than the first.
+    /// Notes that all members reach each other on every lane, which then holds for the contexts derived from this.
+    pub fn with_network_lanes(self, has_them: bool) -> ContextId {
+        ContextId(self.0 & !NETWORK_LANES | if has_them { NETWORK_LANES } else { 0 })
+    }
+
+    pub fn has_network_lanes(self) -> bool {
+        self.0 & NETWORK_LANES != 0
+    }
+
+    /// Only processes that share a segment, or have network lanes, can use any but the first.
     pub fn on_lane(self, lane: usize) -> ContextId {
         ContextId(self.0 & !LANE_MASK | lane as u64 & LANE_MASK)
     }

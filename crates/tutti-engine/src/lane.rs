@@ -267,18 +267,42 @@ impl Lane {
         self.run_actions();
     }
 
-    /// Forgets an operation and its buffer. Says false if that must be tried again, as a peer is writing there.
-    pub(crate) fn abort(&mut self, id: OperationId) -> bool {
+    /// Forgets an operation and its buffer. Says false if that must be tried again, as a peer may be using it.
+    pub(crate) fn abort(&mut self, id: OperationId, is_first_try: bool) -> bool {
         self.device_copies.abort(id, &mut self.protocol);
         let mut is_free = true;
         for rdma in self.router.transports().filter_map(|transport| transport.rdma()) {
             is_free &= rdma.abort(id, &mut self.protocol);
         }
-        self.cancel(id);
+        if is_first_try || is_free {
+            self.cancel(id);
+        }
         if is_free {
             self.protocol.operations.remove(id);
         }
         is_free
+    }
+
+    /// Takes the launcher's answer to a lookup. TCP takes over if RDMA cannot reach the peer.
+    pub(crate) fn on_rdma_address(&mut self, peer: ProcessId, address: Result<Option<Vec<u8>>>) {
+        let rdma = self.router.rdma();
+        let Some(mut frames) = rdma.and_then(|rdma| rdma.on_address(peer, address, &mut self.protocol)) else { return };
+        if let Err(error) = self.router.set_route(peer, TransportKind::Tcp) {
+            return self.protocol.operations.fail_sends(peer, &error);
+        }
+        while let Some(frame) = frames.pop() {
+            self.protocol.actions.push_back(Action::Send(peer, frame));
+        }
+    }
+
+    /// Takes the first packet of a connection to this lane.
+    pub(crate) fn on_rdma_hello(&mut self, packet: Vec<u8>) {
+        if let Err(error) = self.router.open_rdma() {
+            self.config.events.abort(error);
+        }
+        if let Some(rdma) = self.router.rdma() {
+            rdma.take_hello(packet, &mut self.protocol);
+        }
     }
 
     /// Ends all that depends on a process that has died.
@@ -309,7 +333,7 @@ impl Lane {
             match network.kind() {
                 TransportKind::Shm => {}
                 TransportKind::Tcp => statistics.tcp += network.traffic(),
-                TransportKind::Ofi => statistics.ofi += network.traffic(),
+                TransportKind::Rdma => statistics.rdma += network.traffic(),
             }
         }
     }

@@ -1,4 +1,4 @@
-//! What the engine needs of the layer above it. All of it is called under a lane's lock.
+//! What the engine needs of the layer above it. Unless it says otherwise, it is called under a lane's lock.
 
 use tutti_base::{Error, ProcessId, Result};
 
@@ -8,8 +8,13 @@ pub trait AddressResolver: Send + Sync {
     /// It is asked at first contact.
     fn route(&self, process: ProcessId) -> Result<Route>;
 
-    /// What a process has published about its end of a network. `None` while it has not.
+    /// What a process has published about its end of TCP. `None` while it has not.
     fn address(&self, process: ProcessId) -> Result<Option<Vec<u8>>>;
+
+    /// The same for RDMA. It is empty if the process has none. No lock is held meanwhile.
+    fn rdma_address(&self, _process: ProcessId) -> Result<Option<Vec<u8>>> {
+        Ok(Some(Vec::new()))
+    }
 }
 
 pub trait EventHandler: Send + Sync {
@@ -42,5 +47,6 @@ pub enum Route {
 pub enum TransportKind {
     Shm,
     Tcp,
-    Ofi,
+    /// Whichever library for RDMA the process has opened.
+    Rdma,
 }

@@ -6,7 +6,9 @@ pub struct Statistics {
     pub sent_messages: u64,
     pub sent_bytes: u64,
     pub tcp: Traffic,
-    pub ofi: Traffic,
+    pub rdma: Traffic,
+    /// The name that the setting `btl` has for the library which carries that.
+    pub rdma_library: &'static str,
     /// Whether a network has work that waits.
     pub is_backlogged: bool,
     /// Receives that no message has matched.
@@ -27,7 +29,7 @@ pub struct Traffic {
 impl Statistics {
     /// Summed over a job, this is zero when no frame is in any network.
     pub fn balance(&self) -> i64 {
-        (self.tcp.sent + self.ofi.sent).wrapping_sub(self.tcp.received + self.ofi.received) as i64
+        (self.tcp.sent + self.rdma.sent).wrapping_sub(self.tcp.received + self.rdma.received) as i64
     }
 }
 

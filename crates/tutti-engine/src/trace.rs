@@ -27,7 +27,9 @@ pub struct Tracer {
 
 impl Tracer {
     pub fn new(rank: u32, settings: &Settings) -> Tracer {
-        Tracer { rank, is_on: TOPICS.map(|topic| settings.mpi_trace.requests(topic)) }
+        let mut is_on = TOPICS.map(|topic| settings.mpi_trace.requests(topic));
+        is_on[Topic::Connection as usize] |= settings.btl_base_verbose > 0;
+        Tracer { rank, is_on }
     }
 
     #[inline]

@@ -16,6 +16,11 @@ impl Components {
         self.listed.contains(&name) != self.excluding
     }
 
+    /// Whether the user excluded the component by name, and did not merely leave it out.
+    pub fn forbids(&self, name: &str) -> bool {
+        self.excluding && !self.allows(name)
+    }
+
     /// Whether the user asked for the component by name, and did not merely leave it allowed.
     pub fn requests(&self, name: &str) -> bool {
         self.requested().contains(&name)

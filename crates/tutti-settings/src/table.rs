@@ -7,6 +7,10 @@ use crate::row::parameters;
 parameters! {
     /// The transports that may carry messages.
     btl: Components = TRANSPORTS, "";
+    /// Above 0, each rank prints the networks that it has found and chosen, and each connection.
+    btl_base_verbose: u32 = Integer(0..=1000), "0";
+    /// Whether threads get RDMA endpoints of their own, up to one for each lane, under `MPI_THREAD_MULTIPLE`.
+    btl_rdma_lanes: bool = Flag, "true";
     /// The largest message that shared memory takes before its receive. Buffers in steady use get eight times that.
     btl_sm_eager_limit: usize = Size(0..=1 << 30), "32k", "btl_vader_eager_limit";
     /// Whether a large message is copied straight from one process to another on the same host.
@@ -14,7 +18,7 @@ parameters! {
     /// Whether the buffers that such copies keep using are moved onto huge pages.
     btl_sm_huge_pages: bool = Flag, "true";
     /// The largest message that goes over a network without waiting for its receive.
-    btl_tcp_eager_limit: usize = Size(0..=16 << 20), "64k", "btl_ofi_eager_limit";
+    btl_tcp_eager_limit: usize = Size(0..=16 << 20), "64k", "btl_ofi_eager_limit", "btl_ucx_eager_limit";
     /// Whether all traffic between hosts and between jobs is encrypted, as `mpiexec --encrypt` asks. Only TCP can do that.
     btl_tcp_encrypt: bool = Flag, "false";
     /// The only interfaces that TCP may use.
@@ -29,6 +33,8 @@ parameters! {
     btl_tcp_connect_timeout: u64 = Integer(1..=86400), "30";
     /// Whether a thread advances transfers, nonblocking collectives and one-sided calls while the program computes.
     btl_tcp_progress_thread: bool = Flag, "false", "mpi_progress_thread";
+    /// Naming `ucx` prefers UCX wherever it works, even without an adapter. Naming only others leaves it out.
+    pml: Components = MESSAGING, "";
     /// The protocol for all messages that it can serve, for finding faults. The others are pipelined.
     pml_protocol: &'static str = ["auto", "eager", "get", "cooperative", "pipelined"], "auto";
     /// How much memory a lane gives to messages that have no receive yet. Past that, sends wait for their receives.
@@ -106,9 +112,15 @@ parameters! {
 const PRIORITY: Integer<i32> = Integer(-1000..=1000);
 
 const TRANSPORTS: ComponentList = ComponentList {
-    names: &["self", "sm", "tcp", "ofi"],
+    names: &["self", "sm", "tcp", "ofi", "ucx"],
     aliases: &[("vader", "sm")],
-    foreign: &[("smcuda", "sm"), ("openib uct ugni usnic portals4", "sm tcp ofi")],
+    foreign: &[("smcuda", "sm"), ("openib uct ugni usnic portals4", "sm tcp ofi ucx")],
+};
+
+const MESSAGING: ComponentList = ComponentList {
+    names: &["ucx", "ob1", "cm"],
+    aliases: &[],
+    foreign: &[("bfo crcpw csum monitoring pami ubcl v yalla", "")],
 };
 
 const TRACE_TOPICS: ComponentList =

@@ -10,6 +10,7 @@ use tutti_tests::{Abi, Program, installed, mpicc, output_of, source};
 
 const TCP: &[&str] = &["--mca", "btl", "tcp,self"];
 const OFI: &[&str] = &["--mca", "btl", "ofi,self", "-x", "FI_PROVIDER=tcp"];
+const UCX: &[&str] = &["--mca", "btl", "ucx,self", "-x", "UCX_TLS=tcp"];
 const THREAD: &[&str] = &["--mca", "btl_tcp_progress_thread", "1"];
 
 /// A folder with a stand-in, or else the machine's driver.
@@ -65,14 +66,14 @@ mod any_driver {
     fn passes_on_every_transport(program: &Program) {
         let starter = source("hosts/start");
         let two_hosts = ["--launcher-exec", starter.to_str().unwrap(), "--host", "one:2,two:2"];
-        for flags in [&[], TCP, OFI, THREAD] {
+        for flags in [&[], TCP, OFI, UCX, THREAD] {
             passes(&mut program.mpiexec(3, flags));
         }
         passes(&mut program.mpiexec(4, &[&two_hosts, THREAD].concat()));
     }
 
     #[test]
-    #[ignore = "needs CUDA's headers and libfabric"]
+    #[ignore = "needs CUDA's headers, UCX and libfabric"]
     fn messages() {
         let driver = Driver::any(&[]);
         let program = driver.build("messages");
@@ -82,7 +83,7 @@ mod any_driver {
     }
 
     #[test]
-    #[ignore = "needs CUDA's headers and libfabric"]
+    #[ignore = "needs CUDA's headers, UCX and libfabric"]
     fn datatypes_packing_and_files() {
         let driver = Driver::any(&[]);
         passes_on_every_transport(&driver.build("datatypes"));
@@ -91,21 +92,21 @@ mod any_driver {
     }
 
     #[test]
-    #[ignore = "needs CUDA's headers and libfabric"]
+    #[ignore = "needs CUDA's headers, UCX and libfabric"]
     fn collectives() {
         let driver = Driver::any(&[]);
         passes_on_every_transport(&driver.build("collectives"));
     }
 
     #[test]
-    #[ignore = "needs CUDA's headers and libfabric"]
+    #[ignore = "needs CUDA's headers, UCX and libfabric"]
     fn windows() {
         let driver = Driver::any(&[]);
         passes_on_every_transport(&driver.build("windows"));
     }
 
     #[test]
-    #[ignore = "needs CUDA's headers and libfabric"]
+    #[ignore = "needs CUDA's headers, UCX and libfabric"]
     fn contexts_may_end_before_or_after_mpi() {
         let driver = Driver::any(&[]);
         let program = driver.build("contexts");
@@ -114,7 +115,7 @@ mod any_driver {
     }
 
     #[test]
-    #[ignore = "needs CUDA's headers and libfabric"]
+    #[ignore = "needs CUDA's headers, UCX and libfabric"]
     fn fortran_arrays_and_sections() {
         let driver = Driver::any(&[]);
         passes(&mut driver.link(&mut Command::new(installed("bin/mpifort")), "gpu/section.f90").mpiexec(2, &[]));
@@ -122,7 +123,7 @@ mod any_driver {
 }
 
 #[test]
-#[ignore = "needs CUDA's headers and libfabric"]
+#[ignore = "needs CUDA's headers, UCX and libfabric"]
 fn copies_are_few_and_long_and_avoid_the_host_where_they_can() {
     let driver = Driver::stand_in(&[]);
     let program = driver.build("work");
@@ -130,13 +131,13 @@ fn copies_are_few_and_long_and_avoid_the_host_where_they_can() {
     let job = |flags: &[&str]| program.mpiexec(3, &[&limits, flags].concat());
     passes(job(&[]).arg("direct"));
     let refusals = [["-x", "STAND_IN_REFUSES=export"], ["-x", "STAND_IN_REFUSES=import"]];
-    for flags in [TCP, OFI, &["--mca", "mpi_gpu_ipc", "0"], &refusals[0], &refusals[1]] {
+    for flags in [TCP, OFI, UCX, &["--mca", "mpi_gpu_ipc", "0"], &refusals[0], &refusals[1]] {
         passes(job(flags).arg("staged"));
     }
 }
 
 #[test]
-#[ignore = "needs CUDA's headers and libfabric"]
+#[ignore = "needs CUDA's headers, UCX and libfabric"]
 fn a_failure_of_the_driver_is_the_error_of_its_call() {
     let driver = Driver::stand_in(&[]);
     let program = driver.build("errors");
@@ -150,7 +151,7 @@ fn a_failure_of_the_driver_is_the_error_of_its_call() {
 }
 
 #[test]
-#[ignore = "needs CUDA's headers and libfabric"]
+#[ignore = "needs CUDA's headers, UCX and libfabric"]
 fn the_driver_may_be_loaded_late_and_is_left_alone_if_support_is_off() {
     let driver = Driver::stand_in(&[]);
     for abi in Abi::ALL {

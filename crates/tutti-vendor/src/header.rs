@@ -7,7 +7,7 @@ pub type Undeclared = *mut c_void;
 
 /// Declares constants and structures, and a test that compares each value, size and offset with the headers.
 ///
-/// A structure has the name of its C tag. A field whose name is a keyword is written `r#type`.
+/// A structure has the name of its C tag, or of its type if that ends in `_t`. A field whose name is a keyword is written `r#type`.
 macro_rules! c_declarations {
     (
         headers: $headers:expr;
@@ -48,8 +48,10 @@ pub(crate) use c_declarations;
 #[repr(C)]
 pub struct Extensible<T> {
     pub fields: T,
-    later_fields: [u64; 16],
+    later_fields: [u8; ROOM_TO_GROW],
 }
+
+const ROOM_TO_GROW: usize = 128;
 
 impl<T> Extensible<T> {
     /// # Safety
@@ -72,28 +74,38 @@ pub(crate) mod claims {
     #[derive(Default)]
     pub struct Claims(Vec<String>);
 
+    /// In a newer header, a structure may be longer by so much.
+    const GROWTH: &str = "GROWTH";
+
+    fn c_type(name: &str) -> String {
+        if name.ends_with("_t") { name.into() } else { format!("struct {name}") }
+    }
+
     impl Claims {
         pub fn constant(&mut self, name: &str, value: i128) {
             let suffix = if value < 0 { "LL" } else { "ULL" };
             self.0.push(format!("{name} == {value}{suffix}"));
         }
 
-        pub fn structure<T>(&mut self, tag: &str) {
-            self.0.push(format!("sizeof(struct {tag}) == {}", size_of::<T>()));
-            self.0.push(format!("_Alignof(struct {tag}) == {}", align_of::<T>()));
+        pub fn structure<T>(&mut self, name: &str) {
+            let c_type = c_type(name);
+            self.0.push(format!("sizeof({c_type}) - {} <= {GROWTH}", size_of::<T>()));
+            self.0.push(format!("_Alignof({c_type}) == {}", align_of::<T>()));
         }
 
-        pub fn field<T>(&mut self, tag: &str, field: &str, offset: usize) {
+        pub fn field<T>(&mut self, name: &str, field: &str, offset: usize) {
+            let c_type = c_type(name);
             let field = field.trim_start_matches("r#");
-            self.0.push(format!("offsetof(struct {tag}, {field}) == {offset}"));
-            self.0.push(format!("sizeof(((struct {tag} *)0)->{field}) == {}", size_of::<T>()));
+            self.0.push(format!("offsetof({c_type}, {field}) == {offset}"));
+            self.0.push(format!("sizeof((({c_type} *)0)->{field}) == {}", size_of::<T>()));
         }
 
         pub fn add(&mut self, condition: String) {
             self.0.push(condition);
         }
 
-        /// Fails with the compiler's words. It also finds CUDA's headers, and those that come with Open MPI.
+        /// Fails with the compiler's words. It tries the system's headers, and the newer ones that come with Open MPI.
+        /// Each set stands in for what the other lacks. It also finds CUDA's.
         pub fn compile(&self, headers: &[&str]) -> Result<(), String> {
             let mut text = String::from("#include <stddef.h>\n");
             for header in headers {
@@ -104,13 +116,19 @@ pub(crate) mod claims {
             }
             let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
             std::fs::write(&file, text).unwrap();
-            let mut compiler = Command::new("cc");
-            compiler.args(["-fsyntax-only", "-idirafter", &format!("{}/include", open_mpi())]).arg(file.path());
-            if headers.contains(&"cuda.h") {
-                compiler.arg(format!("-I{}", cuda_headers()));
+            let newer = format!("{}/include", open_mpi());
+            for (search, growth) in [("-idirafter", 0), ("-I", super::ROOM_TO_GROW)] {
+                let mut compiler = Command::new("cc");
+                compiler.args(["-fsyntax-only", search, &newer, &format!("-D{GROWTH}={growth}")]).arg(file.path());
+                if headers.contains(&"cuda.h") {
+                    compiler.arg(format!("-I{}", cuda_headers()));
+                }
+                let output = compiler.output().unwrap();
+                if !output.status.success() {
+                    return Err(String::from_utf8_lossy(&output.stderr).into());
+                }
             }
-            let output = compiler.output().unwrap();
-            if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+            Ok(())
         }
     }
 
@@ -136,7 +154,7 @@ pub(crate) mod claims {
         claims.structure::<u64>("fid");
         claims.field::<u32>("fid", "ops", 8);
         let complaints = claims.compile(&["rdma/fabric.h"]).unwrap_err();
-        for wrong in ["FI_MSG == 4", "sizeof(struct fid) == 8", "offsetof(struct fid, ops) == 8", "->ops) == 4"] {
+        for wrong in ["FI_MSG == 4", "sizeof(struct fid) - 8", "offsetof(struct fid, ops) == 8", "->ops) == 4"] {
             assert!(complaints.contains(wrong), "{complaints}");
         }
     }

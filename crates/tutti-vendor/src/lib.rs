@@ -5,10 +5,13 @@
 mod fabric;
 pub mod gpu;
 mod header;
+mod libraries;
 pub mod memkind;
+pub mod rdma;
 mod tls;
 mod ucc;
+mod ucx;
 
-pub use fabric::Endpoint;
+pub use libraries::{RDMA_LIBRARIES, RdmaLibrary};
 pub use tls::{TlsFunctions, TlsImplementation, TlsRole, TlsSession};
 pub use ucc::{Ucc, UccCall, UccTeam};

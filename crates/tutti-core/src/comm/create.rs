@@ -15,6 +15,7 @@ use tutti_engine::{ContextId, Group};
 
 use super::state::{Comm, Concern};
 use crate::environment::random_bytes;
+use crate::meeting::{compare_networks, needs_network};
 use crate::resolver::Contacts;
 use crate::runtime::Runtime;
 use crate::topology::Topology;
@@ -88,11 +89,11 @@ impl Comm {
     /// Only the members of `group` call this.
     pub fn create_group(&self, group: &Group, tag: u32) -> Result<Option<Arc<Comm>>> {
         self.check_includes(group)?;
-        Comm::convene(&self.runtime, meeting_context(self.context(), tag, group), group, self.contacts.clone())
+        Comm::convene(&self.runtime, meeting_context(self.context(), tag, group), group, self.contacts.clone(), false)
     }
 
     pub fn from_group(runtime: &Arc<Runtime>, group: &Group, tag: &str) -> Result<Option<Arc<Comm>>> {
-        Comm::convene(runtime, meeting_context(ContextId::from_seed(0), tag, group), group, None)
+        Comm::convene(runtime, meeting_context(ContextId::from_seed(0), tag, group), group, None, true)
     }
 
     /// The same group may meet in the same context again, so its members draw a new one together.
@@ -101,6 +102,7 @@ impl Comm {
         context: ContextId,
         group: &Group,
         contacts: Option<Contacts>,
+        is_new: bool,
     ) -> Result<Option<Arc<Comm>>> {
         if group.rank_of(runtime.process.me()).is_none() {
             return Ok(None);
@@ -108,7 +110,17 @@ impl Comm {
         let members = CollectiveGroup::for_first_contact(runtime.process.clone(), context, group.clone());
         let meeting = Comm::of(runtime, members, contacts);
         let [seed] = meeting.block_on(internal_messages::allreduce(&meeting.collectives, Op::Bxor, [random_seed()]))?;
-        Ok(Some(Arc::new(meeting.child(seeded_context(seed), group.clone(), None))))
+        // A group from a communicator has been compared as part of that.
+        let has_network_lanes = if is_new && needs_network(runtime, &meeting.collectives) {
+            meeting.block_on(compare_networks(runtime, &meeting.collectives))?
+        } else {
+            context.has_network_lanes()
+        };
+        Ok(Some(Arc::new(meeting.child(
+            seeded_context(seed).with_network_lanes(has_network_lanes),
+            group.clone(),
+            None,
+        ))))
     }
 
     fn check_includes(&self, group: &Group) -> Result {

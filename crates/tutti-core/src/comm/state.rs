@@ -61,7 +61,7 @@ impl Comm {
         Arc::new(Comm::of(runtime, CollectiveGroup::new(runtime.process.clone(), context, group, None), None))
     }
 
-    pub(super) fn of(runtime: &Arc<Runtime>, collectives: CollectiveGroup, contacts: Option<Contacts>) -> Comm {
+    pub(crate) fn of(runtime: &Arc<Runtime>, collectives: CollectiveGroup, contacts: Option<Contacts>) -> Comm {
         Comm {
             membership: collectives.membership().clone(),
             collectives: Arc::new(collectives),

@@ -61,7 +61,7 @@ impl Job {
             program(&rank);
             assert!(rank.processes.take().iter().all(|process| process.strong_count() == 0), "an engine is still live");
             let state = rank.member.0.lock().unwrap();
-            assert!(state.runtime.is_none() && (death.is_some() || state.leftovers.messages.is_empty()));
+            assert!(state.runtime.is_none() && (death.is_some() || state.leftovers.is_empty()));
         });
         for (process, _) in &self.members {
             process.clear_poison();

@@ -70,6 +70,6 @@ pub(crate) trait Rdma {
     /// Starts to read a message. Says false, having done nothing, if that is not possible.
     fn get(&mut self, fetch: Fetch, into: &Region, protocol: &mut Protocol) -> bool;
 
-    /// Ends all remote access to the buffer of an operation. Says false while a copy into it is still under way.
+    /// Ends all remote access to the buffer of an operation. Says false while a copy may still be under way.
     fn abort(&mut self, id: OperationId, protocol: &mut Protocol) -> bool;
 }

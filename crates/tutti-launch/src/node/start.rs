@@ -126,6 +126,7 @@ impl RankStarter<'_> {
         let (our_socket, their_socket) = UnixStream::pair()?;
         let mut command = program.command();
         command.envs(local.variables.changes());
+        self.set_fabric_key(&mut command);
         command.env(Ticket::VARIABLE, self.ticket(program, local.appnum, rank, &their_socket)?.to_string());
         self.set_vendor_variables(&mut command, rank);
         command.stdin(match self.job.reader == Some(rank) {
@@ -181,6 +182,14 @@ impl RankStarter<'_> {
                 errhandler: program.program.errhandler.clone(),
             },
         })
+    }
+
+    /// libfabric's provider for Omni-Path keeps jobs apart by a key that it takes only from this variable.
+    fn set_fabric_key(&self, command: &mut Command) {
+        const VARIABLE: &str = "FI_OPX_UUID";
+        if std::env::var_os(VARIABLE).is_none() && command.get_envs().all(|(name, _)| name != VARIABLE) {
+            command.env(VARIABLE, format!("{0:016x}{0:016x}", self.job.id));
+        }
     }
 
     /// Scripts find their place by the variables of the launchers that they were written for.

@@ -1,170 +1,351 @@
-//! Reliable datagrams through one endpoint of libfabric, copied through a fixed set of slots.
+//! Packets and remote access through one endpoint of libfabric.
 
-use std::collections::BTreeSet;
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use tutti_mem::{Region, Span, View};
 
-use super::objects::{Objects, open_library};
+use super::info::Info;
+use super::objects::Objects;
 use super::sys;
 use crate::header::Extensible;
+use crate::rdma::{Access, Endpoint, Event, Exported, Limits, Link, Packets, Posted, Registration, RemoteKey, Usage};
 
-/// The slots for receives come first.
-const RECEIVE_SLOTS: usize = 16;
-const SEND_SLOTS: usize = 16;
-/// A slot begins with its operation's context, in which the provider may keep what it likes.
+/// So many receives are posted. A provider keeps the packets that find none.
+const RECEIVE_SLOTS: usize = 32;
+/// An operation has a context, in which the provider may keep what it likes.
 const CONTEXT_BYTES: usize = size_of::<sys::fi_context2>();
-const SLOT_BYTES: usize = CONTEXT_BYTES + Endpoint::MAX_DATAGRAM;
-/// No provider's endpoint names are longer.
-const MAX_NAME: usize = 256;
+const SLOT_BYTES: usize = CONTEXT_BYTES + Limits::PACKET;
 const COMPLETIONS_PER_POLL: usize = 16;
 
-pub struct Endpoint {
-    /// Declared first, so that the endpoint is closed before its slots are freed.
+pub(super) struct FabricEndpoint {
+    /// Declared first, so that the endpoint is closed before any memory that it may use is freed.
     objects: Objects,
+    address: Vec<u8>,
+    limits: Limits,
+    /// Each begins with its receive's context.
     slots: Region,
-    idle_sends: Vec<usize>,
-    idle_receives: Vec<usize>,
-    /// A provider may take an address for a pointer, so only its own may be passed back to it.
-    addresses: BTreeSet<sys::fi_addr_t>,
+    idle_slots: Vec<usize>,
+    packets: Packets,
+    links: Vec<LinkState>,
+    keys: FxHashMap<u64, (Link, u64)>,
+    /// All but the receives, by the addresses of their contexts.
+    operations: FxHashMap<usize, Operation>,
+    spare_contexts: Vec<Region>,
+    /// Numbers keys and operations.
+    serial: u64,
 }
 
 // SAFETY: every call into libfabric takes `&mut self`, which is all that `FI_THREAD_DOMAIN` asks.
-unsafe impl Send for Endpoint {}
+unsafe impl Send for FabricEndpoint {}
 
-struct Slot<'a> {
-    context: *mut c_void,
-    data: Span<'a>,
+struct LinkState {
+    /// A provider may take an address for a pointer, so only its own are passed back to it. `None` once it is closed.
+    address: Option<sys::fi_addr_t>,
+    operations: usize,
+    flushes: Vec<Flush>,
 }
 
-impl Endpoint {
-    pub const MAX_DATAGRAM: usize = 64 << 10;
+/// libfabric has no flush. Writes end only once they are delivered, so it is enough to wait for them.
+struct Flush {
+    token: u64,
+    /// It waits for the operations up to this number, of which so many are left.
+    serial: u64,
+    missing: usize,
+    result: Result<(), String>,
+}
 
-    /// Whether the system has libfabric.
-    pub fn is_installed() -> bool {
-        open_library().is_ok()
+struct Operation {
+    context: Region,
+    memory: Region,
+    is_packet: bool,
+    link: Link,
+    token: u64,
+    serial: u64,
+}
+
+impl FabricEndpoint {
+    pub fn open(info: Arc<Info>) -> Result<FabricEndpoint, String> {
+        let max_message = info.endpoint().max_msg_size;
+        let max_packet = Limits::PACKET.min(max_message);
+        let max_inject = info.transmit().inject_size.min(max_packet);
+        let objects = Objects::open(info)?;
+        let mut endpoint = FabricEndpoint {
+            address: objects.address()?,
+            objects,
+            limits: Limits { max_inject, max_packet, max_access: max_message, prefers_writes: false },
+            slots: Region::scratch(RECEIVE_SLOTS * SLOT_BYTES),
+            idle_slots: (0..RECEIVE_SLOTS).collect(),
+            packets: Packets::default(),
+            links: Vec::new(),
+            keys: FxHashMap::default(),
+            operations: FxHashMap::default(),
+            spare_contexts: Vec::new(),
+            serial: 0,
+        };
+        endpoint.post_receives()?;
+        Ok(endpoint)
     }
 
-    pub fn open() -> Result<Endpoint, String> {
-        Ok(Endpoint {
-            objects: Objects::open()?,
-            slots: Region::scratch((RECEIVE_SLOTS + SEND_SLOTS) * SLOT_BYTES),
-            idle_sends: (RECEIVE_SLOTS..RECEIVE_SLOTS + SEND_SLOTS).collect(),
-            idle_receives: (0..RECEIVE_SLOTS).collect(),
-            addresses: BTreeSet::new(),
-        })
+    #[inline]
+    fn address_of(&self, link: Link) -> Result<sys::fi_addr_t, String> {
+        self.links.get(link.0).and_then(|state| state.address).ok_or_else(|| "the link has been closed".into())
     }
 
-    /// What a peer passes to [`Endpoint::learn`].
-    pub fn name(&mut self) -> Result<Vec<u8>, String> {
-        let endpoint = self.objects.endpoint;
-        let mut name = vec![0; MAX_NAME];
-        let mut len = name.len();
-        // SAFETY: it stores at most `len` bytes.
-        let status = unsafe { ((*(*endpoint).cm).getname)(endpoint.cast(), name.as_mut_ptr().cast(), &mut len) };
-        self.objects.check("fi_getname", status as isize)?;
-        name.truncate(len);
-        Ok(name)
-    }
-
-    /// The address to send to.
-    pub fn learn(&mut self, name: &[u8]) -> Result<u64, String> {
-        let vector = self.objects.address_vector;
-        // The provider reads as many bytes as its own names have, however few the peer has sent.
-        let padded = [name, &[0; MAX_NAME]].concat();
-        let mut address = 0;
-        // SAFETY: it reads one name and stores one address.
-        let status =
-            unsafe { ((*(*vector).ops).insert)(vector, padded.as_ptr().cast(), 1, &mut address, 0, null_mut()) };
-        if self.objects.check("fi_av_insert", status as isize)? != 1 {
-            return Err("a peer's address is not of this provider".into());
-        }
-        self.addresses.insert(address);
-        Ok(address)
-    }
-
-    /// Sends what `fill` writes, whose length it gives. Says false if that must be tried again.
-    pub fn send(&mut self, address: u64, fill: impl FnOnce(Span) -> usize) -> Result<bool, String> {
-        if !self.addresses.contains(&address) {
-            return Err(format!("{address} is not the address of a known peer"));
-        }
-        let Some(&index) = self.idle_sends.last() else { return Ok(false) };
-        let Slot { context, data } = self.slot(index);
-        let len = fill(data).min(data.len());
-        let endpoint = self.objects.endpoint;
-        // SAFETY: the address is the provider's, and the slot stays untouched until its completion.
-        let status =
-            unsafe { ((*(*endpoint).msg).send)(endpoint, data.as_ptr().cast(), len, null_mut(), address, context) };
-        if status == -sys::FI_EAGAIN {
-            return Ok(false);
-        }
-        self.objects.check("fi_send", status)?;
-        self.idle_sends.pop();
-        Ok(true)
-    }
-
-    pub fn is_sending(&self) -> bool {
-        self.idle_sends.len() < SEND_SLOTS
-    }
-
-    /// Hands over the datagrams that have come, in any order. Says whether anything completed.
-    pub fn poll(&mut self, mut take: impl FnMut(View)) -> Result<bool, String> {
-        self.post_receives()?;
-        let mut entries = [sys::fi_cq_msg_entry { op_context: null_mut(), flags: 0, len: 0 }; COMPLETIONS_PER_POLL];
-        let count = self.read_completions(&mut entries)?;
-        for entry in &entries[..count] {
-            let index = (entry.op_context.addr() - self.slots.view().as_ptr().addr()) / SLOT_BYTES;
-            if index < RECEIVE_SLOTS {
-                take(self.slot(index).data.view().slice(0, entry.len));
-                self.idle_receives.push(index);
-            } else {
-                self.idle_sends.push(index);
-            }
-        }
-        Ok(count > 0)
-    }
-
-    fn slot(&self, index: usize) -> Slot<'_> {
-        let bytes = self.slots.span().slice(index * SLOT_BYTES, SLOT_BYTES);
-        Slot { context: bytes.as_ptr().cast(), data: bytes.slice(CONTEXT_BYTES, Endpoint::MAX_DATAGRAM) }
-    }
-
+    #[inline]
     fn post_receives(&mut self) -> Result<(), String> {
         let endpoint = self.objects.endpoint;
-        while let Some(&index) = self.idle_receives.last() {
-            let Slot { context, data } = self.slot(index);
-            // SAFETY: the slot stays untouched until its completion.
+        while let Some(&index) = self.idle_slots.last() {
+            let context = self.slots.span().slice(index * SLOT_BYTES, SLOT_BYTES).as_ptr();
+            // SAFETY: the slot has room for the context and a packet, and stays untouched until its completion.
             let status = unsafe {
                 let recv = (*(*endpoint).msg).recv;
-                recv(endpoint, data.as_ptr().cast(), data.len(), null_mut(), sys::FI_ADDR_UNSPEC, context)
+                let data = context.add(CONTEXT_BYTES).cast();
+                recv(endpoint, data, self.limits.max_packet, null_mut(), sys::FI_ADDR_UNSPEC, context.cast())
             };
             if status == -sys::FI_EAGAIN {
                 break;
             }
             self.objects.check("fi_recv", status)?;
-            self.idle_receives.pop();
+            self.idle_slots.pop();
         }
         Ok(())
     }
 
-    /// Says how many entries it has filled.
-    fn read_completions(&mut self, entries: &mut [sys::fi_cq_msg_entry]) -> Result<usize, String> {
-        let queue = self.objects.completion_queue;
-        // SAFETY: the queue was opened for this format, and stores no more entries than it is told.
-        let status = unsafe { ((*(*queue).ops).read)(queue, entries.as_mut_ptr().cast(), entries.len()) };
-        if status == -sys::FI_EAGAIN {
-            return Ok(0);
+    /// Keeps an operation's memory, and its context, from when `post` has been given that until its completion.
+    fn start(
+        &mut self,
+        call: &str,
+        (link, token): (Link, u64),
+        (memory, is_packet): (Region, bool),
+        post: impl FnOnce(*mut c_void) -> isize,
+    ) -> Result<Posted, String> {
+        let context = self.spare_contexts.pop().unwrap_or_else(|| Region::scratch(CONTEXT_BYTES));
+        let pointer = context.span().as_ptr();
+        let status = post(pointer.cast());
+        self.serial += 1;
+        let operation = Operation { context, memory, is_packet, link, token, serial: self.serial };
+        if status != 0 {
+            self.recycle(operation);
+            let is_busy = status == -sys::FI_EAGAIN;
+            return if is_busy { Ok(Posted::Busy) } else { Err(self.objects.info.functions.explain(call, status)) };
         }
-        if status != -sys::FI_EAVAIL {
-            return self.objects.check("fi_cq_read", status);
+        self.links[link.0].operations += 1;
+        self.operations.insert(pointer.addr(), operation);
+        Ok(Posted::Started)
+    }
+
+    fn recycle(&mut self, operation: Operation) {
+        self.spare_contexts.push(operation.context);
+        if operation.is_packet {
+            self.packets.give_back(operation.memory);
         }
-        // SAFETY: the entry is integers and pointers, and the call fills in one.
-        let error = unsafe {
-            let mut entry = Extensible::<sys::fi_cq_err_entry>::zeroed();
-            ((*(*queue).ops).readerr)(queue, entry.as_mut_ptr(), 0);
-            entry.fields.err as isize
+    }
+
+    /// The index of the slot that a context is in, if it is a receive's.
+    #[inline]
+    fn slot_of(&self, context: *mut c_void) -> Option<usize> {
+        let offset = context.addr().wrapping_sub(self.slots.view().as_ptr().addr());
+        (offset < self.slots.len()).then_some(offset / SLOT_BYTES)
+    }
+
+    #[inline(never)]
+    fn finish(&mut self, context: *mut c_void, result: Result<(), String>, handle: &mut dyn FnMut(Event)) {
+        let Some(operation) = self.operations.remove(&context.addr()) else {
+            // An injected packet has no context.
+            if let Err(cause) = result {
+                handle(Event::Broken { link: None, cause });
+            }
+            return;
         };
-        self.objects.check("a transfer", if error > 0 { -error } else { -sys::FI_EOTHER })
+        let Operation { link, token, serial, is_packet, .. } = operation;
+        self.recycle(operation);
+        let state = &mut self.links[link.0];
+        state.operations -= 1;
+        for flush in state.flushes.iter_mut().filter(|flush| serial <= flush.serial) {
+            flush.missing -= 1;
+            if result.is_err() {
+                flush.result = result.clone();
+            }
+        }
+        handle(if is_packet { Event::Sent { link, token, result } } else { Event::Accessed { token, result } });
+        for Flush { token, result, .. } in state.flushes.extract_if(.., |flush| flush.missing == 0) {
+            handle(Event::Accessed { token, result });
+        }
+    }
+
+    /// An entry of the error queue concerns one operation, and the endpoint goes on.
+    #[cold]
+    fn read_error(&mut self, status: isize, handle: &mut dyn FnMut(Event)) {
+        let functions = self.objects.info.functions.clone();
+        if status != -sys::FI_EAVAIL {
+            return handle(Event::Broken { link: None, cause: functions.explain("fi_cq_read", status) });
+        }
+        let queue = self.objects.completion_queue;
+        // SAFETY: the entry is integers and pointers, and the call fills in one.
+        let (count, entry) = unsafe {
+            let mut entry = Extensible::<sys::fi_cq_err_entry>::zeroed();
+            (((*(*queue).ops).readerr)(queue, entry.as_mut_ptr(), 0), entry.fields)
+        };
+        if count < 1 {
+            return;
+        }
+        match self.slot_of(entry.op_context) {
+            // Its sender learns of it, unless that has died.
+            Some(index) => self.idle_slots.push(index),
+            None => self.finish(entry.op_context, Err(functions.explain("a transfer", entry.err as isize)), handle),
+        }
+    }
+}
+
+impl Endpoint for FabricEndpoint {
+    fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    fn address(&self) -> &[u8] {
+        &self.address
+    }
+
+    fn connect(&mut self, name: &[u8]) -> Result<Link, String> {
+        let vector = self.objects.address_vector;
+        // The provider reads as many bytes as its own names have, however few the peer has sent.
+        let padded = [name, &vec![0; self.address.len() + 1]].concat();
+        let mut address = 0;
+        // SAFETY: it reads one name and stores one address.
+        let status =
+            unsafe { ((*(*vector).ops).insert)(vector, padded.as_ptr().cast(), 1, &mut address, 0, null_mut()) };
+        if self.objects.check("fi_av_insert", status as isize)? != 1 {
+            return Err("the provider refuses its address".into());
+        }
+        self.links.push(LinkState { address: Some(address), operations: 0, flushes: Vec::new() });
+        Ok(Link(self.links.len() - 1))
+    }
+
+    /// The address stays in the vector: providers differ on what removing it does to transfers under way.
+    fn disconnect(&mut self, link: Link) {
+        if let Some(state) = self.links.get_mut(link.0) {
+            state.address = None;
+        }
+    }
+
+    fn inject(&mut self, link: Link, packet: View) -> Result<bool, String> {
+        let address = self.address_of(link)?;
+        let endpoint = self.objects.endpoint;
+        if packet.len() > self.limits.max_inject {
+            return Ok(false);
+        }
+        // SAFETY: the address is the provider's, and the packet is within its limit.
+        let status = unsafe { ((*(*endpoint).msg).inject)(endpoint, packet.as_ptr().cast(), packet.len(), address) };
+        if status == -sys::FI_EAGAIN {
+            return Ok(false);
+        }
+        self.objects.check("fi_inject", status)?;
+        Ok(true)
+    }
+
+    fn send(&mut self, link: Link, len: usize, fill: &mut dyn FnMut(Span), token: u64) -> Result<Posted, String> {
+        let address = self.address_of(link)?;
+        let endpoint = self.objects.endpoint;
+        let buffer = self.packets.take(len);
+        fill(buffer.span().slice(0, len));
+        let data = buffer.view().as_ptr();
+        // SAFETY: the address is the provider's, and `start` keeps the buffer and the context.
+        let post =
+            |context| unsafe { ((*(*endpoint).msg).send)(endpoint, data.cast(), len, null_mut(), address, context) };
+        self.start("fi_send", (link, token), (buffer, true), post)
+    }
+
+    fn register(&mut self, memory: &Region, usage: Usage) -> Result<(Registration, Exported), String> {
+        self.objects.register(memory, usage)
+    }
+
+    fn deregister(&mut self, registration: Registration) {
+        self.objects.deregister(registration);
+    }
+
+    fn attach(&mut self, link: Link, key: &[u8]) -> Result<RemoteKey, String> {
+        let key = key.try_into().map_err(|_| format!("a remote key has {} bytes", key.len()))?;
+        self.serial += 1;
+        self.keys.insert(self.serial, (link, u64::from_le_bytes(key)));
+        Ok(RemoteKey(self.serial))
+    }
+
+    fn detach(&mut self, key: RemoteKey) {
+        self.keys.remove(&key.0);
+    }
+
+    fn access(&mut self, key: RemoteKey, address: u64, access: Access, token: u64) -> Result<Posted, String> {
+        let &(link, key) = self.keys.get(&key.0).ok_or("the remote key has been detached")?;
+        let endpoint = self.objects.endpoint;
+        // SAFETY: the endpoint is open, and has the capability that this table is for.
+        let (call, function, flags, memory) = unsafe {
+            match access {
+                Access::Read { into } => ("fi_read", (*(*endpoint).rma).readmsg, 0, into),
+                Access::Write { from } => ("fi_write", (*(*endpoint).rma).writemsg, sys::FI_DELIVERY_COMPLETE, from),
+            }
+        };
+        let local = libc::iovec { iov_base: memory.span().as_ptr().cast(), iov_len: memory.len() };
+        let remote = sys::fi_rma_iov { addr: address, len: memory.len(), key };
+        let mut descriptor = null_mut();
+        let message = sys::fi_msg_rma {
+            msg_iov: &local,
+            desc: &mut descriptor,
+            iov_count: 1,
+            addr: self.address_of(link)?,
+            rma_iov: &remote,
+            rma_iov_count: 1,
+            context: null_mut(),
+            data: 0,
+        };
+        // SAFETY: the address is the provider's, and `start` keeps the memory and the context.
+        let post = |context| unsafe {
+            function(endpoint, &sys::fi_msg_rma { context, ..message }, flags | sys::FI_COMPLETION)
+        };
+        self.start(call, (link, token), (memory, false), post)
+    }
+
+    fn flush(&mut self, link: Link, token: u64) -> Result<Posted, String> {
+        self.address_of(link)?;
+        let state = &mut self.links[link.0];
+        if state.operations == 0 {
+            return Ok(Posted::Done);
+        }
+        state.flushes.push(Flush { token, serial: self.serial, missing: state.operations, result: Ok(()) });
+        Ok(Posted::Started)
+    }
+
+    fn poll(&mut self, handle: &mut dyn FnMut(Event)) -> bool {
+        // This is left until now, so that it does not delay the answer to a packet.
+        if let Err(cause) = self.post_receives() {
+            handle(Event::Broken { link: None, cause });
+        }
+        let queue = self.objects.completion_queue;
+        let mut entries = [MaybeUninit::<sys::fi_cq_msg_entry>::uninit(); COMPLETIONS_PER_POLL];
+        // SAFETY: the queue was opened for this format, and stores no more entries than it is told.
+        let count = unsafe { ((*(*queue).ops).read)(queue, entries.as_mut_ptr().cast(), entries.len()) };
+        if count == -sys::FI_EAGAIN || count == 0 {
+            return false;
+        }
+        if count < 0 {
+            self.read_error(count, handle);
+            return true;
+        }
+        for entry in &entries[..count as usize] {
+            // SAFETY: the queue has filled in so many.
+            let entry = unsafe { entry.assume_init_ref() };
+            match self.slot_of(entry.op_context) {
+                Some(index) => {
+                    let len = entry.len.min(Limits::PACKET);
+                    handle(Event::Packet(self.slots.view().slice(index * SLOT_BYTES + CONTEXT_BYTES, len)));
+                    self.idle_slots.push(index);
+                }
+                None => self.finish(entry.op_context, Ok(()), handle),
+            }
+        }
+        true
     }
 }

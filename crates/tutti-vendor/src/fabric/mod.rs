@@ -1,7 +1,9 @@
 //! libfabric, the interface of EFA, Slingshot, Omni-Path and verbs adapters.
 
 mod endpoint;
+mod info;
 mod objects;
+mod provider;
 mod sys;
 
-pub use endpoint::Endpoint;
+pub(crate) use provider::open;

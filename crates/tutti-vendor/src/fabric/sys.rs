@@ -23,16 +23,25 @@ library_functions! {
         fi_getinfo(u32, *const c_char, *const c_char, u64, *const fi_info, *mut *mut fi_info) -> c_int;
         fi_freeinfo(*mut fi_info);
         fi_fabric(*mut fi_fabric_attr, *mut *mut fid_fabric, *mut c_void) -> c_int;
+        fi_version() -> u32;
         fi_strerror(c_int) -> *const c_char;
     }
 }
 
 c_declarations! {
-    headers: ["rdma/fabric.h", "rdma/fi_cm.h", "rdma/fi_domain.h", "rdma/fi_endpoint.h", "rdma/fi_errno.h"];
+    headers: ["rdma/fabric.h", "rdma/fi_cm.h", "rdma/fi_domain.h", "rdma/fi_endpoint.h", "rdma/fi_errno.h", "rdma/fi_rma.h"];
 
     pub const FI_MSG: u64 = 1 << 1;
+    pub const FI_RMA: u64 = 1 << 2;
     pub const FI_RECV: u64 = 1 << 10;
     pub const FI_TRANSMIT: u64 = 1 << 11;
+    pub const FI_REMOTE_READ: u64 = 1 << 12;
+    pub const FI_REMOTE_WRITE: u64 = 1 << 13;
+    pub const FI_COMPLETION: u64 = 1 << 24;
+    pub const FI_DELIVERY_COMPLETE: u64 = 1 << 28;
+    pub const FI_LOCAL_COMM: u64 = 1 << 51;
+    pub const FI_REMOTE_COMM: u64 = 1 << 52;
+
     pub const FI_CONTEXT2: u64 = 1 << 52;
     pub const FI_CONTEXT: u64 = 1 << 59;
 
@@ -43,13 +52,14 @@ c_declarations! {
 
     pub const FI_EP_RDM: c_uint = 3;
     pub const FI_THREAD_DOMAIN: c_uint = 3;
+    pub const FI_PROGRESS_MANUAL: c_uint = 2;
     pub const FI_RM_ENABLED: c_uint = 2;
     pub const FI_CQ_FORMAT_MSG: c_uint = 2;
     pub const FI_ENABLE: c_int = 6;
     pub const FI_ADDR_UNSPEC: fi_addr_t = u64::MAX;
 
     pub const FI_EAGAIN: isize = libc::EAGAIN as isize;
-    pub const FI_EOTHER: isize = 256;
+    pub const FI_ENODATA: isize = libc::ENODATA as isize;
     pub const FI_EAVAIL: isize = 259;
 
     structs {
@@ -63,12 +73,25 @@ c_declarations! {
             pub src_addr: *mut c_void,
             pub dest_addr: *mut c_void,
             pub handle: *mut fid,
-            pub tx_attr: Undeclared,
+            pub tx_attr: *mut fi_tx_attr,
             pub rx_attr: Undeclared,
             pub ep_attr: *mut fi_ep_attr,
             pub domain_attr: *mut fi_domain_attr,
             pub fabric_attr: *mut fi_fabric_attr,
             pub nic: Undeclared,
+        }
+
+        pub struct fi_tx_attr {
+            pub caps: u64,
+            pub mode: u64,
+            pub op_flags: u64,
+            pub msg_order: u64,
+            pub comp_order: u64,
+            pub inject_size: usize,
+            pub size: usize,
+            pub iov_limit: usize,
+            pub rma_iov_limit: usize,
+            pub tclass: u32,
         }
 
         pub struct fi_ep_attr {
@@ -165,7 +188,30 @@ c_declarations! {
         pub struct fid_domain {
             pub fid: fid,
             pub ops: *mut fi_ops_domain,
-            pub mr: Undeclared,
+            pub mr: *mut fi_ops_mr,
+        }
+
+        pub struct fi_ops_mr {
+            pub size: usize,
+            pub reg: unsafe extern "C" fn(
+                fid: *mut fid,
+                buf: *const c_void,
+                len: usize,
+                access: u64,
+                offset: u64,
+                requested_key: u64,
+                flags: u64,
+                mr: *mut *mut fid_mr,
+                context: *mut c_void,
+            ) -> c_int,
+            pub regv: Undeclared,
+            pub regattr: Undeclared,
+        }
+
+        pub struct fid_mr {
+            pub fid: fid,
+            pub mem_desc: *mut c_void,
+            pub key: u64,
         }
 
         pub struct fi_ops_domain {
@@ -203,7 +249,7 @@ c_declarations! {
             pub ops: Undeclared,
             pub cm: *mut fi_ops_cm,
             pub msg: *mut fi_ops_msg,
-            pub rma: Undeclared,
+            pub rma: *mut fi_ops_rma,
             pub tagged: Undeclared,
             pub atomic: Undeclared,
             pub collective: Undeclared,
@@ -244,9 +290,40 @@ c_declarations! {
             ) -> isize,
             pub sendv: Undeclared,
             pub sendmsg: Undeclared,
-            pub inject: Undeclared,
+            pub inject:
+                unsafe extern "C" fn(ep: *mut fid_ep, buf: *const c_void, len: usize, dest_addr: fi_addr_t) -> isize,
             pub senddata: Undeclared,
             pub injectdata: Undeclared,
+        }
+
+        pub struct fi_ops_rma {
+            pub size: usize,
+            pub read: Undeclared,
+            pub readv: Undeclared,
+            pub readmsg: unsafe extern "C" fn(ep: *mut fid_ep, msg: *const fi_msg_rma, flags: u64) -> isize,
+            pub write: Undeclared,
+            pub writev: Undeclared,
+            pub writemsg: unsafe extern "C" fn(ep: *mut fid_ep, msg: *const fi_msg_rma, flags: u64) -> isize,
+            pub inject: Undeclared,
+            pub writedata: Undeclared,
+            pub injectdata: Undeclared,
+        }
+
+        pub struct fi_msg_rma {
+            pub msg_iov: *const libc::iovec,
+            pub desc: *mut *mut c_void,
+            pub iov_count: usize,
+            pub addr: fi_addr_t,
+            pub rma_iov: *const fi_rma_iov,
+            pub rma_iov_count: usize,
+            pub context: *mut c_void,
+            pub data: u64,
+        }
+
+        pub struct fi_rma_iov {
+            pub addr: u64,
+            pub len: usize,
+            pub key: u64,
         }
 
         pub struct fid_av {

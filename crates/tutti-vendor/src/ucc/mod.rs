@@ -1,8 +1,7 @@
-//! The UCC library of collectives: one context for the process, and teams that run one collective at a time.
+//! The UCC library of collectives: one context for the job, and teams that run one collective at a time.
 
 mod call;
 mod context;
-mod log;
 mod out_of_band;
 mod sys;
 mod team;

@@ -1,13 +1,23 @@
-//! The allgather by which the members of a new team find each other. UCC asks for one at a time.
+//! The allgather by which the members of a context or a team find each other. UCC asks for one at a time.
 
+use std::cell::Cell;
 use std::ffi::c_void;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, PoisonError};
+use std::task::{Context, Poll, Waker};
 
 use tutti_mem::Region;
 
 use super::sys;
+
+thread_local! {
+    /// While this thread is in [`OutOfBand::during`]: works on the allgather, and says false if that has failed.
+    static DRIVER: Cell<Option<NonNull<dyn FnMut() -> bool>>> = const { Cell::new(None) };
+}
 
 pub(super) struct OutOfBand {
     members: u32,
@@ -49,6 +59,36 @@ impl OutOfBand {
         self.is_done.store(true, Release); // pairs with the load in `test`
         Ok(())
     }
+
+    /// Serves the allgathers of a call of UCC that waits for them. `idle` is called whenever one cannot go on.
+    pub fn during<T>(
+        &self,
+        call: impl FnOnce() -> T,
+        gather: impl AsyncFn(Region, Region) -> Result<(), String>,
+        idle: impl Fn(),
+    ) -> T {
+        let mut server = pin!(async {
+            while self.serve(&gather).await.is_ok() {
+                let mut has_waited = false;
+                poll_fn(|_| if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending })
+                    .await;
+            }
+        });
+        let mut is_serving = true;
+        let mut drive = || {
+            is_serving = is_serving && server.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending();
+            idle();
+            is_serving
+        };
+        let driver: NonNull<dyn FnMut() -> bool + '_> = NonNull::from(&mut drive);
+        // SAFETY: it is taken back before it goes out of scope, so its lifetime does not matter.
+        DRIVER.set(Some(unsafe {
+            std::mem::transmute::<NonNull<dyn FnMut() -> bool + '_>, NonNull<dyn FnMut() -> bool>>(driver)
+        }));
+        let result = call();
+        DRIVER.set(None);
+        result
+    }
 }
 
 unsafe extern "C" fn start(
@@ -73,6 +113,10 @@ unsafe extern "C" fn start(
 unsafe extern "C" fn test(request: *mut c_void) -> sys::ucc_status_t {
     // SAFETY: the request is what `start` gave.
     let out_of_band = unsafe { &*request.cast::<OutOfBand>() };
+    // SAFETY: `during` keeps it alive, and UCC does not call this from within it.
+    if DRIVER.get().is_some_and(|mut driver| !unsafe { driver.as_mut()() }) {
+        return sys::UCC_ERR_NO_MESSAGE;
+    }
     if out_of_band.is_done.load(Acquire) { sys::UCC_OK } else { sys::UCC_INPROGRESS }
 }
 

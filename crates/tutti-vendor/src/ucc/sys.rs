@@ -1,4 +1,4 @@
-//! UCC's declarations, as of version 1.8, and those of the logging that it takes from UCX.
+//! UCC's declarations, as of version 1.8.
 #![allow(non_camel_case_types)]
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
@@ -15,16 +15,6 @@ pub type ucc_context_config_h = *mut c_void;
 pub type ucc_context_h = *mut c_void;
 pub type ucc_team_h = *mut c_void;
 pub type ucc_coll_req_h = *mut ucc_coll_req;
-
-pub type ucs_log_func_t = unsafe extern "C" fn(
-    file: *const c_char,
-    line: c_uint,
-    function: *const c_char,
-    level: c_uint,
-    component: Undeclared,
-    format: *const c_char,
-    arguments: Undeclared,
-) -> c_uint;
 
 library_functions! {
     pub struct Functions {
@@ -70,14 +60,17 @@ pub struct ActiveSet {
 }
 
 c_declarations! {
-    headers: ["ucc/api/ucc.h", "ucs/debug/log_def.h"];
+    headers: ["ucc/api/ucc.h"];
 
     pub const UCC_OK: ucc_status_t = 0;
     pub const UCC_INPROGRESS: ucc_status_t = 1;
     pub const UCC_ERR_NOT_SUPPORTED: ucc_status_t = -1;
+    pub const UCC_ERR_NO_MESSAGE: ucc_status_t = -6;
 
     pub const UCC_LIB_PARAM_FIELD_THREAD_MODE: u64 = 1 << 0;
     pub const UCC_THREAD_SINGLE: c_uint = 0;
+
+    pub const UCC_CONTEXT_PARAM_FIELD_OOB: u64 = 1 << 2;
 
     pub const UCC_TEAM_PARAM_FIELD_EP: u64 = 1 << 2;
     pub const UCC_TEAM_PARAM_FIELD_EP_RANGE: u64 = 1 << 4;
@@ -108,9 +101,6 @@ c_declarations! {
     pub const UCC_DT_UINT64: ucc_datatype_t = predefined_datatype(8);
     pub const UCC_DT_FLOAT32: ucc_datatype_t = predefined_datatype(11);
     pub const UCC_DT_FLOAT64: ucc_datatype_t = predefined_datatype(12);
-
-    pub const UCS_LOG_FUNC_RC_STOP: c_uint = 0;
-    pub const UCS_LOG_FUNC_RC_CONTINUE: c_uint = 1;
 
     structs {
         pub struct ucc_lib_params {

@@ -18,7 +18,9 @@ pub struct UccTeam(Arc<Team>);
 /// Requests share it, so that even one that is leaked never outlives it.
 struct Team {
     ucc: Arc<Ucc>,
+    /// It is valid while the context is open.
     handle: sys::ucc_team_h,
+    number: u64,
     rank: u32,
     size: u32,
     out_of_band: Arc<OutOfBand>,
@@ -47,15 +49,19 @@ impl UccTeam {
         fields.oob = out_of_band.callbacks(rank);
 
         let mut handle = null_mut();
-        let context = ucc.lock();
+        let mut context = ucc.lock();
+        context.check_open()?;
         let mut contexts = [context.handle];
         // SAFETY: the team keeps the context and what the callbacks point to.
         let status = unsafe {
             (context.functions.ucc_team_create_post)(contexts.as_mut_ptr(), 1, parameters.as_mut_ptr(), &mut handle)
         };
-        drop(context);
         check("ucc_team_create_post", status)?;
-        Ok(UccTeam(Arc::new(Team { ucc, handle, rank, size, out_of_band, creation: OnceLock::new() })))
+        context.teams_made += 1;
+        let number = context.teams_made;
+        context.teams.insert(number, handle);
+        drop(context);
+        Ok(UccTeam(Arc::new(Team { ucc, handle, number, rank, size, out_of_band, creation: OnceLock::new() })))
     }
 
     /// Works on making the team, and says whether that is done. `gather` must fill its second region from the first
@@ -67,6 +73,7 @@ impl UccTeam {
         let team = &self.0;
         team.out_of_band.serve(gather).await?;
         let context = team.ucc.lock();
+        context.check_open()?;
         if team.creation.get().is_none() {
             context.progress();
             // SAFETY: the team is still being made.
@@ -80,6 +87,11 @@ impl UccTeam {
         Ok(true)
     }
 
+    /// Whether its context has not ended.
+    pub fn is_open(&self) -> bool {
+        self.0.ucc.is_open()
+    }
+
     /// `None` if UCC has no algorithm for the call.
     pub fn start(&self, call: UccCall) -> Result<Option<UccRequest>, String> {
         let team = &self.0;
@@ -88,7 +100,8 @@ impl UccTeam {
         }
         let mut arguments = call.arguments(team.rank, team.size)?;
         let mut handle = null_mut();
-        let context = team.ucc.lock();
+        let mut context = team.ucc.lock();
+        context.check_open()?;
         // SAFETY: the arguments stay within the call's regions, which the request keeps until it is complete.
         unsafe {
             let status = (context.functions.ucc_collective_init)(arguments.as_mut_ptr(), &mut handle, team.handle);
@@ -100,15 +113,14 @@ impl UccTeam {
                 (context.functions.ucc_collective_finalize)(handle);
             })?;
         }
+        context.requests += 1;
         Ok(Some(UccRequest { team: team.clone(), handle, _call: call }))
     }
 }
 
 impl Drop for Team {
     fn drop(&mut self) {
-        let context = self.ucc.lock();
-        // SAFETY: it has no requests left, and is destroyed once, before its context.
-        while unsafe { (context.functions.ucc_team_destroy)(self.handle) } == sys::UCC_INPROGRESS {}
+        self.ucc.lock().destroy_team(self.number);
     }
 }
 
@@ -138,7 +150,8 @@ impl UccRequest {
 impl Drop for UccRequest {
     fn drop(&mut self) {
         while self.poll().is_none() {}
-        let context = self.team.ucc.lock();
+        let mut context = self.team.ucc.lock();
+        context.requests -= 1;
         // SAFETY: it is complete.
         unsafe { (context.functions.ucc_collective_finalize)(self.handle) };
     }

@@ -22,7 +22,7 @@ pub(super) struct Counter {
     read: fn(Statistics) -> u64,
 }
 
-pub(super) const COUNTERS: [Counter; 6] = [
+pub(super) const COUNTERS: [Counter; 7] = [
     Counter {
         name: "sent_messages",
         help: "Messages sent, the library's own included.",
@@ -45,7 +45,7 @@ pub(super) const COUNTERS: [Counter; 6] = [
         name: "ofi_bytes",
         help: "Bytes sent through libfabric.",
         is_level: false,
-        read: |statistics| statistics.ofi.sent,
+        read: |statistics| if statistics.rdma_library == "ofi" { statistics.rdma.sent } else { 0 },
     },
     Counter {
         name: "posted_receives",
@@ -58,6 +58,12 @@ pub(super) const COUNTERS: [Counter; 6] = [
         help: "Memory that messages without a receive hold.",
         is_level: true,
         read: |statistics| statistics.unexpected_bytes,
+    },
+    Counter {
+        name: "ucx_bytes",
+        help: "Bytes sent through UCX.",
+        is_level: false,
+        read: |statistics| if statistics.rdma_library == "ucx" { statistics.rdma.sent } else { 0 },
     },
 ];
 

@@ -72,6 +72,13 @@ fn allowed<'a>(interfaces: &'a [Interface], include: &str, exclude: &str) -> Res
     Ok(allowed)
 }
 
+/// Whether the settings let TCP use the interface of this name.
+pub(crate) fn allows_interface(settings: &Settings, name: &str) -> bool {
+    let interfaces = tutti_sys::interfaces().unwrap_or_default();
+    let allowed = allowed(&interfaces, &settings.btl_tcp_if_include, &settings.btl_tcp_if_exclude);
+    allowed.unwrap_or_default().iter().any(|(known, _)| known == name)
+}
+
 /// The list has names, addresses and subnets, such as `eth0,10.1.0.0/16,fd00::/8`.
 fn is_listed((name, address): &Interface, list: &str) -> Result<bool> {
     let mut is_listed = false;

@@ -30,6 +30,7 @@ mod transport;
 pub use self::address::TcpAddress;
 pub use self::errors::encryption_mismatch;
 pub(crate) use self::errors::shortage;
+pub(crate) use self::listener::allows_interface;
 pub(crate) use self::sockets::{Sockets, listen_queue_len};
 pub(crate) use self::state::{Tcp, TcpConfig};
 pub(crate) use self::tls::Tls;
