@@ -1,6 +1,6 @@
 //! An error class with its explanation.
 
-use std::fmt;
+use std::{fmt, io, num};
 
 use crate::class::Class;
 
@@ -39,6 +39,31 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(cause: io::Error) -> Error {
+        let class = match cause.kind() {
+            io::ErrorKind::NotFound => Class::NoSuchFile,
+            io::ErrorKind::PermissionDenied => Class::Access,
+            io::ErrorKind::AlreadyExists => Class::FileExists,
+            io::ErrorKind::StorageFull => Class::NoSpace,
+            _ => Class::Io,
+        };
+        Error::new(class, cause)
+    }
+}
+
+impl From<num::ParseIntError> for Error {
+    fn from(cause: num::ParseIntError) -> Error {
+        Error::new(Class::Arg, cause)
+    }
+}
+
+impl From<num::ParseFloatError> for Error {
+    fn from(cause: num::ParseFloatError) -> Error {
+        Error::new(Class::Arg, cause)
+    }
+}
 
 /// Makes an [`Error`]: `error!(Rank, "rank {rank} is not below {size}")`.
 #[macro_export]

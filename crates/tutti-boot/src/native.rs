@@ -35,6 +35,8 @@ pub struct Blocked<'a> {
     pub round: Option<u64>,
     /// The bytes that the networks have written, less those that they have read.
     pub balance: i64,
+    /// The wait will end if the launcher announces a release, in place of a deadlock.
+    pub wants_release: bool,
     pub text: &'a str,
     pub frames: &'a [usize],
 }
@@ -84,6 +86,9 @@ impl Native {
         let mut line = format!("cmd=blocked stamp={} balance={}", wait.stamp, wait.balance);
         if let Some(round) = wait.round {
             line += &format!(" round={round}");
+        }
+        if wait.wants_release {
+            line += " release=1";
         }
         line += &format!(" message={} frames={}", text(wait.text), frames(wait.frames));
         let Ok(reply) = self.connection.ask(&line) else { return (0, 0) };

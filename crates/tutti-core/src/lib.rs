@@ -31,7 +31,7 @@ mod watch;
 mod world;
 
 pub use comm::{Comm, ReceiveFilter, Request};
-pub use dynamic::Command;
+pub use dynamic::{Command, offer_launcher};
 pub use hooks::{HookGuard, ProgressHook};
 pub use info::Info;
 pub use partitioned::{PartitionedReceive, PartitionedSend};

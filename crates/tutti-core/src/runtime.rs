@@ -1,6 +1,7 @@
 //! What a process has while MPI runs. `MPI_Init` and each session share one, and a later one can start anew.
 
 use std::pin::pin;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -49,6 +50,7 @@ pub struct Runtime {
     pub(crate) faults: Arc<Faults>,
     pub(crate) resolver: Arc<Resolver>,
     pub(crate) watch: Watch,
+    pub(crate) allows_unreceived_sends: AtomicBool,
     state: &'static Mutex<ProcessState>,
     polling_thread: PollingThread,
     pub hooks: Arc<ProgressHooks>,
@@ -110,6 +112,7 @@ impl Runtime {
             faults: resolver.faults.clone(),
             resolver,
             watch: Watch::default(),
+            allows_unreceived_sends: false.into(),
             state,
             polling_thread: PollingThread::default(),
             hooks: Arc::default(),
@@ -179,7 +182,19 @@ impl Runtime {
         self.watch.threaded.store(true, Relaxed);
     }
 
-    /// Under `--check`: how often the launcher has found the job stuck, and has let standard sends go.
+    /// Has [`World::finish`](crate::World::finish) meet the other ranks although sends are under way. The caller aborts
+    /// those afterwards.
+    pub fn allow_unreceived_sends(&self) {
+        self.allows_unreceived_sends.store(true, Relaxed);
+    }
+
+    /// Has [`World::finish`](crate::World::finish) fail if the other ranks will never come. A process that is on its way
+    /// out with an error can then print that.
+    pub fn leave_on_deadlock(&self) {
+        self.watch.would_leave.store(true, Relaxed);
+    }
+
+    /// How often the launcher has found the job stuck, and has let those waits go that can end by themselves.
     pub fn releases(&self) -> u64 {
         self.watch.releases.load(Relaxed)
     }

@@ -17,6 +17,8 @@ pub(crate) struct Watch {
     pub threaded: AtomicBool,
     /// A process that another launcher started may send to this one.
     pub open_to_outsiders: AtomicBool,
+    /// The process would rather leave the job than be found in a deadlock.
+    pub would_leave: AtomicBool,
 }
 
 #[derive(Default)]
@@ -62,7 +64,10 @@ impl<'a> Stalled<'a> {
         let stamp = stall.moves.wrapping_add(waits.changes);
         drop(waits);
         let threads = || std::fs::read_dir("/proc/self/task").map(Iterator::count).ok();
-        let all_wait = !self.watch.threaded.load(Relaxed) || threads() == Some(rounds.len() + own_threads);
+        // The other threads of a process that is ending MPI will send nothing.
+        let wants_release = self.watch.would_leave.load(Relaxed);
+        let all_wait =
+            wants_release || !self.watch.threaded.load(Relaxed) || threads() == Some(rounds.len() + own_threads);
         let may_move = is_working || statistics.is_backlogged || self.watch.open_to_outsiders.load(Relaxed);
         let is_stuck = all_wait && !may_move && engine.moves() == stall.moves;
         let congestion = if statistics.is_congested { CONGESTION } else { "" };
@@ -70,6 +75,7 @@ impl<'a> Stalled<'a> {
             stamp,
             round: rounds.into_iter().min().filter(|_| is_stuck),
             balance: statistics.balance(),
+            wants_release,
             text: &format!("{text}{congestion}"),
             frames: &self.frames,
         });

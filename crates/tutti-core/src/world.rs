@@ -1,10 +1,12 @@
 //! `MPI_Init` and `MPI_Finalize`, apart from what they share with sessions.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use tutti_base::Result;
+use tutti_base::{Result, error};
 use tutti_coll::{Collective, CollectiveGroup};
-use tutti_engine::ContextId;
+use tutti_engine::{ContextId, poll_once};
 
 use crate::meeting::compare_networks;
 use crate::{Comm, Runtime};
@@ -38,16 +40,16 @@ impl World {
     pub fn finish(self, last_look: impl FnOnce()) -> Result {
         let runtime = self.all.runtime();
         runtime.launch.end_world();
-        if runtime.process.settings().mpi_ft_enable {
+        let settings = runtime.process.settings();
+        if !runtime.allows_unreceived_sends.load(Relaxed) && (settings.mpi_ft_enable || !settings.mpi_check) {
             runtime.drain();
-            return runtime.block_on("for the other ranks", self.all.survivors()).map(drop);
         }
-        if !runtime.process.settings().mpi_check {
-            runtime.drain();
+        if settings.mpi_ft_enable {
+            return meet_at_end(runtime, "for the other ranks", self.all.survivors()).map(drop);
         }
         // A context of its own keeps a rank that has skipped a collective from taking the barrier for that.
         let closing = self.all.collectives().duplicate(self.all.context().derive(u64::MAX));
-        runtime.block_on("for the other ranks to finalize", closing.perform(Collective::Barrier))?;
+        meet_at_end(runtime, "for the other ranks to finalize", closing.perform(Collective::Barrier))?;
         closing.close_ucc();
         runtime.progress();
         last_look();
@@ -74,4 +76,18 @@ fn meet(runtime: &Arc<Runtime>, context: ContextId) -> Result<bool> {
         meeting.block_on(Box::pin(meeting.collectives().open_ucc()))?;
     }
     Ok(has_network_lanes)
+}
+
+/// Runs the last collective of a job.
+fn meet_at_end<T>(runtime: &Runtime, text: &str, collective: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut collective = pin!(collective);
+    let releases = runtime.releases();
+    let poll = || {
+        if runtime.watch.would_leave.load(Relaxed) && runtime.releases() != releases {
+            let rank = runtime.launch.rank();
+            return Some(Err(error!(Pending, "rank {rank} ends MPI while other ranks still wait")));
+        }
+        poll_once(collective.as_mut())
+    };
+    runtime.wait(|| text.into(), poll)
 }

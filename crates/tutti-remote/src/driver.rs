@@ -59,7 +59,9 @@ impl Driver {
         if place == LOCAL {
             self.start_local_server(node)?;
         }
-        node.orders.send_value(orders, place).map_err(|error| naming_the_dead(error, place))
+        node.orders
+            .send(&postcard::to_stdvec(orders).map_err(failure)?, place)
+            .map_err(|error| naming_the_dead(error, place))
     }
 
     fn start_local_server(&self, node: &Arc<Node>) -> Result {

@@ -75,7 +75,7 @@ impl Node {
 
     /// A place that cannot be told has died, which those who need it find out themselves.
     pub fn tell(&self, place: usize, orders: &[Order]) {
-        let _ = self.orders.send_value(orders, place);
+        let _ = self.orders.send(&postcard::to_stdvec(orders).expect("orders can be encoded"), place);
     }
 
     pub fn tell_all(&self, order: Order) {

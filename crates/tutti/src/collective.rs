@@ -2,13 +2,12 @@
 
 use tutti_base::{Result, ensure, error};
 use tutti_core::{Blocks, Collective, Root, internal_messages};
-use tutti_datatype::Buffer;
 use tutti_mem::Region;
 
-use crate::borrow::{with_receive_buffer, with_regions};
+use crate::borrow::with_receive_buffer;
+use crate::buffer::{Buffer, BufferMut};
 use crate::comm::Comm;
-use crate::data::Data;
-use crate::plain::{Plain, items_of, region_for, region_of, zero, zeros};
+use crate::element::{Element, items_of, region_for, region_of, zero, zeros};
 
 impl Comm {
     #[inline]
@@ -39,13 +38,13 @@ impl Comm {
     }
 
     /// Replaces each rank's data with the root's, which is as long.
-    pub fn broadcast(&self, data: &mut (impl Data + ?Sized), root: usize) -> Result {
+    pub fn broadcast(&self, data: &mut (impl BufferMut + ?Sized), root: usize) -> Result {
         let root = self.root(root)?;
-        with_receive_buffer(data.items_mut(), |data| self.run_collective(Collective::Bcast { data, root }))
+        with_receive_buffer(data, |data| self.run_collective(Collective::Bcast { data, root }))
     }
 
     /// Replaces each rank's items with the root's, however many those are.
-    pub fn broadcast_vec<T: Plain>(&self, items: &mut Vec<T>, root: usize) -> Result {
+    pub fn broadcast_vec<T: Element>(&self, items: &mut Vec<T>, root: usize) -> Result {
         let mut len = items.len();
         self.broadcast(&mut len, root)?;
         items.resize(len, zero());
@@ -60,49 +59,31 @@ impl Comm {
     /// assert_eq!(world.scatter(squares.as_deref(), 1, 0)?, [world.rank().pow(2)]);
     /// # Ok(()) }).unwrap();
     /// ```
-    pub fn gather<D: Data + ?Sized>(&self, data: &D, root: usize) -> Result<Option<Vec<D::Item>>> {
+    pub fn gather<D: Buffer + ?Sized>(&self, data: &D, root: usize) -> Result<Option<Vec<D::Element>>> {
         let is_root = self.rank() == root;
-        let root = self.root(root)?;
-        let mut all = zeros(if is_root { data.items().len() * self.size() } else { 0 });
-        with_regions(data.items(), &mut all, |mine, all| {
-            self.run_collective(Collective::Gather { mine: Some(mine.into()), all: Blocks::Even(all.into()), root })
-        })?;
+        let mut all = zeros(if is_root { data.item_count() * self.size() } else { 0 });
+        self.gather_into(data, &mut all, root)?;
         Ok(is_root.then_some(all))
     }
 
     /// Deals the root's items out, `each` to a rank. What the others pass is ignored.
-    pub fn scatter<T: Plain>(&self, all: Option<&[T]>, each: usize, root: usize) -> Result<Vec<T>> {
-        let is_root = self.rank() == root;
-        let all = if is_root { all.unwrap_or_default() } else { &[] };
-        if is_root {
-            let len = all.len();
-            ensure!(self.block_len(len)? == each, Count, "the root has {len} items, not {each} for each rank");
-        }
-        let root = self.root(root)?;
+    pub fn scatter<T: Element>(&self, all: Option<&[T]>, each: usize, root: usize) -> Result<Vec<T>> {
         let mut mine = zeros(each);
-        with_regions(all, &mut mine, |all, mine| {
-            self.run_collective(Collective::Scatter { all: Blocks::Even(all.into()), mine: Some(mine.into()), root })
-        })?;
+        self.scatter_into(all.unwrap_or_default(), &mut mine, root)?;
         Ok(mine)
     }
 
     /// As [`Comm::gather`], for every rank.
-    pub fn allgather<D: Data + ?Sized>(&self, data: &D) -> Result<Vec<D::Item>> {
-        let mut all = zeros(data.items().len() * self.peers());
-        with_regions(data.items(), &mut all, |mine, all| {
-            self.run_collective(Collective::Allgather { mine: Some(mine.into()), all: Blocks::Even(all.into()) })
-        })?;
+    pub fn allgather<D: Buffer + ?Sized>(&self, data: &D) -> Result<Vec<D::Element>> {
+        let mut all = zeros(data.item_count() * self.peers());
+        self.allgather_into(data, &mut all)?;
         Ok(all)
     }
 
     /// Divides the items evenly among the ranks, and gives what all have sent to this one.
-    pub fn alltoall<T: Plain>(&self, items: &[T]) -> Result<Vec<T>> {
-        self.block_len(items.len())?;
+    pub fn alltoall<T: Element>(&self, items: &[T]) -> Result<Vec<T>> {
         let mut all = zeros(items.len());
-        with_regions(items, &mut all, |send, receive| {
-            let send = Some(Blocks::Even(send.into()));
-            self.run_collective(Collective::Alltoall { send, receive: Blocks::Even(receive.into()) })
-        })?;
+        self.alltoall_into(items, &mut all)?;
         Ok(all)
     }
 
@@ -115,22 +96,22 @@ impl Comm {
     /// assert_eq!(world.allgather_lists(&lists[world.rank()])?.concat(), [1, 2, 2]);
     /// # Ok(()) }).unwrap();
     /// ```
-    pub fn alltoall_lists<T: Plain>(&self, lists: &[impl AsRef<[T]>]) -> Result<Vec<Vec<T>>> {
+    pub fn alltoall_lists<T: Element>(&self, lists: &[impl AsRef<[T]>]) -> Result<Vec<Vec<T>>> {
         ensure!(lists.len() == self.peers(), Count, "there are {} lists for {} ranks", lists.len(), self.peers());
         self.alltoall_regions(lists.iter().map(|list| region_of(list.as_ref())).collect())
     }
 
     /// As [`Comm::allgather`], for lists of any lengths.
-    pub fn allgather_lists<T: Plain>(&self, list: &[T]) -> Result<Vec<Vec<T>>> {
+    pub fn allgather_lists<T: Element>(&self, list: &[T]) -> Result<Vec<Vec<T>>> {
         let lens = self.allgather(&list.len())?;
         let regions = lens.into_iter().map(region_for::<T>).collect::<Result<Vec<_>>>()?;
-        let all = Blocks::Listed(regions.iter().cloned().map(Buffer::from).collect());
+        let all = Blocks::Listed(regions.iter().cloned().map(Into::into).collect());
         self.run_collective(Collective::Allgather { mine: Some(region_of(list).into()), all })?;
         regions.iter().map(items_of).collect()
     }
 
     /// As [`Comm::gather`], for lists of any lengths.
-    pub fn gather_lists<T: Plain>(&self, list: &[T], root: usize) -> Result<Option<Vec<Vec<T>>>> {
+    pub fn gather_lists<T: Element>(&self, list: &[T], root: usize) -> Result<Option<Vec<Vec<T>>>> {
         self.root(root)?;
         let mut outgoing = vec![Region::EMPTY; self.size()];
         outgoing[root] = region_of(list);
@@ -139,7 +120,7 @@ impl Comm {
     }
 
     /// As [`Comm::scatter`], for lists of any lengths.
-    pub fn scatter_lists<T: Plain>(&self, lists: Option<&[Vec<T>]>, root: usize) -> Result<Vec<T>> {
+    pub fn scatter_lists<T: Element>(&self, lists: Option<&[Vec<T>]>, root: usize) -> Result<Vec<T>> {
         self.root(root)?;
         let nothing = vec![Vec::new(); self.size()];
         let outgoing = if self.rank() == root { lists.unwrap_or_default() } else { &nothing };
@@ -147,7 +128,7 @@ impl Comm {
         Ok(incoming.swap_remove(root))
     }
 
-    fn alltoall_regions<T: Plain>(&self, outgoing: Vec<Region>) -> Result<Vec<Vec<T>>> {
+    fn alltoall_regions<T: Element>(&self, outgoing: Vec<Region>) -> Result<Vec<Vec<T>>> {
         let core = self.lock_for_collective()?;
         let incoming = core.block_on(internal_messages::alltoall(core.collectives(), outgoing))?;
         incoming.iter().map(items_of).collect()

@@ -12,6 +12,17 @@ use crate::mutex::lock;
 /// Communicators can outlive MPI, and then refuse every call.
 pub(crate) static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
+#[inline]
+pub(crate) fn has_ended() -> bool {
+    HAS_ENDED.load(SeqCst)
+}
+
+#[inline]
+pub(crate) fn ensure_running() -> Result {
+    ensure!(!has_ended(), Comm, "MPI has ended: the Universe has been dropped");
+    Ok(())
+}
+
 /// A group of processes that talk to each other, or two groups that talk across. Any thread may use it.
 ///
 /// Calls that are described as collective must be made by all members, in the same order. Dropping is local.
@@ -43,8 +54,14 @@ impl Comm {
 
     #[inline]
     pub(crate) fn core(&self) -> Result<&Arc<tutti_core::Comm>> {
-        ensure!(!HAS_ENDED.load(SeqCst), Comm, "MPI has ended: the Universe has been dropped");
+        ensure_running()?;
         Ok(&self.core)
+    }
+
+    /// For what needs no communication.
+    #[inline]
+    pub(crate) fn core_even_if_ended(&self) -> &Arc<tutti_core::Comm> {
+        &self.core
     }
 
     #[inline]

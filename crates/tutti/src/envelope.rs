@@ -12,74 +12,66 @@ pub struct Any;
 
 /// The messages that a receive accepts: `rank`, `Any`, or a pair of a rank and a tag, each of which may be [`Any`].
 ///
-/// Without a tag, it accepts any.
+/// Without a tag, it accepts any. The rank may be an `Option`, as [`Comm::shift`] gives it. A receive from `None` ends at
+/// once with no data, as one from `MPI_PROC_NULL` does.
 #[derive(Clone, Copy, Debug)]
 pub struct Source {
-    rank: Option<usize>,
+    sender: Sender,
     tag: Option<u32>,
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Sender {
+    Rank(usize),
+    Any,
+    Missing,
+}
+
 /// Where a message goes: `rank`, whose tag is 0, or `(rank, tag)`.
+///
+/// The rank may be an `Option`, and a send to `None` does nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct Tagged {
-    rank: usize,
+    rank: Option<usize>,
     tag: u32,
 }
 
-impl From<usize> for Source {
-    #[inline]
-    fn from(rank: usize) -> Source {
-        Source { rank: Some(rank), tag: None }
-    }
+/// Takes a type, and for each type that converts to it a pattern and the result.
+macro_rules! conversions {
+    ($target:ty: $($pattern:pat in $type:ty => $result:expr;)*) => {$(
+        impl From<$type> for $target {
+            #[inline]
+            fn from($pattern: $type) -> $target {
+                $result
+            }
+        }
+    )*};
 }
 
-impl From<Any> for Source {
-    #[inline]
-    fn from(_: Any) -> Source {
-        Source { rank: None, tag: None }
-    }
+conversions! {
+    Source:
+    rank in usize => Source::from(Some(rank));
+    (rank, tag) in (usize, u32) => Source::from((Some(rank), tag));
+    rank in Option<usize> => Source { sender: rank.map_or(Sender::Missing, Sender::Rank), tag: None };
+    (rank, tag) in (Option<usize>, u32) => Source { tag: Some(tag), ..Source::from(rank) };
+    _ in Any => Source { sender: Sender::Any, tag: None };
+    (_, tag) in (Any, u32) => Source { sender: Sender::Any, tag: Some(tag) };
+    status in Status => if status == Status::MISSING { None.into() } else { (status.source, status.tag).into() };
 }
 
-impl From<(usize, u32)> for Source {
-    #[inline]
-    fn from((rank, tag): (usize, u32)) -> Source {
-        Source { rank: Some(rank), tag: Some(tag) }
-    }
-}
-
-impl From<(Any, u32)> for Source {
-    #[inline]
-    fn from((_, tag): (Any, u32)) -> Source {
-        Source { rank: None, tag: Some(tag) }
-    }
-}
-
-impl From<Status> for Source {
-    #[inline]
-    fn from(status: Status) -> Source {
-        Source { rank: Some(status.source), tag: Some(status.tag) }
-    }
-}
-
-impl From<usize> for Tagged {
-    #[inline]
-    fn from(rank: usize) -> Tagged {
-        Tagged { rank, tag: 0 }
-    }
-}
-
-impl From<(usize, u32)> for Tagged {
-    #[inline]
-    fn from((rank, tag): (usize, u32)) -> Tagged {
-        Tagged { rank, tag }
-    }
+conversions! {
+    Tagged:
+    rank in usize => Tagged { rank: Some(rank), tag: 0 };
+    (rank, tag) in (usize, u32) => Tagged { rank: Some(rank), tag };
+    rank in Option<usize> => Tagged { rank, tag: 0 };
+    (rank, tag) in (Option<usize>, u32) => Tagged { rank, tag };
 }
 
 /// What is known of a message. As a [`Source`] it accepts that message's sender and tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Status {
-    /// The sender's rank.
+    /// The sender's rank, or `usize::MAX` after a receive from `None`.
     pub source: usize,
     /// Its tag.
     pub tag: u32,
@@ -88,6 +80,9 @@ pub struct Status {
 }
 
 impl Status {
+    /// What a receive from a missing neighbour gives.
+    pub(crate) const MISSING: Status = Status { source: usize::MAX, tag: 0, bytes: 0 };
+
     #[inline]
     pub(crate) fn of(outcome: Outcome) -> Result<Status> {
         match outcome.error {
@@ -103,19 +98,23 @@ pub(crate) struct Destination {
     pub tag: u32,
 }
 
+/// Both give `None` for a missing neighbour.
 impl Comm {
     #[inline]
-    pub(crate) fn filter(&self, from: impl Into<Source>) -> Result<ReceiveFilter> {
-        let Source { rank, tag } = from.into();
-        let rank = rank.map(|rank| self.peer(rank)).transpose()?;
-        let tag = tag.map(checked_tag).transpose()?;
-        Ok(ReceiveFilter { rank, tag })
+    pub(crate) fn filter(&self, from: impl Into<Source>) -> Result<Option<ReceiveFilter>> {
+        let Source { sender, tag } = from.into();
+        let rank = match sender {
+            Sender::Rank(rank) => Some(self.peer(rank)?),
+            Sender::Any => None,
+            Sender::Missing => return Ok(None),
+        };
+        Ok(Some(ReceiveFilter { rank, tag: tag.map(checked_tag).transpose()? }))
     }
 
     #[inline]
-    pub(crate) fn destination(&self, to: impl Into<Tagged>) -> Result<Destination> {
-        let Tagged { rank, tag } = to.into();
-        Ok(Destination { rank: self.peer(rank)?, tag: checked_tag(tag)? })
+    pub(crate) fn destination(&self, to: impl Into<Tagged>) -> Result<Option<Destination>> {
+        let Tagged { rank: Some(rank), tag } = to.into() else { return Ok(None) };
+        Ok(Some(Destination { rank: self.peer(rank)?, tag: checked_tag(tag)? }))
     }
 }
 

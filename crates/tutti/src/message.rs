@@ -4,10 +4,10 @@ use tutti_base::{Result, ensure};
 use tutti_core::Delivery;
 
 use crate::borrow::{with_receive_buffer, with_send_buffer};
+use crate::buffer::{Buffer, BufferMut};
 use crate::comm::Comm;
-use crate::data::Data;
+use crate::element::{Element, count_in, zero, zeros};
 use crate::envelope::{Source, Status, Tagged};
-use crate::plain::{Plain, count_in, zero, zeros};
 
 impl Comm {
     /// Sends a message. A long one waits for its receive.
@@ -24,52 +24,56 @@ impl Comm {
     /// # Ok(()) }).unwrap();
     /// ```
     #[inline]
-    pub fn send(&self, data: &(impl Data + ?Sized), to: impl Into<Tagged>) -> Result {
-        let to = self.destination(to)?;
-        with_send_buffer(data.items(), |data| self.core()?.send(&data, to.rank, to.tag, 0, Delivery::Standard))
+    pub fn send(&self, data: &(impl Buffer + ?Sized), to: impl Into<Tagged>) -> Result {
+        let Some(to) = self.destination(to)? else { return Ok(()) };
+        with_send_buffer(data, |data| self.core()?.send(&data, to.rank, to.tag, 0, Delivery::Standard))
     }
 
     /// Sends a message, and waits until its receive has begun.
-    pub fn send_synchronously(&self, data: &(impl Data + ?Sized), to: impl Into<Tagged>) -> Result {
-        let to = self.destination(to)?;
-        with_send_buffer(data.items(), |data| self.core()?.send(&data, to.rank, to.tag, 0, Delivery::Synchronous))
+    pub fn send_synchronously(&self, data: &(impl Buffer + ?Sized), to: impl Into<Tagged>) -> Result {
+        let Some(to) = self.destination(to)? else { return Ok(()) };
+        with_send_buffer(data, |data| self.core()?.send(&data, to.rank, to.tag, 0, Delivery::Synchronous))
     }
 
     /// Receives one value.
     #[inline]
-    pub fn recv<T: Plain>(&self, from: impl Into<Source>) -> Result<T> {
+    pub fn recv<T: Element>(&self, from: impl Into<Source>) -> Result<T> {
         let mut value = zero::<T>();
-        let bytes = self.recv_into(&mut value, from)?.bytes;
-        ensure!(bytes == size_of::<T>(), Type, "{bytes} bytes have come, which are no {}", std::any::type_name::<T>());
+        let status = self.recv_into(&mut value, from)?;
+        let bytes = status.bytes;
+        ensure!(status != Status::MISSING, Rank, "no value comes from a missing neighbour; see `recv_into`");
+        ensure!(bytes == T::PACKED_SIZE, Type, "{bytes} bytes have come, which are no {}", std::any::type_name::<T>());
         Ok(value)
     }
 
     /// Receives a message into the start of a buffer. One that is too long is an error.
     #[inline]
-    pub fn recv_into(&self, into: &mut (impl Data + ?Sized), from: impl Into<Source>) -> Result<Status> {
+    pub fn recv_into(&self, into: &mut (impl BufferMut + ?Sized), from: impl Into<Source>) -> Result<Status> {
         let core = self.core()?;
-        let filter = self.filter(from)?;
-        Status::of(with_receive_buffer(into.items_mut(), |into| core.receive(into, filter)))
+        let Some(filter) = self.filter(from)? else { return Ok(Status::MISSING) };
+        with_receive_buffer(into, |into| Status::of(core.receive(into, filter)))
     }
 
     /// Receives a message of any length.
-    pub fn recv_vec<T: Plain>(&self, from: impl Into<Source>) -> Result<(Vec<T>, Status)> {
-        let message = self.core()?.take(self.filter(from)?)?;
+    pub fn recv_vec<T: Element>(&self, from: impl Into<Source>) -> Result<(Vec<T>, Status)> {
+        let Some(filter) = self.filter(from)? else { return Ok((Vec::new(), Status::MISSING)) };
+        let message = self.core()?.take(filter)?;
         self.receive_matched(message)
     }
 
     /// As [`Comm::recv_vec`], if a message has arrived.
-    pub fn try_recv_vec<T: Plain>(&self, from: impl Into<Source>) -> Result<Option<(Vec<T>, Status)>> {
-        let Some(message) = self.core()?.try_take(self.filter(from)?)? else { return Ok(None) };
+    pub fn try_recv_vec<T: Element>(&self, from: impl Into<Source>) -> Result<Option<(Vec<T>, Status)>> {
+        let Some(filter) = self.filter(from)? else { return Ok(Some((Vec::new(), Status::MISSING))) };
+        let Some(message) = self.core()?.try_take(filter)? else { return Ok(None) };
         self.receive_matched(message).map(Some)
     }
 
-    fn receive_matched<T: Plain>(&self, message: tutti_core::Message) -> Result<(Vec<T>, Status)> {
+    fn receive_matched<T: Element>(&self, message: tutti_core::Message) -> Result<(Vec<T>, Status)> {
         let core = self.core()?;
         let len = message.describe().len;
-        let mut items = zeros(len.div_ceil(size_of::<T>().max(1)));
-        let outcome = with_receive_buffer(&mut items, |into| core.start_receive_message(message, into).wait());
-        let status = Status::of(outcome)?;
+        let mut items = zeros(len.div_ceil(T::PACKED_SIZE.max(1)));
+        let status =
+            with_receive_buffer(&mut items, |into| Status::of(core.start_receive_message(message, into).wait()))?;
         count_in::<T>(len)?;
         Ok((items, status))
     }
@@ -83,32 +87,45 @@ impl Comm {
     /// assert_eq!(world.exchange(&world.rank(), right, left)?, left);
     /// # Ok(()) }).unwrap();
     /// ```
-    pub fn exchange<D: Data + ?Sized>(
+    pub fn exchange<D: Buffer + ?Sized>(
         &self,
         data: &D,
         to: impl Into<Tagged>,
         from: impl Into<Source>,
-    ) -> Result<D::Owned> {
-        let to = to.into();
-        let from = from.into();
+    ) -> Result<D::Output> {
         let mut theirs = data.blank();
-        self.scope(|scope| {
-            let sent = scope.send(data, to)?;
-            let bytes = self.recv_into(&mut theirs, from)?.bytes;
-            let wanted = size_of_val(data.items());
-            ensure!(bytes == wanted, Type, "{bytes} bytes have come in exchange for {wanted}");
-            sent.wait()
-        })?;
+        let bytes = self.exchange_into(data, to, &mut theirs, from)?.bytes;
+        let wanted = data.item_count() * D::Element::PACKED_SIZE;
+        ensure!(bytes == wanted, Type, "{bytes} bytes have come in exchange for {wanted}; see `exchange_into`");
         Ok(theirs)
+    }
+
+    /// As [`Comm::exchange`], into a buffer as for [`Comm::recv_into`]. So it also serves at the edge of a grid.
+    #[inline]
+    pub fn exchange_into(
+        &self,
+        data: &(impl Buffer + ?Sized),
+        to: impl Into<Tagged>,
+        into: &mut (impl BufferMut + ?Sized),
+        from: impl Into<Source>,
+    ) -> Result<Status> {
+        let Some(to) = self.destination(to)? else { return self.recv_into(into, from) };
+        with_send_buffer(data, |data| {
+            let sent = self.core()?.start_send(&data, to.rank, to.tag, 0, Delivery::Standard)?;
+            let status = self.recv_into(into, from)?;
+            sent.and_then(|mut request| request.wait().error).map_or(Ok(status), Err)
+        })
     }
 
     /// Waits for a message, and describes it without receiving it.
     pub fn probe(&self, from: impl Into<Source>) -> Result<Status> {
-        Status::of(self.core()?.probe(self.filter(from)?)?)
+        let Some(filter) = self.filter(from)? else { return Ok(Status::MISSING) };
+        Status::of(self.core()?.probe(filter)?)
     }
 
     /// As [`Comm::probe`], if a message has arrived.
     pub fn try_probe(&self, from: impl Into<Source>) -> Result<Option<Status>> {
-        self.core()?.try_probe(self.filter(from)?)?.map(Status::of).transpose()
+        let Some(filter) = self.filter(from)? else { return Ok(Some(Status::MISSING)) };
+        self.core()?.try_probe(filter)?.map(Status::of).transpose()
     }
 }

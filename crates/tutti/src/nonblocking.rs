@@ -4,16 +4,16 @@ use tutti_base::Result;
 use tutti_core::{Blocks, Collective, Delivery, Reduction};
 use tutti_mem::Region;
 
-use crate::borrow::owning_send_buffer;
+use crate::borrow::{Owning, start_on_owned};
+use crate::buffer::Buffer;
 use crate::comm::Comm;
-use crate::data::Data;
+use crate::element::{Element, items_of, region_for, region_of};
 use crate::envelope::{Source, Status, Tagged};
-use crate::plain::{Plain, items_of, region_for, region_of};
 use crate::reduce::Reduce;
-use crate::request::Request;
+use crate::request::{OnDrop, Request};
 
 impl Comm {
-    /// Starts a send that owns its message.
+    /// Starts a send that owns its message. An `Arc` lets several sends share one.
     ///
     /// ```
     /// # tutti::run(2, |world| {
@@ -24,23 +24,29 @@ impl Comm {
     /// sent.wait()
     /// # }).unwrap();
     /// ```
-    pub fn start_send(&self, data: impl Data + 'static, to: impl Into<Tagged>) -> Result<Request<'static, ()>> {
+    pub fn start_send(&self, data: impl Buffer + 'static, to: impl Into<Tagged>) -> Result<Request<'static, ()>> {
         let to = self.destination(to)?;
         let core = self.core()?;
-        let started = core.start_send(&owning_send_buffer(data), to.rank, to.tag, 0, Delivery::Standard)?;
-        Ok(Request::new(core, started, |_| Ok(())))
+        let started = match to {
+            Some(to) => start_on_owned(data, |data| core.start_send(data, to.rank, to.tag, 0, Delivery::Standard))?,
+            None => None,
+        };
+        Ok(Request::owned(core, started, OnDrop::GoOn, |_| Ok(())))
     }
 
     /// Starts a receive of at most `capacity` items.
-    pub fn start_recv<T: Plain>(
+    pub fn start_recv<T: Element>(
         &self,
         capacity: usize,
         from: impl Into<Source>,
     ) -> Result<Request<'static, (Vec<T>, Status)>> {
         let core = self.core()?;
+        let Some(filter) = self.filter(from)? else {
+            return Ok(Request::owned(core, None, OnDrop::Cancel, |_| Ok((Vec::new(), Status::MISSING))));
+        };
         let received = region_for::<T>(capacity)?;
-        let started = core.start_receive(received.clone().into(), self.filter(from)?);
-        Ok(Request::new(core, Some(started), move |outcome| {
+        let started = Owning::new(core.start_receive(received.clone().into(), filter), None);
+        Ok(Request::owned(core, Some(started), OnDrop::Cancel, move |outcome| {
             let items = items_of(&received.slice(0, outcome.len))?;
             Ok((items, Status::of(outcome)?))
         }))
@@ -50,17 +56,17 @@ impl Comm {
     pub fn start_barrier(&self) -> Result<Request<'static, ()>> {
         let core = self.lock_for_collective()?;
         let started = core.start_collective(Collective::Barrier)?;
-        Ok(Request::new(&core, Some(started), |_| Ok(())))
+        Ok(Request::owned(&core, Some(Owning::new(started, None)), OnDrop::GoOn, |_| Ok(())))
     }
 
     /// Starts a broadcast of a copy of the items, which are equally many on all ranks.
-    pub fn start_broadcast<T: Plain>(&self, items: &[T], root: usize) -> Result<Request<'static, Vec<T>>> {
+    pub fn start_broadcast<T: Element>(&self, items: &[T], root: usize) -> Result<Request<'static, Vec<T>>> {
         let data = region_of(items);
         self.start_collective(Collective::Bcast { data: data.clone().into(), root: self.root(root)? }, data)
     }
 
     /// Starts an allreduce of a copy of the items.
-    pub fn start_allreduce<T: Plain>(&self, items: &[T], op: impl Reduce<T>) -> Result<Request<'static, Vec<T>>> {
+    pub fn start_allreduce<T: Element>(&self, items: &[T], op: impl Reduce<T>) -> Result<Request<'static, Vec<T>>> {
         let result = region_for::<T>(items.len())?;
         let send = Some(region_of(items).into());
         let reduction = Reduction { send, receive: result.clone().into(), reducer: op.reducer()? };
@@ -68,7 +74,7 @@ impl Comm {
     }
 
     /// Starts an allgather of a copy of the items.
-    pub fn start_allgather<T: Plain>(&self, items: &[T]) -> Result<Request<'static, Vec<T>>> {
+    pub fn start_allgather<T: Element>(&self, items: &[T]) -> Result<Request<'static, Vec<T>>> {
         let result = region_for::<T>(items.len() * self.peers())?;
         let mine = Some(region_of(items).into());
         let all = Blocks::Even(result.clone().into());
@@ -76,7 +82,7 @@ impl Comm {
     }
 
     /// Starts an alltoall of a copy of the items.
-    pub fn start_alltoall<T: Plain>(&self, items: &[T]) -> Result<Request<'static, Vec<T>>> {
+    pub fn start_alltoall<T: Element>(&self, items: &[T]) -> Result<Request<'static, Vec<T>>> {
         self.block_len(items.len())?;
         let result = region_for::<T>(items.len())?;
         let send = Some(Blocks::Even(region_of(items).into()));
@@ -85,9 +91,9 @@ impl Comm {
     }
 
     /// Starts a collective whose buffers own their memory, and whose result will be in `result`.
-    fn start_collective<T: Plain>(&self, collective: Collective, result: Region) -> Result<Request<'static, Vec<T>>> {
+    fn start_collective<T: Element>(&self, collective: Collective, result: Region) -> Result<Request<'static, Vec<T>>> {
         let core = self.lock_for_collective()?;
         let started = core.start_collective(collective)?;
-        Ok(Request::new(&core, Some(started), move |_| items_of(&result)))
+        Ok(Request::owned(&core, Some(Owning::new(started, None)), OnDrop::GoOn, move |_| items_of(&result)))
     }
 }

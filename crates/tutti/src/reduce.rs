@@ -1,12 +1,13 @@
 //! Reductions.
 
 use std::marker::PhantomData;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::Arc;
 
 use tutti_base::Result;
 use tutti_datatype::{Basic, Datatype, Op, Reducer, UserOp};
 
-use crate::plain::Plain;
+use crate::element::{Element, zero};
 
 /// A way to combine two items: one of the named ones on numbers, or any associative closure.
 ///
@@ -25,9 +26,9 @@ pub trait Reduce<T> {
     fn reducer(self) -> Result<Reducer>;
 }
 
-impl<T: Plain, F: Fn(T, T) -> T + Send + Sync + 'static> Reduce<T> for F {
+impl<T: Element, F: Fn(T, T) -> T + Send + Sync + 'static> Reduce<T> for F {
     fn reducer(self) -> Result<Reducer> {
-        let item = Datatype::BYTE.contiguous(size_of::<T>())?;
+        let item = Datatype::BYTE.contiguous(T::PACKED_SIZE)?;
         let is_commutative = false;
         Ok(Reducer::user(Arc::new(Closure { combine: self, item: PhantomData }), is_commutative, &item))
     }
@@ -39,16 +40,22 @@ struct Closure<T, F> {
 }
 
 #[allow(unsafe_code)]
-impl<T: Plain, F: Fn(T, T) -> T + Send + Sync> UserOp for Closure<T, F> {
+impl<T: Element, F: Fn(T, T) -> T + Send + Sync> UserOp for Closure<T, F> {
     unsafe fn apply(&self, input: *const u8, inout: *mut u8, count: usize) {
         for index in 0..count {
-            let left = input.wrapping_add(index * size_of::<T>());
-            let right = inout.wrapping_add(index * size_of::<T>());
-            // SAFETY: the reducer above was made for items of this size, and any bytes are a value.
-            unsafe {
-                let combined = (self.combine)(left.cast::<T>().read_unaligned(), right.cast::<T>().read_unaligned());
-                right.cast::<T>().write_unaligned(combined);
-            }
+            let offset = index * T::PACKED_SIZE;
+            // SAFETY: the reducer above was made for items of this size, and the two operands are apart.
+            let (left_bytes, right_bytes) = unsafe {
+                (
+                    from_raw_parts(input.add(offset), T::PACKED_SIZE),
+                    from_raw_parts_mut(inout.add(offset), T::PACKED_SIZE),
+                )
+            };
+            let mut left = zero();
+            let mut right = zero();
+            T::unpack_item(&mut left, left_bytes);
+            T::unpack_item(&mut right, right_bytes);
+            T::pack_item(&(self.combine)(left, right), right_bytes);
         }
     }
 }
@@ -91,10 +98,20 @@ named! {
     Min = Min: f32 => Float, f64 => Double;
     /// The greatest.
     Max = Max: f32 => Float, f64 => Double;
-    /// The bits that all have.
-    BitAnd = Band: ;
-    /// The bits that any has.
-    BitOr = Bor: ;
+    /// The bits that all have. For `bool`, whether all are true.
+    BitAnd = Band: bool => Uint8;
+    /// The bits that any has. For `bool`, whether any is true.
+    BitOr = Bor: bool => Uint8;
     /// The bits that an odd number have.
-    BitXor = Bxor: ;
+    BitXor = Bxor: bool => Uint8;
+}
+
+#[cfg(feature = "complex")]
+mod complex {
+    use num_complex::{Complex32, Complex64};
+
+    use super::*;
+
+    named!(@impl Sum Sum: Complex32 => CFloatComplex, Complex64 => CDoubleComplex,);
+    named!(@impl Product Prod: Complex32 => CFloatComplex, Complex64 => CDoubleComplex,);
 }

@@ -1,6 +1,5 @@
 //! Operations that go on in the background. One either owns its memory, or borrows it for the length of a scope.
 
-use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
@@ -8,41 +7,118 @@ use std::task::{Context, Poll};
 use tutti_base::Result;
 use tutti_core::{Outcome, Runtime};
 
+use crate::borrow::Owning;
+use crate::comm::has_ended;
+use crate::detached;
 use crate::mutex::lock;
+use crate::slots::Slots;
 use crate::timer::wake_soon;
 
 /// A future asks so many times to be polled again at once, and from then on only after a pause.
 const BUSY_POLLS: u32 = 2000;
 
-/// The core's request, which a scope shares. `None` once its outcome has been taken. Dropping that request aborts it.
-pub(crate) type Slot = Arc<Mutex<Option<tutti_core::Request>>>;
-
 /// An operation that is under way, and will give a `T`. Wait for it, or await it under any executor.
 ///
-/// Dropping one that owns its memory aborts it. Forgetting any is safe.
+/// If it is dropped, a send or a collective goes on unwatched, and a receive is cancelled. In a scope, all go on, and
+/// the scope waits for them. Forgetting any is safe.
 #[must_use]
 pub struct Request<'scope, T> {
-    pub(crate) slot: Slot,
-    runtime: Arc<Runtime>,
+    state: State<'scope>,
     finish: Option<Box<dyn FnOnce(Outcome) -> Result<T> + Send>>,
     /// How often it has been polled as a future.
     polls: u32,
-    scope: PhantomData<&'scope ()>,
 }
 
-impl<T> Request<'_, T> {
+enum State<'scope> {
+    /// It has succeeded at once, or its outcome has been taken.
+    Done,
+    Owned(Owned),
+    Scoped(&'scope Slots<'scope>, usize),
+}
+
+struct Owned {
+    operation: Mutex<Option<Owning>>,
+    runtime: Arc<Runtime>,
+    on_drop: OnDrop,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnDrop {
+    Cancel,
+    /// Other ranks count on it. A short message has left at once, so a long one must arrive too.
+    GoOn,
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        if self.on_drop == OnDrop::GoOn
+            && !has_ended()
+            && let Some(operation) = lock(&self.operation).take()
+        {
+            detached::add(operation);
+        }
+    }
+}
+
+impl<'scope, T> Request<'scope, T> {
     /// `started` is `None` for an operation that has ended at once. `finish` makes the result of a success.
-    pub(crate) fn new(
+    pub(crate) fn owned(
         comm: &tutti_core::Comm,
+        started: Option<Owning>,
+        on_drop: OnDrop,
+        finish: impl FnOnce(Outcome) -> Result<T> + Send + 'static,
+    ) -> Self {
+        let state = started.map_or(State::Done, |operation| {
+            State::Owned(Owned { operation: Mutex::new(Some(operation)), runtime: comm.runtime().clone(), on_drop })
+        });
+        Request { state, finish: Some(Box::new(finish)), polls: 0 }
+    }
+
+    /// As [`Request::owned`], for an operation on memory that a scope has borrowed.
+    #[inline]
+    pub(crate) fn scoped(
+        slots: &'scope Slots<'scope>,
         started: Option<tutti_core::Request>,
         finish: impl FnOnce(Outcome) -> Result<T> + Send + 'static,
     ) -> Self {
-        let slot = Arc::new(Mutex::new(started));
-        Request { slot, runtime: comm.runtime().clone(), finish: Some(Box::new(finish)), polls: 0, scope: PhantomData }
+        let state = started.map_or(State::Done, |request| State::Scoped(slots, slots.insert(request)));
+        Request { state, finish: Some(Box::new(finish)), polls: 0 }
     }
 
-    fn end(&mut self, outcome: Outcome) -> Result<T> {
-        *lock(&self.slot) = None;
+    /// `None` if there is nothing to wait for.
+    pub(crate) fn runtime(&self) -> Option<&Runtime> {
+        match &self.state {
+            State::Done => None,
+            State::Owned(owned) => Some(&owned.runtime),
+            State::Scoped(slots, _) => Some(slots.runtime),
+        }
+    }
+
+    fn with_core<R>(&self, look: impl FnOnce(&mut tutti_core::Request) -> R) -> Option<R> {
+        match &self.state {
+            State::Done => None,
+            State::Owned(owned) => lock(&owned.operation).as_mut().map(|operation| look(&mut operation.request)),
+            State::Scoped(slots, index) => slots.with(*index, look),
+        }
+    }
+
+    /// Works on this request alone, and says whether it has ended.
+    pub(crate) fn test(&self) -> bool {
+        self.with_core(|request| request.test().is_some()).unwrap_or(true)
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        self.with_core(|request| request.describe()).flatten().unwrap_or_default()
+    }
+
+    #[inline]
+    fn end(&mut self) -> Result<T> {
+        let outcome = match std::mem::replace(&mut self.state, State::Done) {
+            State::Done => None,
+            State::Owned(owned) => lock(&owned.operation).take().map(|mut operation| operation.request.wait()),
+            State::Scoped(slots, index) => slots.remove(index).map(|mut request| request.wait()),
+        };
+        let outcome = outcome.unwrap_or_default();
         if let Some(error) = outcome.error {
             return Err(error);
         }
@@ -50,14 +126,10 @@ impl<T> Request<'_, T> {
         finish(outcome)
     }
 
-    fn test(&self) -> bool {
-        lock(&self.slot).as_mut().is_none_or(|request| request.test().is_some())
-    }
-
     /// Waits for its end.
+    #[inline]
     pub fn wait(mut self) -> Result<T> {
-        let outcome = lock(&self.slot).as_mut().map(tutti_core::Request::wait);
-        self.end(outcome.unwrap_or_default())
+        self.end()
     }
 
     /// Advances it, and says whether [`Request::wait`] would return at once.
@@ -65,8 +137,20 @@ impl<T> Request<'_, T> {
         if self.test() {
             return true;
         }
-        self.runtime.idle();
+        if let Some(runtime) = self.runtime() {
+            runtime.idle();
+        }
         self.test()
+    }
+
+    /// Ends it at once. A message may have been sent or received all the same, and the peers of a collective may wait
+    /// for ever.
+    pub fn cancel(self) {
+        match &self.state {
+            State::Done => {}
+            State::Owned(owned) => drop(lock(&owned.operation).take()),
+            State::Scoped(slots, index) => drop(slots.remove(*index)),
+        }
     }
 }
 
@@ -78,8 +162,7 @@ impl<T> Future for Request<'_, T> {
     /// MPI advances only when it is polled.
     fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Result<T>> {
         if self.is_done() {
-            let outcome = lock(&self.slot).as_mut().and_then(tutti_core::Request::test);
-            return Poll::Ready(self.end(outcome.unwrap_or_default()));
+            return Poll::Ready(self.end());
         }
         self.polls = self.polls.saturating_add(1);
         if self.polls < BUSY_POLLS {

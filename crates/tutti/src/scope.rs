@@ -1,33 +1,51 @@
 //! Nonblocking operations on borrowed memory.
 
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::mem::ManuallyDrop;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::Result;
 use tutti_core::Delivery;
+use tutti_datatype::Buffer as CoreBuffer;
 
-use crate::borrow::{readable, writable};
+use crate::borrow::{packed_copy, send_buffer, unpack};
+use crate::buffer::{Buffer, BufferMut};
 use crate::comm::Comm;
-use crate::data::Data;
+use crate::element::Element;
 use crate::envelope::{Source, Status, Tagged};
 use crate::mutex::lock;
-use crate::request::{Request, Slot};
+use crate::persistent::Persistent;
+use crate::request::Request;
+use crate::request_set::RequestSet;
+use crate::slots::Slots;
 
 /// Starts operations on borrowed memory. See [`Comm::scope`].
 pub struct Scope<'scope, 'env> {
     comm: &'env Comm,
-    slots: Mutex<Vec<Slot>>,
+    slots: Slots<'env>,
+    /// They move what has been received into the buffers that needed a packed copy. [`EndOnDrop`] takes them, so the scope
+    /// has nothing of its own lifetime to drop.
+    unpackers: Mutex<ManuallyDrop<Vec<Unpacker<'scope>>>>,
+    has_unpackers: AtomicBool,
     // Both lifetimes are invariant, as those of a scope of threads are.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
 
-/// Aborts what is left of a scope's operations, however the scope ends.
-struct AbortOnDrop<'a>(&'a Mutex<Vec<Slot>>);
+type Unpacker<'scope> = Box<dyn FnOnce() + Send + 'scope>;
 
-impl Drop for AbortOnDrop<'_> {
+/// Aborts what is left of a scope's operations, however the scope ends.
+struct EndOnDrop<'scope, 'env>(&'scope Scope<'scope, 'env>);
+
+impl Drop for EndOnDrop<'_, '_> {
+    #[inline]
     fn drop(&mut self) {
-        for slot in lock(self.0).drain(..) {
-            *lock(&slot) = None;
+        while self.0.slots.pop().is_some() {}
+        if self.0.has_unpackers.load(Relaxed) {
+            for unpacker in std::mem::take(&mut **lock(&self.0.unpackers)) {
+                unpacker();
+            }
         }
     }
 }
@@ -75,14 +93,17 @@ impl Comm {
         &'env self,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R>,
     ) -> Result<R> {
-        let scope = Scope { comm: self, slots: Mutex::default(), lifetimes: PhantomData };
-        let _abort = AbortOnDrop(&scope.slots);
+        let scope = Scope {
+            comm: self,
+            slots: Slots::new(self.core_even_if_ended().runtime()),
+            unpackers: Mutex::default(),
+            has_unpackers: AtomicBool::new(false),
+            lifetimes: PhantomData,
+        };
+        let _end = EndOnDrop(&scope);
         let result = body(&scope)?;
-        let slots = lock(&scope.slots).clone();
-        for slot in slots {
-            if let Some(request) = lock(&slot).as_mut()
-                && let Some(error) = request.wait().error
-            {
+        while let Some(mut request) = scope.slots.pop() {
+            if let Some(error) = request.wait().error {
                 return Err(error);
             }
         }
@@ -91,41 +112,63 @@ impl Comm {
 }
 
 impl<'scope> Scope<'scope, '_> {
-    fn adopt<T>(&self, request: Request<'scope, T>) -> Request<'scope, T> {
-        let mut slots = lock(&self.slots);
-        // A long scope must not keep what has ended.
-        if slots.len().is_power_of_two() {
-            slots.retain(|slot| Arc::strong_count(slot) > 1 || lock(slot).is_some());
-        }
-        slots.push(request.slot.clone());
-        request
-    }
-
     /// Starts a send.
+    #[inline]
     pub fn send(
         &'scope self,
-        data: &'scope (impl Data + ?Sized),
+        data: &'scope (impl Buffer + ?Sized),
         to: impl Into<Tagged>,
     ) -> Result<Request<'scope, ()>> {
-        let to = self.comm.destination(to)?;
         let core = self.comm.core()?;
-        // SAFETY: the scope ends the operation before the borrow does.
-        let region = unsafe { readable(data.items()) };
-        let started = core.start_send(&region.into(), to.rank, to.tag, 0, Delivery::Standard)?;
-        Ok(self.adopt(Request::new(core, started, |_| Ok(()))))
+        let mut started = None;
+        if let Some(to) = self.comm.destination(to)? {
+            // SAFETY: the scope ends the operation before the borrow does.
+            let data = unsafe { send_buffer(data) }?;
+            started = core.start_send(&data, to.rank, to.tag, 0, Delivery::Standard)?;
+        }
+        Ok(Request::scoped(&self.slots, started, |_| Ok(())))
     }
 
     /// Starts a receive into the start of a buffer, which can be read again when the scope has ended.
+    #[inline]
     pub fn recv(
         &'scope self,
-        into: &'scope mut (impl Data + ?Sized),
+        into: &'scope mut (impl BufferMut + ?Sized),
         from: impl Into<Source>,
     ) -> Result<Request<'scope, Status>> {
-        let filter = self.comm.filter(from)?;
         let core = self.comm.core()?;
-        // SAFETY: as in `send`.
-        let region = unsafe { writable(into.items_mut()) };
-        let started = core.start_receive(region.into(), filter);
-        Ok(self.adopt(Request::new(core, Some(started), Status::of)))
+        let Some(filter) = self.comm.filter(from)? else {
+            return Ok(Request::scoped(&self.slots, None, |_| Ok(Status::MISSING)));
+        };
+        let started = core.start_receive(self.receive_buffer(into)?, filter);
+        Ok(Request::scoped(&self.slots, Some(started), Status::of))
+    }
+
+    /// Starts persistent requests on an array, which can be read again when the scope has ended.
+    pub fn start<T: Element>(
+        &'scope self,
+        persistent: &Persistent<T>,
+        array: &'scope mut [T],
+    ) -> Result<RequestSet<'scope, ()>> {
+        persistent.check_fits(array.len())?;
+        let mut requests = RequestSet::new();
+        persistent.start(&self.receive_buffer(array)?, |started| {
+            requests.push(Request::scoped(&self.slots, Some(started), |_| Ok(())));
+        })?;
+        Ok(requests)
+    }
+
+    /// The result is only for operations in this scope's slots.
+    #[inline]
+    fn receive_buffer<B: BufferMut + ?Sized>(&'scope self, into: &'scope mut B) -> Result<CoreBuffer> {
+        if B::Element::IS_PACKED {
+            // SAFETY: the scope ends the operation before the borrow does.
+            return unsafe { into.core_buffer_mut() };
+        }
+        let packed = packed_copy(into)?;
+        let received = packed.clone();
+        self.has_unpackers.store(true, Relaxed);
+        lock(&self.unpackers).push(Box::new(move || unpack(&received, into)));
+        Ok(packed.into())
     }
 }

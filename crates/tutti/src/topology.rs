@@ -4,7 +4,7 @@ use tutti_base::{Result, ensure};
 use tutti_core::topology::{self, Grid, Topology};
 
 use crate::comm::Comm;
-use crate::plain::{Plain, items_of, region_for, region_of};
+use crate::element::{Element, items_of, region_for, region_of};
 
 impl Comm {
     fn with_topology(&self, topology: Topology) -> Result<Comm> {
@@ -43,13 +43,43 @@ impl Comm {
         self.with_topology(Topology::Distributed(adjacency))
     }
 
+    /// The length of each dimension of the grid, and whether it wraps around.
+    pub fn dimensions(&self) -> Result<Vec<(usize, bool)>> {
+        Ok(self.core()?.grid()?.0.iter().map(|(len, is_periodic)| (*len as usize, *is_periodic)).collect())
+    }
+
+    /// The part of the grid through this rank that spans the dimensions to `keep`, such as its row. It is collective.
+    pub fn subgrid(&self, keep: &[bool]) -> Result<Comm> {
+        self.check_dimensions(keep.len())?;
+        let part = self.lock_for_collective()?.subgrid(keep)?;
+        Ok(Comm::new(part.expect("it goes through this rank")))
+    }
+
+    fn check_dimensions(&self, count: usize) -> Result {
+        let dimensions = self.core()?.grid()?.0.len();
+        ensure!(count == dimensions, Dims, "the grid has {dimensions} dimensions, not {count}");
+        Ok(())
+    }
+
+    /// The rank at a place in the grid, unless that is past an edge that does not wrap around.
+    pub fn rank_at(&self, coordinates: &[isize]) -> Result<Option<usize>> {
+        self.check_dimensions(coordinates.len())?;
+        let rank = self.core()?.grid()?.rank(coordinates.iter().map(|coordinate| *coordinate as i64));
+        Ok(rank.map(|rank| rank as usize))
+    }
+
     /// This rank's place in its grid.
     pub fn coordinates(&self) -> Result<Vec<usize>> {
-        let coordinates = self.core()?.grid()?.coordinates(self.rank() as u32);
+        self.coordinates_of(self.rank())
+    }
+
+    /// Any rank's place in the grid.
+    pub fn coordinates_of(&self, rank: usize) -> Result<Vec<usize>> {
+        let coordinates = self.core()?.grid()?.coordinates(self.peer(rank)?);
         Ok(coordinates.into_iter().map(|coordinate| coordinate as usize).collect())
     }
 
-    /// The rank that is so many steps along a dimension, unless that is past the edge.
+    /// The rank that is so many steps along a dimension, unless that is past the edge. Sends and receives take either.
     pub fn shift(&self, dimension: usize, steps: i32) -> Result<Option<usize>> {
         let grid = self.core()?.grid()?;
         ensure!(dimension < grid.0.len(), Dims, "the grid has no dimension {dimension}");
@@ -58,13 +88,13 @@ impl Comm {
 
     /// Sends the items to all neighbours, and gives as many from each. In a grid, the lower neighbour of a dimension
     /// comes before the upper, and one past the edge is `None`. It is collective.
-    pub fn neighbor_allgather<T: Plain>(&self, items: &[T]) -> Result<Vec<Option<Vec<T>>>> {
+    pub fn neighbor_allgather<T: Element>(&self, items: &[T]) -> Result<Vec<Option<Vec<T>>>> {
         let [_, destinations] = self.core()?.neighbors()?;
         self.neighbor_alltoall(&vec![items; destinations.len()], items.len())
     }
 
     /// As [`Comm::neighbor_allgather`], with a list of `each` items for every neighbour.
-    pub fn neighbor_alltoall<T: Plain>(&self, lists: &[impl AsRef<[T]>], each: usize) -> Result<Vec<Option<Vec<T>>>> {
+    pub fn neighbor_alltoall<T: Element>(&self, lists: &[impl AsRef<[T]>], each: usize) -> Result<Vec<Option<Vec<T>>>> {
         let core = self.lock_for_collective()?;
         let [sources, destinations] = core.neighbors()?;
         let fits = lists.len() == destinations.len() && lists.iter().all(|list| list.as_ref().len() == each);

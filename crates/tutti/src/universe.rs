@@ -3,22 +3,23 @@
 use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::{panic, thread};
 
 use tutti_base::{Result, ensure};
 use tutti_core::{Runtime, World};
 use tutti_settings::Settings;
 
 use crate::comm::{Comm, HAS_ENDED};
+use crate::{detached, panics};
 
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
-
-/// What Rust exits with after a panic.
-const PANIC_STATUS: i32 = 101;
 
 /// MPI, for as long as this lives. It dereferences to the communicator of the whole job.
 ///
 /// Dropping it waits for the other ranks, as `MPI_Finalize` does. After that, calls on any communicator fail.
+///
+/// A rank that leaves `main` with an error drops it first. Once Tutti's launcher has proved that the others wait for this
+/// rank, it lets the drop return, and the error is printed. There is no such proof under other launchers, or while a waiting
+/// rank has threads outside MPI. [`run`](crate::run) shows an error at once in any case.
 pub struct Universe {
     world: Comm,
     parent: Option<Comm>,
@@ -36,22 +37,11 @@ pub fn init() -> Result<Universe> {
     ensure!(!HAS_STARTED.swap(true, SeqCst), Other, "MPI has been started before in this process");
     #[cfg(feature = "encrypt")]
     tutti_tls::FUNCTIONS.install();
+    #[cfg(feature = "launcher")]
+    crate::embedded_launcher::offer();
     let mut core = World::start(&Runtime::acquire(Settings::load, true)?)?;
-    abort_job_on_panic(core.all.runtime());
+    panics::watch(core.all.runtime().launch);
     Ok(Universe { world: Comm::new(core.all.clone()), parent: core.parent.take().map(Comm::new), core: Some(core) })
-}
-
-/// Unwinding this thread would wait for ranks that wait for this one. Another thread's panic is its joiner's business.
-fn abort_job_on_panic(runtime: &Runtime) {
-    let launch = runtime.launch;
-    let main_thread = thread::current().id();
-    let earlier_hook = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        earlier_hook(panic);
-        if thread::current().id() == main_thread && launch.size() > 1 && !HAS_ENDED.load(SeqCst) {
-            launch.abort(PANIC_STATUS, &panic.to_string().replace('\n', " "));
-        }
-    }));
 }
 
 impl Universe {
@@ -68,8 +58,12 @@ impl Universe {
     fn finish(&mut self) -> Result {
         let Some(core) = self.core.take() else { return Ok(()) };
         let runtime = core.all.runtime().clone();
+        if detached::any() {
+            runtime.allow_unreceived_sends();
+        }
         let finished = core.finish(|| ());
         HAS_ENDED.store(true, SeqCst);
+        detached::abort_all();
         runtime.release(|_| ());
         finished
     }
@@ -85,6 +79,9 @@ impl Deref for Universe {
 
 impl Drop for Universe {
     fn drop(&mut self) {
+        let runtime = self.world.core_even_if_ended().runtime();
+        panics::abort_job_if_unwinding(runtime.launch);
+        runtime.leave_on_deadlock();
         if let Err(error) = self.finish() {
             eprintln!("tutti: {error}");
         }

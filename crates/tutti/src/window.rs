@@ -1,14 +1,19 @@
 //! One-sided communication.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use tutti_base::{Result, ensure, error};
+use tutti_core::{Collective, Reduction};
 use tutti_datatype::{Basic, Buffer, Datatype};
+use tutti_mem::Region;
 use tutti_rma::{Access, Action, LockKind, Memory, Target};
 
-use crate::comm::Comm;
-use crate::plain::{Plain, items_of, region_for, region_of};
-use crate::reduce::Reduce;
+use crate::borrow::Owning;
+use crate::comm::{Comm, ensure_running};
+use crate::detached;
+use crate::element::{Element, items_of, region_for, region_of};
+use crate::reduce::{BitAnd, Reduce};
 
 /// Items on every rank that the others can read and write.
 ///
@@ -34,7 +39,8 @@ use crate::reduce::Reduce;
 /// # }
 /// ```
 pub struct Window<T> {
-    core: tutti_rma::Window,
+    core: Arc<tutti_rma::Window>,
+    has_left: bool,
     items: PhantomData<T>,
 }
 
@@ -46,15 +52,16 @@ pub struct Epoch<'a, T> {
 
 impl Comm {
     /// Gives each rank `len` items whose bytes are zero. It is collective.
-    pub fn window<T: Plain>(&self, len: usize) -> Result<Window<T>> {
+    pub fn window<T: Element>(&self, len: usize) -> Result<Window<T>> {
         let core = self.lock_for_collective()?;
-        let memory = Memory::Allocated { len: len.saturating_mul(size_of::<T>()) };
-        let window = tutti_rma::Window::new(&core, memory, size_of::<T>().max(1))?;
-        Ok(Window { core: window, items: PhantomData })
+        detached::drop_ended();
+        let memory = Memory::Allocated { len: len.saturating_mul(T::PACKED_SIZE) };
+        let window = tutti_rma::Window::new(&core, memory, T::PACKED_SIZE.max(1))?;
+        Ok(Window { core: Arc::new(window), has_left: false, items: PhantomData })
     }
 }
 
-impl<T: Plain> Window<T> {
+impl<T: Element> Window<T> {
     fn begin_epoch(&mut self, rank: usize, kind: LockKind) -> Result<Epoch<'_, T>> {
         let size = self.core.comm().size() as usize;
         ensure!(rank < size, Rank, "there is no rank {rank} among {size}");
@@ -75,9 +82,37 @@ impl<T: Plain> Window<T> {
         self.begin_epoch(rank, LockKind::Shared)
     }
 
-    /// Waits until no rank needs the window. It is collective, which dropping is not.
-    pub fn close(self) -> Result {
-        self.core.close()
+    /// Waits until all ranks have closed or dropped the window. Dropping does not wait: the rank's items stay in reach
+    /// of the others for as long as those need them.
+    pub fn close(mut self) -> Result {
+        let (mut request, do_all_close) = self.start_leaving(true)?;
+        if let Some(error) = request.wait().error {
+            return Err(error);
+        }
+        if items_of::<bool>(&do_all_close)? == [true] { self.core.close() } else { Ok(()) }
+    }
+}
+
+impl<T> Window<T> {
+    /// The request ends once all ranks have left. The region then says whether all are closing the window.
+    fn start_leaving(&mut self, is_closing: bool) -> Result<(tutti_core::Request, Region)> {
+        self.has_left = true;
+        ensure_running()?;
+        let flag = region_of(&[is_closing]);
+        let reduction =
+            Reduction { send: None, receive: flag.clone().into(), reducer: Reduce::<bool>::reducer(BitAnd)? };
+        Ok((self.core.comm().start_collective(Collective::Allreduce(reduction))?, flag))
+    }
+}
+
+impl<T> Drop for Window<T> {
+    fn drop(&mut self) {
+        // It fails only if MPI has ended or a rank has died.
+        if !self.has_left
+            && let Ok((request, _)) = self.start_leaving(false)
+        {
+            detached::add(Owning::new(request, Some(self.core.clone())));
+        }
     }
 }
 
@@ -103,7 +138,7 @@ impl<'a, T> Operation<'a, T> {
     }
 }
 
-impl<T: Plain> Epoch<'_, T> {
+impl<T: Element> Epoch<'_, T> {
     /// Stores items from an index on.
     pub fn put(&self, index: usize, items: &[T]) -> Result {
         self.complete(Operation::on_bytes(Action::Put, index, items.len(), items), Buffer::EMPTY)
@@ -143,7 +178,7 @@ impl<T: Plain> Epoch<'_, T> {
         let target = Target {
             rank: self.rank,
             displacement: operation.index.try_into().unwrap_or(isize::MAX),
-            count: operation.count * size_of::<T>() / operation.element.size(),
+            count: operation.count * T::PACKED_SIZE / operation.element.size(),
             datatype: &Datatype::from(operation.element),
         };
         self.window.core.access(&access, target)?;

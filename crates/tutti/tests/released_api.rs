@@ -70,6 +70,26 @@ fn only_compiled(port_name: &str) -> Result {
     other.abort(1, "the end")
 }
 
+/// Code that is generic over messages.
+#[allow(dead_code)]
+fn generic<D: Data + ?Sized, T: Plain>(
+    world: &Comm,
+    data: &mut D,
+    op: impl Reduce<D::Item> + Copy,
+) -> Result<D::Owned> {
+    world.broadcast(data, 0)?;
+    world.scope(|scope| scope.recv(&mut *data, 0)?.wait())?;
+    let _: Vec<D::Item> = world.allgather(data)?;
+    let _: Option<D::Owned> = world.reduce(data, op, 0)?;
+    let theirs: D::Owned = world.exchange(data, 0, 0)?;
+    world.start_send(theirs, 0)?.wait()?;
+    let (items, _): (Vec<T>, Status) = world.recv_vec(0)?;
+    world.send(&items, 0)?;
+    world.create_file::<T>("items")?.write(0, &items)?;
+    world.window::<T>(1)?.lock(0)?.put(0, &[world.recv::<T>(0)?])?;
+    world.allreduce::<D>(data, op)
+}
+
 #[test]
 fn errors() {
     let error: Error = Error::new(Class::Rank, format_args!("no rank {}", 7));
@@ -230,6 +250,7 @@ fn files(world: &Comm) -> Result {
     let file = world.open_file::<usize>(&path)?;
     assert_eq!((file.bytes()?, file.read(0, 10)?), (48u64, vec![0, 1, 2, 3, 4, 5]));
     file.close()?;
+    world.open_file::<Particle>(&path)?.close()?;
     if rank == 0 {
         std::fs::remove_file(path).unwrap();
     }

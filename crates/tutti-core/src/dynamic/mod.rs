@@ -7,4 +7,4 @@ mod port_name;
 mod ports;
 mod spawn;
 
-pub use spawn::Command;
+pub use spawn::{Command, offer_launcher};

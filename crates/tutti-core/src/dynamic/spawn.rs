@@ -1,9 +1,8 @@
 //! Spawning: the launcher starts a job that connects to a port of the root's.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::{self, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tutti_base::{Result, error};
 use tutti_engine::{poll_once, until};
@@ -75,8 +74,9 @@ impl Runtime {
             launcher.spawn(words)?;
             return self.accept_at(port, ours).await;
         }
-        let path = mpiexec();
-        let child = process::Command::new(&path).args(words).env_remove("TUTTI_ALONE").stdin(Stdio::null()).spawn();
+        let mut command = mpiexec();
+        let child = command.args(words).env_remove("TUTTI_ALONE").stdin(Stdio::null()).spawn();
+        let path = command.get_program();
         let mut launcher = Launcher(child.map_err(|cause| error!(Spawn, "cannot run {}: {cause}", path.display()))?);
         let mut answering = Box::pin(self.accept_at(port, ours));
         let mut answer = None;
@@ -93,9 +93,26 @@ impl Runtime {
     }
 }
 
-/// The launcher of the installation that this code is from, or else the one on the path.
-fn mpiexec() -> PathBuf {
+static OFFERED_LAUNCHER: OnceLock<fn() -> Option<process::Command>> = OnceLock::new();
+
+/// Names what gives a command that acts as `mpiexec`, for a program that has the launcher in it.
+pub fn offer_launcher(command: fn() -> Option<process::Command>) {
+    OFFERED_LAUNCHER.get_or_init(|| command);
+}
+
+/// The launcher of the installation that this code is from, or else the one on the path. If that is not Tutti's, the
+/// program's own comes first, though it cannot start other hosts or prebuilt programs.
+fn mpiexec() -> process::Command {
     let own = tutti_boot::own_path().unwrap_or_default();
-    let prefix = own.ancestors().skip(2).take(2).find(|prefix| prefix.join("bin/tutti").exists());
-    prefix.map_or("mpiexec".into(), |prefix| prefix.join("bin/mpiexec"))
+    if let Some(prefix) = own.ancestors().skip(2).take(2).find(|prefix| prefix.join("bin/tutti").exists()) {
+        return process::Command::new(prefix.join("bin/mpiexec"));
+    }
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folder = std::env::split_paths(&path).find(|folder| folder.join("mpiexec").exists());
+    if !folder.is_some_and(|folder| folder.join("tutti").exists())
+        && let Some(command) = OFFERED_LAUNCHER.get().and_then(|command| command())
+    {
+        return command;
+    }
+    process::Command::new("mpiexec")
 }

@@ -17,6 +17,8 @@ pub struct Wait {
     /// `None` if something else than another rank might end it.
     pub round: Option<u64>,
     pub balance: i64,
+    /// A release ends it.
+    pub wants_release: bool,
     pub text: String,
     pub frames: Vec<Frame>,
 }
@@ -26,7 +28,7 @@ pub struct Search {
     /// Whether a wait has been reported since the last look.
     pub has_news: bool,
     pub round: u64,
-    /// How often standard sends have been let go, under `--check`.
+    /// How often waits have been let go.
     pub releases: u64,
     /// The balance of the networks that have closed.
     pub settled_balance: i64,
@@ -75,8 +77,8 @@ impl Search {
         Some(Deadlock { is_new })
     }
 
-    /// Lets the standard sends go that `--check` holds back, which may be all that the ranks wait for.
-    pub fn release_sends(&mut self) {
+    /// Lets go the standard sends that `--check` holds back, and the ranks that would rather leave.
+    pub fn release(&mut self) {
         self.releases += 1;
         self.round += 1;
     }

@@ -56,6 +56,7 @@ impl Head {
                     stamp: line.number("stamp").unwrap_or(0),
                     round: line.number("round"),
                     balance: line.number("balance").unwrap_or(0),
+                    wants_release: line.number::<u8>("release").is_some(),
                     text: message(),
                     frames,
                 });

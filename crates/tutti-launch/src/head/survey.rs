@@ -69,8 +69,9 @@ impl Head {
             self.announce_search();
         }
         let Some(deadlock) = found else { return };
-        if self.settings.mpi_check && deadlock.is_new {
-            self.search.release_sends();
+        let is_wanted = self.jobs.ranks.values().any(|rank| rank.wait.as_ref().is_some_and(|wait| wait.wants_release));
+        if (self.settings.mpi_check || is_wanted) && deadlock.is_new {
+            self.search.release();
             return self.announce_search();
         }
         let table = describe_ranks(&self.jobs, &self.planner.hosts, &BTreeMap::new());

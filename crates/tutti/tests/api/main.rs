@@ -1,5 +1,11 @@
 //! The Rust API on several ranks, and the misuse that must stay safe.
 
+mod buffers;
+mod collectives;
+mod programs;
+mod requests;
+mod windows;
+
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
