@@ -18,7 +18,7 @@ pub use device::{
     Stage,
 };
 pub use io::{MOST_PARTS, read_at, receive, send, write_at};
-pub use mapped_write::write_mapped;
+pub use mapped_write::MappedWriter;
 pub use mapping::Mapping;
 pub use overlay::{Bytes, Overlaid, Shareable, Shared, overlay};
 pub use region::Region;

@@ -23,7 +23,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustix::fs::{Advice, FallocateFlags, OFlags};
 use rustix::io::{Errno, retry_on_intr};
 use tutti_base::{Error, Result};
-use tutti_mem::{Span, View};
+use tutti_mem::{MappedWriter, Span, View};
 use tutti_sys::lustre::{self, Striping};
 
 use self::descriptor::Descriptor;
@@ -43,6 +43,7 @@ pub(crate) struct Storage {
     descriptor: Descriptor,
     is_writable: bool,
     may_map: bool,
+    mapped_writer: MappedWriter,
     /// Where they exist, every write takes one, since any other open of the file may be sieving.
     locks: Option<RangeLocks>,
     sieves_writes: AtomicBool,
@@ -85,6 +86,7 @@ impl Storage {
             },
             is_writable: mode.write,
             may_map: may_map && file_system == FileSystem::Local,
+            mapped_writer: MappedWriter::default(),
             locks,
             sieves_writes: false.into(),
             lost_write: OnceLock::new(),
@@ -162,7 +164,7 @@ impl Storage {
             } else if sieves {
                 write_sieved(&self.descriptor, &batch, part)?;
             } else {
-                write_mapped(&self.descriptor, &batch, part)?;
+                write_mapped(&self.descriptor, &self.mapped_writer, &batch, part)?;
             }
             done += part.len();
         }

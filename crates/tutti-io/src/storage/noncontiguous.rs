@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::os::fd::AsFd;
 
 use tutti_base::Result;
-use tutti_mem::{Region, Span, View};
+use tutti_mem::{MappedWriter, Region, Span, View};
 
 use super::descriptor::Descriptor;
 use crate::run::{Run, total_len};
@@ -20,8 +20,8 @@ pub(super) struct Batching {
 
 impl Batching {
     pub const NONE: Batching = Batching { max_stride: 0, max_span: 0 };
-    /// A system call takes about as long as copying this stride.
-    pub const LOCAL_SIEVE: Batching = Batching { max_stride: 16 << 10, max_span: 1 << 20 };
+    /// A system call takes about as long as copying this stride, and the span stays in a core's own cache.
+    pub const LOCAL_SIEVE: Batching = Batching { max_stride: 16 << 10, max_span: 128 << 10 };
     /// A round trip to a server takes about as long as sending this stride.
     pub const REMOTE_SIEVE: Batching = Batching { max_stride: 128 << 10, max_span: 4 << 20 };
     /// Further apart, the page faults cost more than the system calls that they save.
@@ -85,7 +85,7 @@ pub(super) fn write_sieved(descriptor: &Descriptor, batch: &[Run], data: View) -
 }
 
 /// Writes through a mapping of the page cache. That changes no byte of the gaps, and so needs no lock.
-pub(super) fn write_mapped(descriptor: &Descriptor, batch: &[Run], data: View) -> Result {
+pub(super) fn write_mapped(descriptor: &Descriptor, writer: &MappedWriter, batch: &[Run], data: View) -> Result {
     let Some((last, others)) = batch.split_last().filter(|(_, others)| others.len() >= MIN_MAPPED_RUNS) else {
         return write_each(descriptor, batch, data);
     };
@@ -94,8 +94,7 @@ pub(super) fn write_mapped(descriptor: &Descriptor, batch: &[Run], data: View) -
     descriptor.write_at(last.offset, data.slice(others_data.len(), last.len))?;
     let places: Vec<(u64, usize)> = others.iter().map(|run| (run.offset, run.len)).collect();
     // If the mapping fails, plain writes do the work, or say why they cannot.
-    tutti_mem::write_mapped(descriptor.file.as_fd(), &places, others_data)
-        .or_else(|_| write_each(descriptor, others, others_data))
+    writer.write(descriptor.file.as_fd(), &places, others_data).or_else(|_| write_each(descriptor, others, others_data))
 }
 
 pub(super) fn write_each(descriptor: &Descriptor, batch: &[Run], data: View) -> Result {

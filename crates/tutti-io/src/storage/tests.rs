@@ -130,3 +130,16 @@ fn extending_with_zeroes_keeps_the_data_and_never_shrinks() {
     storage.extend_with_zeroes(2).unwrap();
     assert!(std::fs::read(file.path()).unwrap() == [&b"kept"[..], &vec![0; size as usize - 4]].concat());
 }
+
+#[test]
+fn mapped_writes_follow_a_file_that_is_cut_and_grows_far() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let storage = open(file.path(), Method::Mapped);
+    for (value, start) in [(1, 0), (2, 0), (3, (8 << 20) - 500), (4, 40 << 20), (5, 100)] {
+        file.as_file().set_len(0).unwrap();
+        let runs = (0..100).map(|index| Run { offset: start + 10 * index, len: 5 });
+        storage.write(runs, [value; 500][..].into()).unwrap();
+        let expected = [[value; 5], [0; 5]].concat().repeat(100);
+        assert!(std::fs::read(file.path()).unwrap()[start as usize..] == expected[..995], "at {start}");
+    }
+}
