@@ -5,12 +5,14 @@ use std::sync::Arc;
 use serde::Serialize;
 use tutti::Result;
 
-use crate::driver::Driver;
-use crate::error::failure;
-use crate::order::{Call, Id, Input, Order};
+use crate::blob::Blob;
+use crate::caller::Caller;
+use crate::order::Input;
 use crate::value::Value;
 
 /// What stands for a `T` in a call: `&T`, `&Handle<T>`, or a tuple of such for a tuple.
+///
+/// A `&Handle<T>` also stands for a [`Resident<T>`](crate::Resident).
 pub trait Argument<T> {
     #[doc(hidden)]
     fn add_to(self, pieces: &mut Pieces) -> Result;
@@ -18,7 +20,7 @@ pub trait Argument<T> {
 
 impl<T: Serialize> Argument<T> for &T {
     fn add_to(self, pieces: &mut Pieces) -> Result {
-        pieces.list.push(Piece::Bytes(postcard::to_stdvec(self).map_err(failure)?));
+        pieces.list.push(Piece::Bytes(Blob::of(self)?));
         Ok(())
     }
 }
@@ -51,7 +53,8 @@ pub struct Pieces {
 #[derive(Clone)]
 pub(crate) enum Piece {
     Value(Arc<Value>),
-    Bytes(Vec<u8>),
+    Resident(Arc<Value>),
+    Bytes(Blob),
 }
 
 impl Pieces {
@@ -61,21 +64,25 @@ impl Pieces {
         Ok(pieces)
     }
 
-    /// Has the values sent to a place, and gives the order that calls a function on them there.
-    pub(crate) fn prepare_call(
-        &self,
-        driver: &Driver,
-        place: usize,
-        function: Option<&str>,
-        output: Id,
-    ) -> Result<Order> {
-        let mut inputs = Vec::new();
-        for piece in &self.list {
-            inputs.push(match piece {
-                Piece::Bytes(bytes) => Input::Bytes(bytes.clone().into()),
-                Piece::Value(value) => Input::Value(value.copy_to(driver, place)?),
-            });
-        }
-        Ok(Order::Run(Call { function: function.map(String::from), inputs, output }))
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Arc<Value>> {
+        self.list.iter().filter_map(|piece| match piece {
+            Piece::Value(value) | Piece::Resident(value) => Some(value),
+            Piece::Bytes(_) => None,
+        })
+    }
+
+    /// The bytes that travel with a call.
+    pub(crate) fn size(&self) -> usize {
+        self.list.iter().map(|piece| if let Piece::Bytes(blob) = piece { blob.0.len() } else { 0 }).sum()
+    }
+
+    /// Has the values sent to a place, and gives the inputs of a call there.
+    pub(crate) fn inputs_at(&self, caller: &Caller, place: usize) -> Result<Vec<Input>> {
+        let input = |piece: &Piece| match piece {
+            Piece::Bytes(blob) => Ok(Input::Bytes(blob.clone())),
+            Piece::Value(value) => value.copy_to(caller, place).map(Input::Value),
+            Piece::Resident(value) => value.copy_to(caller, place).map(Input::Resident),
+        };
+        self.list.iter().map(input).collect()
     }
 }

@@ -1,22 +1,55 @@
 //! Functions that any place can run.
 
-use std::any::Any;
-use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use crate::error::failure;
+use crate::signature::Signature;
+use crate::worker::Worker;
 
 /// A named function from `A` to `R`. Several arguments are a tuple.
 pub struct Function<A, R> {
     pub(crate) name: &'static str,
-    body: fn(A) -> Result<R, String>,
+    body: Body<A, R>,
+}
+
+enum Body<A, R> {
+    Plain(fn(A) -> Result<R, String>),
+    WithWorker(fn(&Worker, A) -> tutti::Result<R>),
 }
 
 impl<A, R> Function<A, R> {
-    /// The name is how other processes know it. An error or a panic reaches the caller.
+    /// Other processes know it by its name and its types. An error or a panic reaches the caller.
     pub const fn new(name: &'static str, body: fn(A) -> Result<R, String>) -> Self {
-        Function { name, body }
+        Function { name, body: Body::Plain(body) }
+    }
+
+    /// As [`Function::new`], for a function that uses its place's state, makes further calls, or has a communicator.
+    ///
+    /// ```
+    /// # use tutti_remote::{Context, Function, Registry};
+    /// const FACTORIAL: Function<u64, u64> = Function::with_worker("factorial", factorial);
+    ///
+    /// fn factorial(worker: &tutti_remote::Worker, n: u64) -> tutti::Result<u64> {
+    ///     let other = 3 - worker.place();
+    ///     Ok(if n == 0 { 1 } else { n * worker.context().call(other, FACTORIAL, &(n - 1))? })
+    /// }
+    ///
+    /// # tutti::run(3, |world| {
+    /// # let Some(context) = Context::over(world, Registry::new().with(FACTORIAL))? else { return Ok(()) };
+    /// assert_eq!(context.call(1, FACTORIAL, &5)?, 120);
+    /// # Ok(()) }).unwrap();
+    /// ```
+    pub const fn with_worker(name: &'static str, body: fn(&Worker, A) -> tutti::Result<R>) -> Self {
+        Function { name, body: Body::WithWorker(body) }
+    }
+
+    pub(crate) fn signature(&self) -> Signature {
+        Signature::of::<A, R>(self.name)
+    }
+
+    pub(crate) fn run(&self, worker: &Worker, argument: A) -> tutti::Result<R> {
+        match self.body {
+            Body::Plain(body) => body(argument).map_err(failure),
+            Body::WithWorker(body) => body(worker, argument),
+        }
     }
 }
 
@@ -28,54 +61,10 @@ impl<A, R> Clone for Function<A, R> {
 
 impl<A, R> Copy for Function<A, R> {}
 
-type Body = Box<dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync>;
-
-/// The functions that one place offers, and how many it runs at once.
-#[derive(Default)]
-pub struct Registry {
-    bodies: HashMap<&'static str, Body>,
-    pub(crate) threads: Option<usize>,
-}
-
-impl Registry {
-    /// No functions.
-    pub fn new() -> Registry {
-        Registry::default()
-    }
-
-    /// Adds a function, in place of any of that name.
-    pub fn with<A: DeserializeOwned + 'static, R: Serialize + 'static>(mut self, function: Function<A, R>) -> Registry {
-        let body = move |bytes: &[u8]| {
-            let argument = postcard::from_bytes(bytes).map_err(|cause| format!("bad argument: {cause}"))?;
-            let result = (function.body)(argument)?;
-            postcard::to_stdvec(&result).map_err(|cause| format!("bad result: {cause}"))
-        };
-        self.bodies.insert(function.name, Box::new(body));
-        self
-    }
-
-    /// Runs up to `limit` functions at once. The default is this place's share of the cores that it may use.
-    pub fn threads(self, limit: usize) -> Registry {
-        Registry { threads: Some(limit.max(1)), ..self }
-    }
-
-    pub(crate) fn find(&self, name: &str) -> Result<&Body, String> {
-        self.bodies.get(name).ok_or_else(|| format!("no function {name:?} is registered"))
-    }
-
-    pub(crate) fn run(&self, name: &str, argument: &[u8]) -> Result<Vec<u8>, String> {
-        let body = self.find(name)?;
-        match catch_unwind(AssertUnwindSafe(|| body(argument))) {
-            Ok(Ok(result)) => Ok(result),
-            Ok(Err(cause)) => Err(format!("{name} failed: {cause}")),
-            Err(panic) => Err(format!("{name} panicked: {}", message_of(&*panic))),
-        }
+impl<A, R> Clone for Body<A, R> {
+    fn clone(&self) -> Self {
+        *self
     }
 }
 
-fn message_of(panic: &dyn Any) -> &str {
-    if let Some(text) = panic.downcast_ref::<String>() {
-        return text;
-    }
-    panic.downcast_ref::<&str>().unwrap_or(&"no message")
-}
+impl<A, R> Copy for Body<A, R> {}

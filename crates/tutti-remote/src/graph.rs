@@ -7,6 +7,7 @@ use tutti::Result;
 
 use crate::error::failure;
 use crate::function::Function;
+use crate::signature::Signature;
 
 /// A value within a graph.
 pub struct Wire<T> {
@@ -51,6 +52,15 @@ pub struct Step {
     pub function: String,
     /// The values that make up its argument.
     pub inputs: Vec<usize>,
+    /// The function that the graph was built with.
+    original: Signature,
+}
+
+impl Step {
+    pub(crate) fn signature(&self) -> Signature {
+        let types = self.original.types.filter(|_| self.function == self.original.name);
+        Signature { name: self.function.clone().into(), types }
+    }
 }
 
 type Pass = Box<dyn FnOnce(&mut [Step]) -> Result<(), String>>;
@@ -84,7 +94,8 @@ impl<A> Graph<A> {
 
     /// Adds a call.
     pub fn call<T, R>(&mut self, place: usize, function: Function<T, R>, argument: impl Wires<T>) -> Wire<R> {
-        self.steps.push(Step { place, function: function.name.into(), inputs: argument.numbers() });
+        let original = function.signature();
+        self.steps.push(Step { place, function: function.name.into(), inputs: argument.numbers(), original });
         Wire { number: self.steps.len(), value_type: PhantomData }
     }
 

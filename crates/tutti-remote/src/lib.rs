@@ -17,17 +17,21 @@
 //! ```
 //!
 //! A *place* is [`LOCAL`], the driver, or the number of a worker, from 1. A worker's death is an error of the calls that
-//! needed it if the job runs with `--with-ft ulfm`. Otherwise it ends the job.
+//! needed it if the job runs with `--with-ft ulfm`, and [`Context::map`] goes on without it. Otherwise it ends the job.
 #![forbid(unsafe_code)]
 #![deny(missing_docs)]
 
 mod argument;
+mod blob;
+mod blocking;
+mod caller;
+mod calls;
 mod context;
-mod driver;
 mod error;
 mod function;
 mod graph;
 mod handle;
+mod links;
 mod map;
 mod mutex;
 mod node;
@@ -35,15 +39,28 @@ mod order;
 mod partition;
 mod place;
 mod program;
+mod registry;
+mod resident;
+mod run;
+mod setup;
+mod signal;
+mod signature;
 mod store;
+mod task;
 mod thread_pool;
+mod together;
 mod value;
+mod worker;
 
 pub use argument::Argument;
-pub use context::{Context, serve};
-pub use function::{Function, Registry};
+pub use context::Context;
+pub use function::Function;
 pub use graph::{Graph, Step, Wire, Wires};
 pub use handle::Handle;
 pub use place::LOCAL;
 pub use program::Program;
+pub use registry::Registry;
+pub use resident::Resident;
+pub use setup::serve;
 pub use tutti::{Error, Result};
+pub use worker::Worker;

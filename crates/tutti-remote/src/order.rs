@@ -1,35 +1,75 @@
 //! What places tell each other. A message is a list of orders, which are carried out in turn.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
 
-/// Names a value at every place that has it.
+use crate::blob::Blob;
+use crate::blocking::is_in_function;
+use crate::signature::Signature;
+
+/// Names a value at every place that has it. Its highest bits are its owner: the place that has asked for it.
 pub type Id = u64;
-/// An encoded value, or why there is none.
-pub type Outcome = Result<Arc<ByteBuf>, String>;
 
-/// A piece of an argument. The encoding of a tuple is that of its members, one after the other.
+const OWNER_SHIFT: u32 = 44;
+
+pub fn first_id_of(owner: usize) -> Id {
+    (owner as Id) << OWNER_SHIFT
+}
+
+pub fn owner_of(id: Id) -> usize {
+    (id >> OWNER_SHIFT) as usize
+}
+
+/// A piece of an argument.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Input {
     Value(Id),
-    Bytes(ByteBuf),
+    /// A value that the function takes as a [`Resident`](crate::Resident).
+    Resident(Id),
+    Bytes(Blob),
+}
+
+impl Input {
+    pub fn id(&self) -> Option<Id> {
+        match self {
+            Input::Value(id) | Input::Resident(id) => Some(*id),
+            Input::Bytes(_) => None,
+        }
+    }
 }
 
 /// Without a function, the output is the argument.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Call {
-    pub function: Option<String>,
+    pub function: Option<Signature>,
     pub inputs: Vec<Input>,
     pub output: Id,
+    pub mode: Mode,
+    /// A function has made it, and not the driver's own code.
+    pub is_nested: bool,
 }
 
-/// An order with a `tag` is answered with an [`Outcome`] under that tag, which goes to the driver.
+impl Call {
+    pub fn new(function: Option<Signature>, inputs: Vec<Input>, output: Id, mode: Mode) -> Call {
+        Call { function, inputs, output, mode, is_nested: is_in_function() }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Mode {
+    Once,
+    /// The inputs are so many arguments. The output has the results of the first few, each as a `Some`, and then a `None`.
+    Batch(usize),
+    /// All workers make this call. With `must_shrink`, they first replace their communicator.
+    Together {
+        must_shrink: bool,
+    },
+}
+
+/// An order with a `tag` is answered with exactly one [`Blob`] under that tag, and its sender always takes the answer.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Order {
     /// Stores a value.
-    Put { id: Id, outcome: Outcome },
+    Put { id: Id, value: Blob },
     /// The value will come by way of `supplier`, and is lost if that dies.
     Expect { id: Id, supplier: usize },
     /// Makes the call once its inputs are here.
@@ -38,6 +78,14 @@ pub enum Order {
     Send { id: Id, to: usize },
     /// Answers with the value.
     Reply { id: Id, tag: u32 },
+    /// Answers with `()` once the value is here.
+    Announce { id: Id, tag: u32 },
+    /// Sends `Ready` once the value is here. Nobody need wait for that.
+    Watch(Id),
+    /// Follows `Watch`.
+    Ready(Id),
+    /// Makes the value an error, unless it is here.
+    Cancel(Id),
     /// Drops the value, once it is here and no task needs it.
     Free(Id),
     /// Answers when all that is known here has been made.
@@ -50,9 +98,9 @@ pub enum Order {
     Forward { to: usize, order: Box<Order> },
     /// Runs the part with ids from `base`, and has the `others` run theirs.
     Launch { graph: Id, base: Id, others: Vec<usize> },
-    /// Discards the tasks that have not begun, and ends the place.
+    /// Fails the calls that have not begun, and ends the place.
     Stop,
-    /// The last message from its sender.
+    /// The last order from its sender.
     Bye,
 }
 
@@ -73,5 +121,22 @@ impl Order {
             _ => {}
         }
         order
+    }
+
+    /// Adds the blobs that travel as messages of their own.
+    pub fn list_attachments<'a>(&'a mut self, list: &mut Vec<&'a mut Blob>) {
+        match self {
+            Order::Put { value, .. } if value.is_attached() => list.push(value),
+            Order::Run(call) => {
+                for input in &mut call.inputs {
+                    if let Input::Bytes(blob) = input
+                        && blob.is_attached()
+                    {
+                        list.push(blob);
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 }

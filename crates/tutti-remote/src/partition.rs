@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::graph::Step;
-use crate::order::{Call, Id, Input, Order};
+use crate::order::{Call, Id, Input, Mode, Order};
 
 /// The number of the value that is a graph's argument.
 const ARGUMENT: usize = 0;
@@ -28,7 +28,7 @@ pub fn partition(steps: &[Step]) -> Partition {
         }
         let id = value as Id;
         let inputs = step.inputs.iter().map(|input| Input::Value(*input as Id)).collect();
-        let mut orders = vec![Order::Run(Call { function: Some(step.function.clone()), inputs, output: id })];
+        let mut orders = vec![Order::Run(Call::new(Some(step.signature()), inputs, id, Mode::Once))];
         for &user in &users[value] {
             if user != step.place {
                 orders.push(Order::Send { id, to: user });

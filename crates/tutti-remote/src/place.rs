@@ -6,7 +6,3 @@ pub const LOCAL: usize = 0;
 pub(crate) fn name_of(place: usize) -> String {
     if place == LOCAL { "the driver".into() } else { format!("worker {place}") }
 }
-
-pub(crate) fn death_of(place: usize) -> String {
-    format!("{} has died", name_of(place))
-}

@@ -7,19 +7,19 @@ use std::sync::{Arc, Mutex};
 use tutti::Result;
 
 use crate::argument::{Argument, Pieces};
+use crate::caller::Caller;
 use crate::context::Context;
-use crate::driver::Driver;
 use crate::error::failure;
 use crate::graph::{Graph, Wire};
 use crate::handle::Handle;
 use crate::mutex::lock;
-use crate::order::{Id, Order};
+use crate::order::{Call, Id, Mode, Order};
 use crate::partition::{Partition, partition};
 use crate::value::Value;
 
 /// A graph whose parts are at their places. Runs that have been started outlive it.
 pub struct Program<A, R> {
-    driver: Arc<Driver>,
+    caller: Arc<Caller>,
     id: Id,
     places: Vec<usize>,
     /// The places that use the argument.
@@ -35,15 +35,15 @@ pub struct Program<A, R> {
 impl Context {
     /// Checks a graph, runs its passes, and hands each place its part.
     pub fn prepare<A, R>(&self, graph: Graph<A>, result: Wire<R>) -> Result<Program<A, R>> {
-        let steps = graph.into_steps(self.driver.places())?;
+        let steps = graph.into_steps(self.caller.places())?;
         let Some(steps @ [.., last_step]) = steps.get(..result.number) else {
             return Err(failure("the result is no call of this graph"));
         };
         let Partition { parts, entries } = partition(steps);
         // It is made first, so that after a failure its drop uninstalls the parts.
         let program = Program {
-            driver: self.driver.clone(),
-            id: self.driver.new_ids(1),
+            caller: self.caller.clone(),
+            id: self.caller.new_ids(1),
             places: parts.keys().copied().collect(),
             entries,
             result_number: result.number,
@@ -51,9 +51,9 @@ impl Context {
             starters: Mutex::default(),
             types: PhantomData,
         };
-        let tag = self.driver.new_tag();
+        let tag = self.caller.new_tag();
         let installs = parts.into_iter().map(|(place, part)| (place, Order::Install { graph: program.id, part, tag }));
-        self.driver.ask_all(tag, installs)?;
+        self.caller.ask_all(tag, installs)?;
         Ok(program)
     }
 }
@@ -61,21 +61,22 @@ impl Context {
 impl<A, R> Program<A, R> {
     /// Starts a run at a place, which sets the other parts going.
     pub fn start(&self, place: usize, argument: impl Argument<A>) -> Result<Handle<R>> {
-        let driver = &self.driver;
+        let caller = &self.caller;
         let argument = Pieces::of(argument)?;
-        let base = driver.new_ids(self.result_number + 1);
+        let base = caller.new_ids(self.result_number + 1);
         for &entry in &self.entries {
-            driver.tell(entry, &[argument.prepare_call(driver, entry, None, base)?])?;
+            let call = Call::new(None, argument.inputs_at(caller, entry)?, base, Mode::Once);
+            caller.tell(entry, &mut [Order::Run(call)])?;
         }
         let others = self.places.iter().copied().filter(|other| *other != place).collect();
-        driver.tell(place, &[Order::Launch { graph: self.id, base, others }])?;
+        caller.tell(place, &mut [Order::Launch { graph: self.id, base, others }])?;
         lock(&self.starters).insert(place);
         let result = base + self.result_number as Id;
         // A `Launch` of the home itself has come first, and has made the value its own.
         if self.result_home != place {
-            driver.tell(self.result_home, &[Order::Expect { id: result, supplier: place }])?;
+            caller.tell(self.result_home, &mut [Order::Expect { id: result, supplier: place }])?;
         }
-        Ok(Handle::of(Value::new(driver, result, self.result_home)))
+        Ok(Handle::of(Value::new(caller, result, self.result_home)))
     }
 }
 
@@ -86,10 +87,11 @@ impl<A, R> Drop for Program<A, R> {
         let uninstall = Order::Uninstall { graph: self.id, copies: starters.len().max(1) };
         for &place in &self.places {
             if starters.is_empty() {
-                let _ = self.driver.tell(place, std::slice::from_ref(&uninstall));
+                let _ = self.caller.tell(place, &mut [uninstall.clone()]);
             }
             for &starter in starters.iter() {
-                let _ = self.driver.tell(starter, &[Order::Forward { to: place, order: Box::new(uninstall.clone()) }]);
+                let _ =
+                    self.caller.tell(starter, &mut [Order::Forward { to: place, order: Box::new(uninstall.clone()) }]);
             }
         }
     }

@@ -1,31 +1,33 @@
 //! The threads of one place.
 //!
 //! One thread at a time listens, and then runs what it has received itself, so a short call wakes nobody. Another stands
-//! by, and listens in its place if it stays away. There is one thread more than may run tasks, so orders are always received.
+//! by, and listens in its place if it stays away. There is one thread more than are in functions, so orders are always received.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, Scope};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use tutti::{Any, Result};
+use rustix::process::{Resource, getrlimit};
+use tutti::Result;
 
+use crate::blocking::{self, Pool};
 use crate::error::{failure, is_death};
 use crate::mutex::lock;
 use crate::node::{Node, State};
 use crate::order::Order;
-use crate::store::{Store, Task};
+use crate::task::Task;
 
-/// How long orders may wait to be received while a task runs.
+/// How long orders may wait to be received while a function runs.
 const STANDBY_TIMEOUT: Duration = Duration::from_micros(500);
+/// The bounds of a thread's stack. The upper one stands for `ulimit -s unlimited`.
+const SMALLEST_STACK: u64 = 8 << 20;
+const LARGEST_STACK: u64 = 1 << 30;
 
-/// Serves until all places have stopped, and joins all threads. No function runs on the calling thread.
-pub fn serve(node: &Node) {
-    let pool = ThreadPool { node, shared: Mutex::default(), wake_up: Condvar::new() };
-    thread::scope(|scope| pool.add_thread(scope, &mut lock(&pool.shared)));
-}
-
-struct ThreadPool<'a> {
-    node: &'a Node,
+pub struct ThreadPool {
+    pub node: Node,
+    /// The most functions that may run at once.
+    limit: usize,
     shared: Mutex<Shared>,
     wake_up: Condvar,
 }
@@ -33,41 +35,80 @@ struct ThreadPool<'a> {
 #[derive(Default)]
 struct Shared {
     state: State,
-    running_tasks: usize,
+    threads: Vec<JoinHandle<()>>,
+    has_started: bool,
+    /// The tasks that have begun and not ended.
+    open_tasks: usize,
+    /// Those of them that are in a function, and do not wait for another call.
+    running_calls: usize,
     idle_threads: usize,
     messages_received: u64,
     has_listener: bool,
     has_standby: bool,
+    has_said_bye: bool,
 }
 
 type Guard<'a> = MutexGuard<'a, Shared>;
 
-struct Message {
-    orders: Vec<Order>,
-    sender: usize,
-}
-
-impl ThreadPool<'_> {
-    /// If no thread can be had, those that there are do the work.
-    fn add_thread<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, shared: &mut Shared) {
-        if thread::Builder::new().spawn_scoped(scope, || self.work(scope)).is_ok() {
-            shared.idle_threads += 1;
-        }
+impl ThreadPool {
+    pub fn new(node: Node) -> Arc<ThreadPool> {
+        let caller = &node.context.caller;
+        let limit = caller.thread_limits[caller.place];
+        Arc::new(ThreadPool { node, limit, shared: Mutex::default(), wake_up: Condvar::new() })
     }
 
-    fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+    /// Starts the first thread, unless that has been done.
+    pub fn start(self: &Arc<Self>) -> Result {
+        let mut shared = lock(&self.shared);
+        if !shared.has_started {
+            self.add_thread(&mut shared).map_err(|cause| failure(format!("cannot start a thread: {cause}")))?;
+            shared.has_started = true;
+        }
+        Ok(())
+    }
+
+    /// Serves until all places have stopped, and joins all threads. No function runs on the calling thread.
+    pub fn serve(self: Arc<Self>) {
+        if let Err(error) = self.start() {
+            self.abort(&error);
+        }
+        loop {
+            let Some(thread) = lock(&self.shared).threads.pop() else { break };
+            let _ = thread.join(); // the panics of functions are caught
+        }
+        self.node.links.flush();
+    }
+
+    fn abort(&self, error: &tutti::Error) -> ! {
+        self.node.links.orders.abort(1, &format!("{} cannot go on: {error}", self.node.name()))
+    }
+
+    fn add_thread(self: &Arc<Self>, shared: &mut Shared) -> std::io::Result<()> {
+        let pool = self.clone();
+        shared.threads.push(thread::Builder::new().stack_size(stack_size()).spawn(move || pool.work())?);
+        shared.idle_threads += 1;
+        Ok(())
+    }
+
+    fn work(self: &Arc<Self>) {
         let mut messages_at_last_standby = None;
         let mut shared = lock(&self.shared);
         shared.idle_threads -= 1;
         loop {
-            if shared.state.is_stopping {
-                self.wind_down(&mut shared);
-            }
-            if shared.running_tasks < self.node.task_limit
-                && let Some(task) = shared.state.store.ready.pop_front()
+            let is_stopping = self.node.is_stopping.load(Relaxed);
+            if let Some(task) = shared.state.store.transfers.pop_front() {
+                shared = self.run_task(shared, task);
+            } else if shared.running_calls < self.limit
+                && let Some(task) = shared.state.store.calls.pop_front()
             {
-                shared = self.run_task(scope, shared, task);
-            } else if shared.state.silent_places.len() == self.node.places() {
+                shared.running_calls += 1;
+                self.find_help(&mut shared, false);
+                shared = blocking::within(self.clone(), || self.run_task(shared, task));
+                shared.running_calls -= 1;
+            } else if is_stopping && shared.open_tasks == 0 && !shared.has_said_bye {
+                shared.has_said_bye = true;
+                self.node.links.post_to_all(&Order::Bye);
+            } else if shared.state.silent_places.len() == self.node.context.caller.places() {
                 self.wake_up.notify_all();
                 return;
             } else if !shared.has_listener {
@@ -84,37 +125,31 @@ impl ThreadPool<'_> {
         }
     }
 
-    /// Discards what has not begun, and says goodbye when the rest has ended.
-    fn wind_down(&self, shared: &mut Shared) {
-        shared.state.store = Store::default();
-        if shared.running_tasks == 0 && !shared.state.has_said_bye {
-            shared.state.has_said_bye = true;
-            self.node.tell_all(Order::Bye);
+    /// Sees to it that another thread does what this one leaves. Unless `is_urgent`, orders can wait for the standby.
+    fn find_help(self: &Arc<Self>, shared: &mut Shared, is_urgent: bool) {
+        let can_call = !shared.state.store.calls.is_empty() && shared.running_calls < self.limit;
+        if shared.idle_threads == 0 && (can_call || !shared.has_listener) {
+            // If no thread can be had, those that there are do the work. But the last must not wait for it to be done.
+            if let Err(cause) = self.add_thread(shared)
+                && is_urgent
+            {
+                self.abort(&failure(format!("cannot start a thread for a further call: {cause}")));
+            }
+        } else if can_call || !shared.has_standby || (is_urgent && !shared.has_listener) {
+            self.wake_up.notify_one();
         }
     }
 
-    fn run_task<'scope>(
-        &'scope self,
-        scope: &'scope Scope<'scope, '_>,
-        mut shared: Guard<'scope>,
-        task: Task,
-    ) -> Guard<'scope> {
-        shared.running_tasks += 1;
-        let has_more_tasks = !shared.state.store.ready.is_empty();
-        let may_run_more = shared.running_tasks < self.node.task_limit;
-        if shared.idle_threads == 0 && (!shared.has_listener || has_more_tasks) {
-            self.add_thread(scope, &mut shared);
-        } else if !shared.has_standby || (has_more_tasks && may_run_more) {
-            self.wake_up.notify_one();
-        }
+    fn run_task<'a>(&'a self, mut shared: Guard<'a>, task: Task) -> Guard<'a> {
+        shared.open_tasks += 1;
         drop(shared);
 
         let output = self.node.run_task(task);
 
         let mut shared = lock(&self.shared);
-        shared.running_tasks -= 1;
+        shared.open_tasks -= 1;
         if let Some(output) = output {
-            self.node.store_output(&mut shared.state, output);
+            shared.state.store.put(output.id, output.value);
         }
         shared
     }
@@ -124,26 +159,17 @@ impl ThreadPool<'_> {
         shared.has_listener = true;
         drop(shared);
 
-        let message = self.receive();
+        let message = self.node.links.receive();
 
         let mut shared = lock(&self.shared);
         shared.has_listener = false;
         shared.messages_received += 1;
         match message {
-            Ok(Message { orders, sender }) => {
-                for order in orders {
-                    self.node.execute(&mut shared.state, order, sender);
-                }
-            }
+            Ok(message) => self.node.execute_all(&mut shared.state, message),
             Err(error) if is_death(&error) => self.node.note_failures(&mut shared.state),
-            Err(error) => self.node.orders.abort(1, &format!("{} cannot go on: {error}", self.node.name())),
+            Err(error) => self.abort(&error),
         }
         shared
-    }
-
-    fn receive(&self) -> Result<Message> {
-        let (bytes, status) = self.node.orders.recv_vec::<u8>(Any)?;
-        Ok(Message { orders: postcard::from_bytes(&bytes).map_err(failure)?, sender: status.source })
     }
 
     fn sleep<'a>(&self, mut shared: Guard<'a>, timeout: Duration) -> Guard<'a> {
@@ -152,4 +178,23 @@ impl ThreadPool<'_> {
         shared.idle_threads -= 1;
         shared
     }
+}
+
+impl Pool for ThreadPool {
+    fn begin_waiting(self: Arc<Self>) {
+        let mut shared = lock(&self.shared);
+        shared.running_calls -= 1;
+        self.find_help(&mut shared, true);
+    }
+
+    fn end_waiting(&self) {
+        lock(&self.shared).running_calls += 1;
+    }
+}
+
+/// As large as the main thread's may grow, or as `RUST_MIN_STACK` asks.
+fn stack_size() -> usize {
+    let main = getrlimit(Resource::Stack).current.unwrap_or(LARGEST_STACK).clamp(SMALLEST_STACK, LARGEST_STACK);
+    let asked = std::env::var("RUST_MIN_STACK").ok().and_then(|text| text.parse().ok());
+    asked.unwrap_or(0).max(main as usize)
 }

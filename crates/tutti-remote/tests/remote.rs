@@ -156,7 +156,8 @@ fn the_death_of_a_worker_reaches_the_caller() {
         let lost = context.start(1, EXIT, ())?;
         assert_eq!(message(context.call(2, ADD, (&lost, &1))), "worker 1 has died");
         assert_eq!(message(lost.get()), "worker 1 has died");
-        assert_eq!(message(context.map(ADD, &[(1, 1); 4])), "worker 1 has died");
+        assert_eq!(context.map(ADD, &[(1, 1); 4])?, [2; 4]);
+        assert_eq!(message(context.map(ADD, [(&lost, &1)])), "worker 1 has died");
         assert_eq!(context.call(2, ADD, (&1, &1))?, 2);
         drop(context);
         std::io::Write::write_all(&mut std::io::stdout(), b"the driver went on\n").unwrap();
@@ -183,15 +184,21 @@ fn a_thousand_contexts_leave_nothing_even_with_calls_in_flight() {
     let large = "x".repeat(1 << 20);
     let body = |world: &Comm| {
         let mut first = None;
-        for round in 0..1000 {
-            let context = Context::spawn(world, &worker, 2, &[("env", "IS_WORKER=1")], registry().threads(256))?;
+        for round in 1..=1000 {
+            // Whatever a round leaves stays, so most need not wait for the count.
+            let is_full = round == 1 || round % 10 == 0;
+            let workers = if is_full { 2 } else { 1 };
+            let context = Context::spawn(world, &worker, workers, &[("env", "IS_WORKER=1")], registry().threads(256))?;
             let mut handles = Vec::new();
-            for place in (0..3).cycle().take(if round % 10 == 0 { 9 } else { 0 }) {
+            for place in (0..3).cycle().take(if is_full { 9 } else { 0 }) {
                 handles.push(context.start(place, LENGTH, &context.put((place + 1) % 3, &large)?)?);
             }
-            assert_eq!(context.call(1 + round % 2, ADD, (&1, &2))?, 3);
+            assert_eq!(context.call(1 + round / 10 % workers, ADD, (&1, &2))?, 3);
             drop(context);
             assert!(handles.iter().all(|handle| handle.get().is_err()));
+            if !is_full {
+                continue;
+            }
             // A worker takes a moment to exit. Its connection is closed by the first MPI call after that.
             let is_back = |_| {
                 std::thread::sleep(Duration::from_micros(if first.is_some() { 500 } else { 300_000 }));
