@@ -99,4 +99,5 @@ bench: stage
 	for name in overlap footprint; do "$(STAGE)/bin/mpicc" -O2 scripts/bench/$$name.c -o target/$$name; done
 	for on in 0 1; do scripts/isolated "$(STAGE)/bin/mpiexec" -n 2 --mca btl tcp,self --mca btl_tcp_progress_thread $$on target/overlap; done
 	for ranks in 8 80; do scripts/isolated "$(STAGE)/bin/mpiexec" -n $$ranks target/footprint; done
-	scripts/isolated cargo run --offline --release -p tutti-remote --example calls
+	cargo build --release -p tutti-remote --example bench
+	scripts/isolated scripts/bench/rust.py --prefix "$(STAGE)" --python "$$(scripts/python-packages)"
