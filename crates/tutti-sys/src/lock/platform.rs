@@ -10,7 +10,7 @@ use rustix::thread::{MembarrierCommand, membarrier, membarrier_query};
 /// A waiter spins so many times before it begins to yield its core.
 const SPINS: u32 = 100;
 /// They take a millisecond or more, beside which another `membarrier` costs little.
-pub(super) const ENTRIES_TO_REGAIN_BIAS: u16 = u16::MAX;
+pub(super) const ENTRIES_TO_REGAIN_BIAS: u16 = 60_000;
 
 static HAS_MEMBARRIER: LazyLock<bool> =
     LazyLock::new(|| membarrier_query().contains_command(MembarrierCommand::PrivateExpedited));
