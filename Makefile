@@ -32,7 +32,7 @@ demo: stage
 test:
 	cargo fetch --locked
 	scripts/install "$(STAGE)-quick" quick
-	TUTTI_TEST_PREFIX="$(STAGE)-quick" scripts/isolated cargo test --offline --locked --workspace --features tutti/serde,tutti/complex,tutti/ndarray
+	TUTTI_TEST_PREFIX="$(STAGE)-quick" scripts/isolated cargo test --offline --locked --workspace --features tutti/serde,tutti/complex,tutti/ndarray,tutti-tests/rust
 	@echo 'Left out, and marked "ignored" above, are the tests that need one of these. `make test-all` runs them, as root.'
 	@grep -rhoP '(#\[ignore = "needs |^// needs: |^// also with )\K\w[^":]*' crates | sort -u | sed 's/^/  /'
 

@@ -5,6 +5,7 @@ python3 backend.py PREFIX FOLDER
 
 import base64
 import hashlib
+import os
 import platform
 import re
 import subprocess
@@ -26,16 +27,29 @@ def platform_tag(files: list[Path]) -> str:
     return f"manylinux_2_{minor}_{platform.machine()}"
 
 
+def stand_in(link: Path) -> bytes:
+    """An empty library that needs the one to which a link leads. A copy would be a second library."""
+    target = link.readlink()
+    # A plain name may be the link's own. The linker cannot follow a path, but never looks into lib/tutti.
+    needed = str(target) if target.parent == Path() else f"$ORIGIN/{target}"
+    with tempfile.TemporaryDirectory() as folder:
+        empty = [os.environ.get("CC", "cc"), "-shared", "-nostdlib", "-s", "-xc", os.devnull, "-xnone"]
+        subprocess.run([*empty, f"-Wl,-soname,{needed}", "-o", "target.so"], cwd=folder, check=True)
+        flags = ["-Wl,--no-as-needed,--disable-new-dtags,-rpath,$ORIGIN", "target.so"]
+        subprocess.run([*empty, *flags, "-o", "link.so"], cwd=folder, check=True)
+        return Path(folder, "link.so").read_bytes()
+
+
 def content(file: Path) -> bytes:
-    """A wheel has no links, so a command is copied, and a linker script stands in for a library's link."""
-    if file.is_symlink() and file.suffix == ".so":
-        return f"INPUT({file.readlink()})\n".encode()
-    return file.read_bytes()
+    """A wheel has no links. A command is copied, and a name for the linker becomes a script."""
+    if not file.is_symlink() or ".so" not in file.suffixes:
+        return file.read_bytes()
+    is_for_linker = file.suffix == ".so" and file.parent.parts[-2:] != ("lib", "tutti")
+    return f"INPUT({file.readlink()})\n".encode() if is_for_linker else stand_in(file)
 
 
 def write_wheel(prefix: Path, folder: Path) -> str:
-    # Copies of the links in lib/tutti would be other libraries. Without them, mpiexec uses its audit module.
-    files = sorted(file for file in prefix.rglob("*") if file.is_file() and file.parent != prefix / "lib/tutti")
+    files = sorted(file for file in prefix.rglob("*") if file.is_file())
     tag, info = f"py3-none-{platform_tag(files)}", f"{NAME}.dist-info"
     entries = {f"{NAME}.data/data/{file.relative_to(prefix)}": (content(file), file.stat().st_mode) for file in files}
     texts = {

@@ -1,3 +1,3 @@
 fn main() {
-    tutti_bindgen::build_exports("src/functions".as_ref());
+    tutti_bindgen::build_entries("src/functions".as_ref());
 }

@@ -2,7 +2,7 @@
 
 mod cxx;
 
-use tutti_capi::{Abi, StatusLayout};
+use tutti_abi::Abi;
 
 /// Exports objects of which only the address counts. The loader warns if a size differs from Open MPI's.
 macro_rules! opaque_objects {
@@ -18,18 +18,4 @@ opaque_objects!(512: ompi_mpi_2cplex ompi_mpi_2dblcplex ompi_mpi_ldblcplex ompi_
 opaque_objects!(512: ompi_mpi_c_short_float_complex ompi_mpi_cxx_sfltcplex);
 opaque_objects!(1024: ompi_mpi_errors_throw_exceptions);
 
-#[unsafe(no_mangle)]
-static TUTTI_ABI: Abi = Abi {
-    name: "Open MPI",
-    version: None,
-    column: COLUMN,
-    int_handles: false,
-    // Above every address.
-    dynamic_tag: 1 << 60,
-    allows_aliased_buffers: true,
-    allows_byte_arithmetic: true,
-    has_errhandler_class: false,
-    fortran_key_offset: 0,
-    predefined: PREDEFINED,
-    status: StatusLayout { count: 4, cancelled: Some(3) },
-};
+tutti_abi::library!(Abi::OpenMpi, Some(&OBJECTS));

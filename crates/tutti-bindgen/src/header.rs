@@ -88,9 +88,25 @@ fn callback_types() -> String {
     text
 }
 
+/// Headers such as PETSc's refuse any other vendor or major version than they were built with, and any older release.
+fn abi_version(abi: Abi) -> String {
+    let macros: &[(&str, u32)] = match abi {
+        Abi::Standard => return "#define MPI_ABI_VERSION 1\n#define MPI_ABI_SUBVERSION 0\n".into(),
+        Abi::Mpich => &[("MPICH_NUMVERSION", 50_000_300)],
+        Abi::Ompi => &[("OMPI_MAJOR_VERSION", 4), ("OMPI_MINOR_VERSION", 1), ("OMPI_RELEASE_VERSION", 99)],
+    };
+    let mut text =
+        String::from("\n/* For libraries that check their vendor. -DTUTTI_NO_VENDOR_VERSION leaves it out. */\n");
+    for (name, number) in macros {
+        text +=
+            &format!("#if !defined({name}) && !defined(TUTTI_NO_VENDOR_VERSION)\n#define {name} {number}\n#endif\n");
+    }
+    text
+}
+
 /// The types whose definitions differ between ABIs. The names of structures are those that C++ mangles into symbols.
 fn types(abi: Abi) -> String {
-    let version = if abi == Abi::Standard { "#define MPI_ABI_VERSION 1\n#define MPI_ABI_SUBVERSION 0\n" } else { "" };
+    let version = abi_version(abi);
     let wide = if abi == Abi::Standard { "int64_t" } else { "long long" };
     let public = "int MPI_SOURCE, MPI_TAG, MPI_ERROR;";
     let status = match abi {

@@ -19,7 +19,7 @@ mod library;
 pub use abi::Abi;
 pub use constants::{Constant, Value, constants};
 #[cfg(feature = "exports")]
-pub use exports::build_exports;
+pub use exports::{build_entries, build_exports};
 pub use fortran::{include_file, include_file_for_fortran_95, modules, spellings};
 pub use functions::{Function, functions};
 pub use header::{EXTENSIONS_HEADER, header};

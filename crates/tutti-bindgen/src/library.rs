@@ -29,23 +29,17 @@ fn linker_script() -> String {
 fn symbols(abi: Abi) -> String {
     // Several constants may name one symbol.
     let mut definitions = BTreeSet::new();
-    let mut handles = String::new();
+    let mut objects = String::new();
     for constant in constants() {
         definitions.extend(definition(&constant, abi));
-        if let Some(id) = constant.handle_id() {
-            let raw = match constant.value(abi) {
-                Value::Address(symbol) => format!("(&raw const {symbol}).cast()"),
-                Value::Number(number) | Value::Variable(number) => format!("std::ptr::without_provenance({number:#x})"),
-            };
-            handles += &format!("    ({id:#x}, {raw}),\n");
+        if let (Some(id), Value::Address(symbol)) = (constant.handle_id(), constant.value(abi)) {
+            objects += &format!("    ({id:#x}, (&raw const {symbol}).cast()),\n");
         }
     }
-    let definitions: String = definitions.into_iter().collect();
-    let column = abi as usize;
-    format!(
-        "{definitions}const PREDEFINED: tutti_capi::Predefined = tutti_capi::Predefined::new(&[\n{handles}]);\n\
-         const COLUMN: usize = {column};\n"
-    )
+    if !objects.is_empty() {
+        definitions.insert(format!("static OBJECTS: tutti_abi::Objects = tutti_abi::Objects::new(&[\n{objects}]);\n"));
+    }
+    definitions.into_iter().collect()
 }
 
 /// The exported item that a constant stands for, if there is one.
@@ -57,7 +51,7 @@ fn definition(constant: &Constant, abi: Abi) -> Option<String> {
         (Value::Address(symbol), Some(kind)) => Some(format!("opaque_objects!({}: {symbol});\n", kind.ompi_bytes)),
         (Value::Address(symbol), None) => {
             let role = ["DUP", "NULL_COPY", "NULL_DELETE"].into_iter().find(|role| name.contains(role))?;
-            Some(format!("tutti_capi::predefined_callback!({role} {symbol});\n"))
+            Some(format!("tutti_abi::predefined_callback!({role} {symbol});\n"))
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::map::RankMap;
 use crate::native::Native;
 use crate::place::{Place, ProgramInfo};
 use crate::ticket::Ticket;
-use crate::{cpus, streams, sys};
+use crate::{copies, cpus, streams, sys};
 
 /// What the launcher has told this process, and the way to reach it. It outlives every start and end of MPI.
 pub struct Launch {
@@ -37,6 +37,7 @@ impl Launch {
     }
 
     fn discover() -> Result<Launch> {
+        copies::claim_process()?;
         let joined = if env::var_os("TUTTI_ALONE").is_some() { None } else { Launch::join()? };
         let mut launch = joined.unwrap_or_else(|| Launch::unattended(JobId::random(), 0, 1, None));
         if launch.place.program.folder.is_none() {

@@ -6,6 +6,8 @@
 
 mod attach;
 mod connection;
+#[allow(unsafe_code)]
+mod copies;
 mod cpus;
 #[allow(unsafe_code)]
 mod crash;

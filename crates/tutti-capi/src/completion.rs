@@ -9,6 +9,7 @@ use std::task::Poll;
 use tutti_base::{Class, Result};
 use tutti_core::Outcome;
 
+use crate::abi::Abi;
 use crate::argument::{HandleArray, Out, OutArray, Status, Statuses};
 use crate::failure::Failure;
 use crate::handle::{Handle, Object, kind};
@@ -96,8 +97,14 @@ impl<'a> Completion<'a> {
     }
 
     pub fn some(&self, count: Out<Option<usize>>, indices: OutArray<usize>, statuses: Statuses) -> Result<(), Failure> {
-        let mut errors = StatusErrors::new(statuses);
-        match self.poll(|| self.collect_complete(&indices, &mut errors))? {
+        let mut errors = StatusErrors::new(statuses, self.requests.abi());
+        let collect = || {
+            self.requests.specialize(
+                #[inline(always)]
+                |requests| Completion { requests, ..*self }.collect_complete(&indices, &mut errors),
+            )
+        };
+        match self.poll(collect)? {
             None => count.set(Some(0))?,
             Some(0) => count.set(None)?,
             Some(completed) => count.set(Some(completed))?,
@@ -106,6 +113,7 @@ impl<'a> Completion<'a> {
     }
 
     /// Gives how many requests have completed: 0 if none was active, and `None` if all active ones are pending.
+    #[inline(always)]
     fn collect_complete(&self, indices: &OutArray<usize>, errors: &mut StatusErrors) -> Result<Option<usize>> {
         let mut has_pending = false;
         let mut completed = 0;
@@ -128,7 +136,7 @@ impl<'a> Completion<'a> {
 
     #[inline(always)]
     pub fn all(&self, flag: Option<Out<bool>>, statuses: Statuses) -> Result<(), Failure> {
-        let mut errors = StatusErrors::new(statuses);
+        let mut errors = StatusErrors::new(statuses, self.requests.abi());
         let mut next = 0;
         let finished = self.poll(
             #[inline(always)]
@@ -152,6 +160,7 @@ impl<'a> Completion<'a> {
         errors.into_result()
     }
 
+    #[inline(always)]
     fn has_pending(&self) -> Result<bool> {
         for index in self.indices() {
             if self.requests.get(index)? != COMPLETED_SEND
@@ -229,8 +238,7 @@ impl<'a> Completion<'a> {
         if handle.is_null() {
             return Ok(State::Inactive);
         }
-        // SAFETY: the contract of this module.
-        let request: &RequestObject = unsafe { handle.object() }?;
+        let request: &RequestObject = self.requests.object(index)?;
         let outcome = match request.progress() {
             Progress::Inactive => return Ok(State::Inactive),
             Progress::Pending => return Ok(State::Pending),
@@ -325,11 +333,13 @@ fn report(request: &RequestObject, outcome: Outcome, status: Option<Status>) -> 
     let Some(generalized) = request.generalized() else {
         return report_outcome(outcome, status).map_err(|error| request.owner.failure(error));
     };
-    let code = Status::or_scratch(status, |status| {
-        status.clear();
-        generalized.query.map_or(0, |query| query.call(generalized.state, status))
-    });
-    Failure::check_callback(code, "query")
+    let Some(query) = generalized.query else {
+        if let Some(status) = status {
+            status.clear();
+        }
+        return Ok(());
+    };
+    Failure::check_callback(query.call(generalized.state, status), "query")
 }
 
 #[inline(always)]
@@ -363,12 +373,13 @@ fn describe(requests: Requests) -> String {
 /// in any case, since the other libraries always set them.
 struct StatusErrors<'a> {
     statuses: Statuses<'a>,
+    abi: Abi,
     first: Option<Failure>,
 }
 
 impl<'a> StatusErrors<'a> {
-    fn new(statuses: Statuses<'a>) -> StatusErrors<'a> {
-        StatusErrors { statuses, first: None }
+    fn new(statuses: Statuses<'a>, abi: Abi) -> StatusErrors<'a> {
+        StatusErrors { statuses, abi, first: None }
     }
 
     #[inline(always)]
@@ -385,15 +396,15 @@ impl<'a> StatusErrors<'a> {
     /// Gives the code for the status.
     #[cold]
     fn keep(&mut self, failure: Failure) -> i32 {
-        let code = failure.code();
+        let code = failure.code(self.abi);
         codes::remember(code, &format!("a request: {}", failure.message()));
         self.first.get_or_insert(failure);
-        code
+        code.number
     }
 
     fn into_result(self) -> Result<(), Failure> {
         match self.first {
-            Some(failure) => Err(failure.with_code(codes::of(Class::InStatus))),
+            Some(failure) => Err(failure.with_code(codes::of(Class::InStatus, self.abi))),
             None => Ok(()),
         }
     }

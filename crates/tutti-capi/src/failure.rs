@@ -2,7 +2,8 @@
 
 use tutti_base::{Error, Result, error};
 
-use crate::codes;
+use crate::abi::Abi;
+use crate::codes::{self, Code};
 use crate::handle::{Handle, kind};
 
 /// An error, and what only the C interface knows about it.
@@ -10,7 +11,7 @@ pub struct Failure(Box<Details>);
 
 struct Details {
     error: Error,
-    code: Option<i32>,
+    code: Option<Code>,
     owner: Option<Owner>,
 }
 
@@ -24,16 +25,23 @@ impl From<Error> for Failure {
 
 impl Failure {
     /// Fails with the code that one of the program's callbacks returned, unless that is `MPI_SUCCESS`.
-    pub fn check_callback(code: i32, callback: &str) -> Result<(), Failure> {
-        if code == 0 {
+    pub fn check_callback(code: Code, callback: &str) -> Result<(), Failure> {
+        if code.is_success() {
             return Ok(());
         }
         Err(Failure::from(error!(Other, "the {callback} callback returned error code {code}")).with_code(code))
     }
 
-    /// The code that the call returns, in the present ABI.
-    pub fn code(&self) -> i32 {
-        self.0.code.unwrap_or_else(|| codes::of(self.0.error.class()))
+    /// The code that the call returns.
+    pub fn code(&self, abi: Abi) -> Code {
+        match self.0.code {
+            Some(code) => Code::new(code.number_in(abi), abi),
+            None => codes::of(self.0.error.class(), abi),
+        }
+    }
+
+    pub fn into_error(self) -> Error {
+        self.0.error
     }
 
     pub fn has_own_code(&self) -> bool {
@@ -50,7 +58,7 @@ impl Failure {
     }
 
     /// Returns this code in place of the error's class.
-    pub fn with_code(mut self, code: i32) -> Failure {
+    pub fn with_code(mut self, code: Code) -> Failure {
         self.0.code = Some(code);
         self
     }

@@ -1,4 +1,4 @@
-//! Tutti's C interface. It becomes a library beside one crate that defines the static `TUTTI_ABI`, an [`Abi`].
+//! Tutti's C interface, for all three ABIs at once. It exports no symbol: `tutti-abi` makes libraries of it.
 //!
 //! Each module imports only those above it:
 //!
@@ -12,7 +12,8 @@
 //! | `objects` | Communicators, datatypes, requests and the rest |
 //! | `completion` | How waits and tests go through an array of requests |
 //! | `functions` | The body of each C function |
-//! | `call`, `fortran`, `exports` | The generated entries for C and Fortran, and what they do around a body |
+//! | `call`, `fortran`, `entries` | The generated entries for C and Fortran, and what they do around a body |
+//! | `host`, `for_rust` | How several libraries, and a Rust program, share one runtime |
 //!
 //! # Adding a function
 //!
@@ -30,6 +31,8 @@
 //! - A few types stand for several parameters, as `TypedBuffer` does for a buffer, a count and a datatype.
 //!   `tutti-bindgen/src/exports/c.rs` lists those.
 //! - The body also serves `MPI_X_c`, unless there is an `x_c`. A last parameter of type `Width` tells the two apart.
+//! - A last parameter of type `Abi` is the caller's, which the value of a constant depends on. What outlives the call
+//!   must not depend on it, since a library of another ABI may get the object.
 //! - With a last parameter of type `Form`, it also serves `MPI_Ix`, `MPI_Rx` and `MPI_X_init`.
 //! - `pub use x as y;` makes `x` the body of `MPI_Y` too.
 //! - The helpers of a body are private or `pub(crate)`.
@@ -48,7 +51,7 @@
 //!
 //! Handles, numbers and null pointers are checked. The rest is the promise of the C caller: that a pointer leads to as
 //! many elements as the standard says, that a buffer outlives its operation, and that no thread frees an object while
-//! another is in a call on it. An export turns that promise into bounded arguments, on which a safe body cannot go
+//! another is in a call on it. An entry turns that promise into bounded arguments, on which a safe body cannot go
 //! wrong. Where only the body can work out a length, or whether an argument is significant, it is an `unsafe fn`.
 
 mod abi;
@@ -57,13 +60,16 @@ mod call;
 mod codes;
 mod completion;
 mod constant;
-mod exports;
+pub mod entries;
 mod failure;
+pub mod for_rust;
 mod fortran;
 mod functions;
 mod handle;
+mod host;
 mod instrument;
 mod objects;
 mod slow_path;
 
-pub use abi::{Abi, Predefined, StatusLayout};
+pub use abi::{Abi, Address, Library, Objects, Sentinels, Visitor};
+pub use host::Host;

@@ -51,6 +51,8 @@ struct Additions {
     header_folder: String,
     /// The usual `mpif.h` needs Fortran 2003, so another must come first.
     is_fortran_95: bool,
+    /// Where `-lmpi` and the vendor's other names lead to the chosen ABI, if that is not the standard one.
+    names_folder: Option<String>,
     library_folder: String,
     libraries: Vec<String>,
 }
@@ -72,6 +74,10 @@ pub fn run(wrapper: &str, mut words: Vec<OsString>) -> Result<u8> {
     let links = (query.is_some() || words.iter().any(is_input)) && !only_compiles;
 
     let mut command: Vec<OsString> = compiler.iter().chain(&additions.compile_flags()).map(Into::into).collect();
+    if links {
+        // It must come before any folder of the vendor's that pkg-config has put among the words.
+        command.extend(additions.names_flag().map(Into::into));
+    }
     command.extend(words.iter().cloned());
     if links {
         command.extend(additions.link_flags().into_iter().map(Into::into));
@@ -81,7 +87,7 @@ pub fn run(wrapper: &str, mut words: Vec<OsString>) -> Result<u8> {
         None => return execute(&command),
         Some("") => command.iter().map(|word| word.to_string_lossy().into()).collect(),
         Some("compile") => additions.compile_flags(),
-        Some("link") => additions.link_flags(),
+        Some("link") => additions.names_flag().into_iter().chain(additions.link_flags()).collect(),
         Some("command") => compiler,
         Some("incdirs") => vec![additions.header_folder],
         Some("libdirs") => vec![additions.library_folder],
@@ -104,7 +110,9 @@ impl Additions {
             libraries.push(format!("tutti_f08_{}", abi.name));
         }
         libraries.push(abi.library.into());
+        let names_folder = prefix.join("lib/tutti").join(abi.name);
         Ok(Additions {
+            names_folder: if names_folder.exists() { Some(names_folder.display().to_string()) } else { None },
             header_folder: prefix.join(abi.headers).display().to_string(),
             is_fortran_95: *language == FORTRAN && words.iter().any(|word| word == "-std=f95"),
             library_folder: prefix.join("lib").display().to_string(),
@@ -115,6 +123,10 @@ impl Additions {
     fn compile_flags(&self) -> Vec<String> {
         let flag = format!("-I{}", self.header_folder);
         if self.is_fortran_95 { vec![format!("{flag}/f95"), flag] } else { vec![flag] }
+    }
+
+    fn names_flag(&self) -> Option<String> {
+        self.names_folder.as_ref().map(|folder| format!("-L{folder}"))
     }
 
     fn link_flags(&self) -> Vec<String> {

@@ -6,7 +6,7 @@ use crate::text::Text;
 const OWN_FILE_NAME: &[u8] = b"libtutti_redirect.so";
 
 /// A line for each library: what programs ask for, and what they get. The installer makes links from it too.
-const NAMES: &[u8] = include_bytes!("names.txt");
+const NAMES: &[u8] = include_bytes!("../../tutti-bindgen/tables/libraries.txt");
 
 /// The folder of this module, with its last slash.
 pub fn own_folder(process: &Process) -> Option<Text> {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs on a cluster of three hosts, beside the program of rank.c, and prints what is wrong.
-# usage: slurm.sh BIN
+# usage: slurm.sh BIN SUM_PROGRAMS...
 PATH=$1:$PATH
 
 # usage: expect WHAT OUTPUT COMMAND...
@@ -46,5 +46,12 @@ expect "a signal for the steps" "6 got it" counted job bash -c 'mpiexec sh rank 
 for kind in pmi2 pmix; do
   expect "containers under $kind" "4 size 4" \
     counted srun -N2 -n4 --mpi=$kind unshare --pid --fork --mount-proc ./program size
+done
+
+# Each was built with a vendor's wrapper, and finds Tutti as it would after `module load`.
+for program in "${@:2}"; do
+  for kind in pmi2 pmix; do
+    expect "$program under $kind" "the ranks add up to 6" env LD_LIBRARY_PATH="$1/../lib" srun -N2 -n4 --mpi=$kind "$program"
+  done
 done
 echo done

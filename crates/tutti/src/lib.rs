@@ -22,6 +22,8 @@ extern crate self as tutti;
 mod borrow;
 #[allow(unsafe_code)]
 mod buffer;
+#[cfg(feature = "c")]
+pub mod c;
 mod collective;
 mod collective_into;
 mod comm;
@@ -67,6 +69,8 @@ mod value;
 #[allow(unsafe_code)]
 mod view;
 mod window;
+#[cfg(not(feature = "c"))]
+mod world;
 
 pub use buffer::{Buffer, BufferMut, Data};
 pub use comm::Comm;

@@ -5,10 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use tutti_base::{Result, ensure};
-use tutti_core::{Runtime, World};
-use tutti_settings::Settings;
+#[cfg(feature = "c")]
+use tutti_capi::for_rust::{Started, finish, is_used_by_c, start};
 
 use crate::comm::{Comm, HAS_ENDED};
+#[cfg(not(feature = "c"))]
+use crate::world::{Started, finish, is_used_by_c, start};
 use crate::{detached, panics};
 
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
@@ -23,7 +25,6 @@ static HAS_STARTED: AtomicBool = AtomicBool::new(false);
 pub struct Universe {
     world: Comm,
     parent: Option<Comm>,
-    core: Option<World>,
 }
 
 /// Starts MPI, which a process can do once. Without a launcher, the job has one rank.
@@ -39,9 +40,15 @@ pub fn init() -> Result<Universe> {
     tutti_tls::FUNCTIONS.install();
     #[cfg(feature = "launcher")]
     crate::embedded_launcher::offer();
-    let mut core = World::start(&Runtime::acquire(Settings::load, true)?)?;
-    panics::watch(core.all.runtime().launch);
-    Ok(Universe { world: Comm::new(core.all.clone()), parent: core.parent.take().map(Comm::new), core: Some(core) })
+    let Started { world, parent } = start(before_release)?;
+    panics::watch(world.runtime().launch);
+    Ok(Universe { world: Comm::new(world), parent: parent.map(Comm::new) })
+}
+
+/// It runs once all ranks are ending MPI, which a C library may do after the [`Universe`] has gone.
+fn before_release() {
+    HAS_ENDED.store(true, SeqCst);
+    detached::abort_all();
 }
 
 impl Universe {
@@ -56,15 +63,12 @@ impl Universe {
     }
 
     fn finish(&mut self) -> Result {
-        let Some(core) = self.core.take() else { return Ok(()) };
-        let runtime = core.all.runtime().clone();
+        let Ok(world) = self.world.core() else { return Ok(()) };
         if detached::any() {
-            runtime.allow_unreceived_sends();
+            world.runtime().allow_unreceived_sends();
         }
-        let finished = core.finish(|| ());
+        let finished = finish();
         HAS_ENDED.store(true, SeqCst);
-        detached::abort_all();
-        runtime.release(|_| ());
         finished
     }
 }
@@ -81,7 +85,9 @@ impl Drop for Universe {
     fn drop(&mut self) {
         let runtime = self.world.core_even_if_ended().runtime();
         panics::abort_job_if_unwinding(runtime.launch);
-        runtime.leave_on_deadlock();
+        if !is_used_by_c() {
+            runtime.leave_on_deadlock();
+        }
         if let Err(error) = self.finish() {
             eprintln!("tutti: {error}");
         }

@@ -1,8 +1,9 @@
-//! Writes the C functions. Each converts its arguments, calls its body, and hands an error to the right handler.
+//! Writes the entries for C. Each converts its arguments, calls its body, and hands an error to the right handler.
 
 use std::collections::BTreeSet;
 
 use super::bodies::{Bodies, Body};
+use super::entry::Entry;
 use crate::functions::{Direction, Function, Parameter, functions};
 use crate::kind::Kind;
 
@@ -18,13 +19,13 @@ enum Form {
     Persistent,
 }
 
-pub(super) fn exports(bodies: &Bodies) -> String {
+pub(super) fn entries(bodies: &Bodies) -> String {
     let mut code = String::new();
     let mut unused: BTreeSet<&str> = bodies.names().collect();
     for function in functions() {
         let (name, form) = find_body(&function, bodies).unwrap_or_else(|| panic!("{} has no body", function.name));
         unused.remove(&*name);
-        code += &export(&function, bodies.get(&name).expect("it has just been found"), form);
+        code += &entry(&function, bodies.get(&name).expect("it has just been found"), form);
     }
     assert!(unused.is_empty(), "{unused:?} name no MPI function; a helper of a body is private or `pub(crate)`");
     code
@@ -53,29 +54,22 @@ fn find_body(function: &Function, bodies: &Bodies) -> Option<(String, Form)> {
     None
 }
 
-/// `MPI_X` and `PMPI_X` both jump to a private function, so that a profiler's `MPI_X` replaces only the first.
-fn export(function: &Function, body: &Body, form: Form) -> String {
-    let name = &function.name;
-    let mut parameters = Vec::new();
-    let mut variables = Vec::new();
-    for parameter in &function.parameters {
-        parameters.push(format!("{}: {}", parameter.variable(), parameter.rust_type()));
-        variables.push(parameter.variable());
-    }
-    let signature = format!("({}) -> {}", parameters.join(", "), function.result.unwrap_or(Kind::Int).rust_type());
+fn entry(function: &Function, body: &Body, form: Form) -> String {
     let call = call(function, body, form);
     let work = match function.result {
-        None => format!("run(\"{name}\", #[inline(always)] || Ok({call}?), move || {})", owner(function)),
-        Some(_) => format!("evaluate(|| Ok({call}))"),
+        None => format!("run({:?}, abi, #[inline(always)] || Ok({call}?), move || {})", function.name, owner(function)),
+        Some(_) => format!("evaluate(abi, || Ok({call}))"),
     };
-    let mut code = format!("#[inline(never)] unsafe extern \"C\" fn do_{name}{signature} {{ {work} }}\n");
-    let variables = variables.join(", ");
-    for prefix in ["", "P"] {
-        code += &format!(
-            "#[unsafe(no_mangle)] unsafe extern \"C\" fn {prefix}{name}{signature} {{ do_{name}({variables}) }}\n"
-        );
+    let entry = Entry::for_c(function.clone());
+    let signature = entry.full_signature();
+    let head = format!("#[inline(never)] pub unsafe extern \"C\" fn {}{signature}", entry.name());
+    match entry.inlined_name() {
+        None => format!("{head} {{ {work} }}\n"),
+        Some(inlined) => format!(
+            "{head} {{ {inlined}{} }}\n#[inline(always)] pub unsafe fn {inlined}{signature} {{ {work} }}\n",
+            entry.arguments("abi")
+        ),
     }
-    code
 }
 
 /// The expression that converts a function's arguments and calls its body.
@@ -89,6 +83,7 @@ fn call(function: &Function, body: &Body, form: Form) -> String {
     let mut arguments = Vec::new();
     for type_name in &body.parameter_types {
         arguments.push(match (type_name.as_str(), form) {
+            ("Abi", _) => "abi".into(),
             ("Width", _) if function.is_large() => "Width::Large".into(),
             ("Width", _) => "Width::Int".into(),
             ("Form", Form::Blocking) => "Form::Blocking".into(),
@@ -108,13 +103,13 @@ fn conversion(parameter: &Parameter, function: &Function) -> String {
     let variable = parameter.variable();
     let is_message = function.parameters.iter().take(3).map(|first| first.name).eq(["buf", "count", "datatype"]);
     let raw = if is_message && parameter.name == "datatype" {
-        "unless_empty(count_, datatype_)".into()
+        "unless_empty(count_, datatype_, abi)".into()
     } else if let Some(len) = length(parameter, function) {
         format!("Bounded::new({variable}, {len})")
     } else {
         variable
     };
-    format!("FromC::from_c({raw}, \"{}\")?", parameter.name)
+    format!("FromC::from_c({raw}, \"{}\", abi)?", parameter.name)
 }
 
 /// The expression for the length of an array or the room for a string, if the table gives one.
@@ -122,7 +117,7 @@ fn length(parameter: &Parameter, function: &Function) -> Option<String> {
     // A status is one thing, though Fortran has it as an array.
     let length = parameter.length.filter(|length| !length.is_empty() && parameter.kind != Kind::Fint)?;
     if let Some(constant) = length.strip_prefix("MPI_") {
-        return Some(format!("constant::{constant}.wide()"));
+        return Some(format!("constant::{constant}.wide(abi)"));
     }
     let (name, added) = length.split_once('+').unwrap_or((length, "0"));
     let counter = function.parameter(name).unwrap_or_else(|| panic!("{} has no parameter `{name}`", function.name));
@@ -149,8 +144,8 @@ fn owner(function: &Function) -> String {
         owner = first_input(&["Errhandler"]);
     }
     match owner {
-        Some(owner) if owner.is_indirect() => format!("Owner::from(handle_at({}))", owner.variable()),
-        Some(owner) => format!("Owner::from({}.handle())", owner.variable()),
+        Some(owner) if owner.is_indirect() => format!("Owner::from(handle_at({}, abi))", owner.variable()),
+        Some(owner) => format!("Owner::from({}.handle(abi))", owner.variable()),
         None => "Owner::Process".into(),
     }
 }

@@ -1,7 +1,7 @@
 //! Writes the entries that Fortran programs call. Each converts its arguments, and calls the body of the C function.
 
-use super::vendors::synonyms;
-use crate::fortran::{Symbol, routines};
+use super::entry::Entry;
+use crate::fortran::routines;
 use crate::functions::{Direction, Function, Parameter};
 use crate::kind::Kind;
 
@@ -18,27 +18,10 @@ pub(super) fn entries() -> String {
     routines().iter().map(entry).collect()
 }
 
-/// One private function, and the symbols that jump to it.
 fn entry(function: &Function) -> String {
-    let name = &function.name;
-    let words = function.words();
-    let parameters: String = words.iter().map(|word| format!("{word}: usize, ")).collect();
-    let passed: String = words.iter().map(|word| format!("{word}, ")).collect();
-    let result = match function.result {
-        Some(kind) => format!("-> {}", kind.rust_type()),
-        None => String::new(),
-    };
+    let entry = Entry::for_fortran(function.clone());
     let body = body(function);
-    let mut code = format!("#[inline(never)] unsafe fn f_{name}({parameters}style: Style) {result} {{ {body} }}\n");
-    for Symbol { name: specific, style } in function.symbols() {
-        for symbol in synonyms(&specific) {
-            code += &format!(
-                "#[unsafe(no_mangle)] unsafe extern \"C\" fn {symbol}_({parameters}) {result} {{ \
-                 f_{name}({passed}Style::{style:?}) }}\n"
-            );
-        }
-    }
-    code
+    format!("#[inline(never)] pub unsafe extern \"C\" fn {}{} {{ {body} }}\n", entry.name(), entry.full_signature())
 }
 
 fn body(function: &Function) -> String {
@@ -58,6 +41,7 @@ fn body(function: &Function) -> String {
     if let Some(language) = language(function) {
         before += &format!("let _language = Scope::with_language(Language::{language}); ");
     }
+    arguments.push("abi".into());
     let call = format!("do_{}({})", function.name, arguments.join(", "));
     if function.result.is_some() {
         return before + &call;
@@ -94,7 +78,7 @@ fn convert(parameter: &Parameter, function: &Function) -> Conversion {
     let count = || element_count(parameter, function);
     match parameter.kind {
         Kind::Buffer => Conversion {
-            before: format!("let {name}_c = Choice::new({given}, style, {name:?}); "),
+            before: format!("let {name}_c = Choice::new({given}, style, {name:?}, abi); "),
             argument: format!("{name}_c.pointer()"),
             after: String::new(),
         },
@@ -104,13 +88,15 @@ fn convert(parameter: &Parameter, function: &Function) -> Conversion {
         }
         Kind::String => through(format!("Text::input({given}, {name}_len)")),
         Kind::Strings if name == "argv" => {
-            through(format!("Texts::arguments({given}, {name}_len, is_root(root_, comm_))"))
+            through(format!("Texts::arguments({given}, {name}_len, is_root(root_, comm_, abi), abi)"))
         }
-        Kind::Strings => through(format!("Texts::counted({given}, {name}_len, count_at_root(root_, comm_, count_))")),
+        Kind::Strings => {
+            through(format!("Texts::counted({given}, {name}_len, count_at_root(root_, comm_, count_, abi))"))
+        }
         Kind::StringLists => {
-            through(format!("TextLists::new({given}, {name}_len, count_at_root(root_, comm_, count_))"))
+            through(format!("TextLists::new({given}, {name}_len, count_at_root(root_, comm_, count_, abi), abi)"))
         }
-        Kind::Status | Kind::F08Status => directly(format!("status({given}) as _")),
+        Kind::Status | Kind::F08Status => directly(format!("status({given}, abi) as _")),
         // The callbacks of a generalized request may change the program's own variable.
         Kind::Attribute if function.name == "MPI_Grequest_start" => directly(format!("Pointer({given})")),
         Kind::OldAttribute if is_input => directly(format!("Pointer(load::<i32>({given}) as usize)")),
@@ -119,20 +105,20 @@ fn convert(parameter: &Parameter, function: &Function) -> Conversion {
             through(format!("NarrowAddresses::new({given}, {})", count()))
         }
         Kind::Aint if function.is_removed() => directly(format!("load::<i32>({given}).into()")),
-        Kind::Pointer if name == "buffer_addr" => through(format!("DetachedBuffer::new({given}, style)")),
-        Kind::Index if parameter.length.is_none() => through(format!("Index::new({given})")),
+        Kind::Pointer if name == "buffer_addr" => through(format!("DetachedBuffer::new({given}, style, abi)")),
+        Kind::Index if parameter.length.is_none() => through(format!("Index::new({given}, abi)")),
         Kind::Index => Conversion {
-            after: format!("count_from_one({given}, outcount_, result); "),
+            after: format!("count_from_one({given}, outcount_, result, abi); "),
             ..directly(format!("{given} as _"))
         },
         Kind::Int if name == "buflen" || name == "pset_len" => through(format!("TextCapacity::new({given})")),
-        Kind::Int if parameter.length == Some("") => directly(format!("integers({given}) as _")),
-        Kind::Callback(_) => directly(format!("procedure({given})")),
+        Kind::Int if parameter.length == Some("") => directly(format!("integers({given}, abi) as _")),
+        Kind::Callback(_) => directly(format!("procedure({given}, abi)")),
         Kind::Handle(handle) if parameter.is_indirect() => {
             let is_read = parameter.direction != Direction::Out;
-            through(format!("Handles::<kind::{}>::new({given}, {}, {is_read})", handle.name, count()))
+            through(format!("Handles::<kind::{}>::new({given}, {}, {is_read}, abi)", handle.name, count()))
         }
-        Kind::Handle(_) => directly(format!("handle({given})")),
+        Kind::Handle(_) => directly(format!("handle({given}, abi)")),
         _ if parameter.is_indirect() => directly(format!("{given} as _")),
         _ => directly(format!("load({given})")),
     }
@@ -143,9 +129,9 @@ fn element_count(parameter: &Parameter, function: &Function) -> String {
     let Some(length) = parameter.length else { return "1".into() };
     let has_neighbors = function.name.to_lowercase().contains("neighbor");
     match parameter.name {
-        "sendtypes" => format!("send_type_count(comm_, {has_neighbors}, sendbuf_c.pointer())"),
-        "recvtypes" => format!("receive_type_count(comm_, {has_neighbors})"),
-        "array_of_info" => format!("count_at_root(root_, comm_, {length}_)"),
+        "sendtypes" => format!("send_type_count(comm_, {has_neighbors}, sendbuf_c.pointer(), abi)"),
+        "recvtypes" => format!("receive_type_count(comm_, {has_neighbors}, abi)"),
+        "array_of_info" => format!("count_at_root(root_, comm_, {length}_, abi)"),
         _ => {
             let counter = function.parameter(length).unwrap_or_else(|| panic!("{} has no `{length}`", function.name));
             format!("load::<{}>({length}_).max(0) as usize", counter.kind.rust_type())

@@ -1,10 +1,13 @@
-//! Writes the generated half of `tutti-capi`, whose documentation gives the conventions.
+//! Writes the generated halves of `tutti-capi`, whose documentation gives the conventions, and of `tutti-abi`.
 
 mod bodies;
 mod c;
 mod constants;
+mod entry;
 mod fortran;
 mod rust_types;
+mod symbols;
+mod table;
 mod vendors;
 
 use std::path::Path;
@@ -12,11 +15,17 @@ use std::path::Path;
 use crate::files::write_generated;
 
 /// The build script of `tutti-capi`. `folder` holds its module `functions`.
-pub fn build_exports(folder: &Path) {
+pub fn build_entries(folder: &Path) {
     let bodies = bodies::Bodies::scan(folder);
-    let exports = [c::exports(&bodies), fortran::entries(), vendors::module_procedures()];
-    write_generated("exports.rs", &exports.concat());
+    let entries = [c::entries(&bodies), fortran::entries(), table::table()];
+    write_generated("entries.rs", &entries.concat());
     write_generated("constants.rs", &constants::definitions());
     write_generated("named_handles.rs", &constants::named_handles());
     println!("cargo::rerun-if-changed={}", folder.display());
+}
+
+/// The build script of `tutti-abi`.
+pub fn build_exports() {
+    write_generated("exports.rs", &(symbols::exports() + &vendors::module_procedures()));
+    println!("cargo::rerun-if-changed=build.rs");
 }

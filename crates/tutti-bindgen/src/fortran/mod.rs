@@ -11,5 +11,5 @@ mod spellings;
 pub use include_file::{include_file, include_file_for_fortran_95};
 pub use modules::modules;
 #[cfg(feature = "exports")]
-pub(crate) use routines::{Symbol, routines};
+pub(crate) use routines::{Style, routines};
 pub use spellings::spellings;

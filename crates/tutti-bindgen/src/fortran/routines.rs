@@ -29,7 +29,7 @@ pub(crate) struct Symbol {
 }
 
 /// How the caller passes its arguments. `tutti-capi` has an enum with the same variants.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Style {
     Classic,
     Modern,

@@ -6,6 +6,7 @@ use tutti_base::Result;
 
 use super::convert::{FromC, ToC, null_argument};
 use super::element::{Element, Reader, Writer, read, write};
+use crate::abi::{Abi, Constant};
 
 /// A wrong length should end in the error of some element, and not in a failed allocation.
 const MOST_RESERVED: usize = 1 << 20;
@@ -38,6 +39,7 @@ pub struct Array<'a, T> {
     start: *const u8,
     len: usize,
     name: &'static str,
+    abi: Abi,
     read: Reader<T>,
     /// One call for all elements, so that the loop knows their C type.
     read_all: Reader<Vec<T>>,
@@ -46,19 +48,24 @@ pub struct Array<'a, T> {
 
 /// # Safety
 /// As for [`read`], with each index below `len`.
-unsafe fn read_all<R: Element, T: FromC<R>>(array: *const u8, len: usize, name: &'static str) -> Result<Vec<T>> {
+unsafe fn read_all<R: Element, T: FromC<R>>(
+    array: *const u8,
+    len: usize,
+    name: &'static str,
+    abi: Abi,
+) -> Result<Vec<T>> {
     let mut values = Vec::with_capacity(len.min(MOST_RESERVED));
     for index in 0..len {
         // SAFETY: the caller's promise.
-        values.push(unsafe { read::<R, T>(array, index, name) }?);
+        values.push(unsafe { read::<R, T>(array, index, name, abi) }?);
     }
     Ok(values)
 }
 
 impl<R: Element, T: FromC<R>> FromC<Bounded<*const R>> for Array<'_, T> {
-    unsafe fn from_c(raw: Bounded<*const R>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: Bounded<*const R>, name: &'static str, abi: Abi) -> Result<Self> {
         let start = raw.start.cast();
-        Ok(Array { start, len: raw.len, name, read: read::<R, T>, read_all: read_all::<R, T>, loan: PhantomData })
+        Ok(Array { start, len: raw.len, name, abi, read: read::<R, T>, read_all: read_all::<R, T>, loan: PhantomData })
     }
 }
 
@@ -71,7 +78,7 @@ impl<T> Array<'_, T> {
             return Err(null_argument(self.name));
         }
         // SAFETY: the promise of `from_c`, for an index within the length.
-        unsafe { (self.read)(self.start, index, self.name) }
+        unsafe { (self.read)(self.start, index, self.name, self.abi) }
     }
 
     pub fn to_vec(&self) -> Result<Vec<T>> {
@@ -79,7 +86,7 @@ impl<T> Array<'_, T> {
             return Err(null_argument(self.name));
         }
         // SAFETY: the promise of `from_c`.
-        unsafe { (self.read_all)(self.start, self.len, self.name) }
+        unsafe { (self.read_all)(self.start, self.len, self.name, self.abi) }
     }
 }
 
@@ -88,13 +95,14 @@ pub struct OutArray<'a, T> {
     start: *mut u8,
     len: usize,
     name: &'static str,
+    abi: Abi,
     write: Writer<T>,
     loan: PhantomData<&'a mut ()>,
 }
 
 impl<R: Element, T: ToC<R>> FromC<Bounded<*mut R>> for OutArray<'_, T> {
-    unsafe fn from_c(raw: Bounded<*mut R>, name: &'static str) -> Result<Self> {
-        Ok(OutArray { start: raw.start.cast(), len: raw.len, name, write: write::<R, T>, loan: PhantomData })
+    unsafe fn from_c(raw: Bounded<*mut R>, name: &'static str, abi: Abi) -> Result<Self> {
+        Ok(OutArray { start: raw.start.cast(), len: raw.len, name, abi, write: write::<R, T>, loan: PhantomData })
     }
 }
 
@@ -114,7 +122,7 @@ impl<T> OutArray<'_, T> {
             return Err(null_argument(self.name));
         }
         // SAFETY: the promise of `from_c`, for an index within the length.
-        unsafe { (self.write)(self.start, index, value) }
+        unsafe { (self.write)(self.start, index, value, self.abi) }
     }
 
     /// Stores values from the start on, as many as fit.
@@ -139,10 +147,12 @@ pub struct InOutArray<'a, T> {
 }
 
 impl<R: Element, T: FromC<R> + ToC<R>> FromC<Bounded<*mut R>> for InOutArray<'_, T> {
-    unsafe fn from_c(raw: Bounded<*mut R>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: Bounded<*mut R>, name: &'static str, abi: Abi) -> Result<Self> {
         let readable = Bounded { start: raw.start.cast_const(), len: raw.len };
         // SAFETY: the same promise.
-        unsafe { Ok(InOutArray { input: Array::from_c(readable, name)?, output: OutArray::from_c(raw, name)? }) }
+        unsafe {
+            Ok(InOutArray { input: Array::from_c(readable, name, abi)?, output: OutArray::from_c(raw, name, abi)? })
+        }
     }
 }
 
@@ -150,24 +160,27 @@ impl<R: Element, T: FromC<R> + ToC<R>> FromC<Bounded<*mut R>> for InOutArray<'_,
 pub struct UnboundedArray<'a, T>(Array<'a, T>);
 
 impl<R: Element, T: FromC<R>> FromC<*const R> for UnboundedArray<'_, T> {
-    unsafe fn from_c(start: *const R, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(start: *const R, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: nothing can be read from an array of no elements.
-        unsafe { Array::from_c(Bounded { start, len: 0 }, name) }.map(UnboundedArray)
+        unsafe { Array::from_c(Bounded { start, len: 0 }, name, abi) }.map(UnboundedArray)
     }
 }
 
 impl<R: Element, T: FromC<R>> FromC<Bounded<*const R>> for UnboundedArray<'_, T> {
     /// For an array whose length is itself significant only at the root.
-    unsafe fn from_c(raw: Bounded<*const R>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: Bounded<*const R>, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        unsafe { UnboundedArray::from_c(raw.start, name) }
+        unsafe { UnboundedArray::from_c(raw.start, name, abi) }
     }
 }
 
 impl<'a, T> UnboundedArray<'a, T> {
-    /// For comparing with a sentinel.
-    pub fn address(&self) -> usize {
-        self.0.start.addr()
+    pub fn is_null(&self) -> bool {
+        self.0.start.is_null()
+    }
+
+    pub fn is(&self, sentinel: Constant) -> bool {
+        self.0.start.addr() == sentinel.unsigned(self.0.abi)
     }
 
     /// # Safety
@@ -200,7 +213,7 @@ impl<T> UnboundedArray<'_, Option<T>> {
     /// By the standard, the array is significant in this call and ends with a null pointer.
     pub unsafe fn until_null(&self) -> Result<Vec<T>> {
         let mut values = Vec::new();
-        if self.address() == 0 {
+        if self.is_null() {
             return Ok(values);
         }
         // SAFETY: there is one more element after each that is not null.
@@ -215,16 +228,19 @@ impl<T> UnboundedArray<'_, Option<T>> {
 pub struct UnboundedOutArray<'a, T>(OutArray<'a, T>);
 
 impl<R: Element, T: ToC<R>> FromC<*mut R> for UnboundedOutArray<'_, T> {
-    unsafe fn from_c(start: *mut R, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(start: *mut R, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: nothing can be written to an array of no elements.
-        unsafe { OutArray::from_c(Bounded { start, len: 0 }, name) }.map(UnboundedOutArray)
+        unsafe { OutArray::from_c(Bounded { start, len: 0 }, name, abi) }.map(UnboundedOutArray)
     }
 }
 
 impl<'a, T> UnboundedOutArray<'a, T> {
-    /// For comparing with a sentinel.
-    pub fn address(&self) -> usize {
-        self.0.start.addr()
+    pub fn is_null(&self) -> bool {
+        self.0.start.is_null()
+    }
+
+    pub fn is(&self, sentinel: Constant) -> bool {
+        self.0.start.addr() == sentinel.unsigned(self.0.abi)
     }
 
     /// # Safety

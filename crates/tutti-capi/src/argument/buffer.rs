@@ -8,11 +8,12 @@ use tutti_mem::Region;
 use tutti_vendor::gpu;
 
 use super::caller;
-use super::convert::checked;
+use super::convert::FromC;
 use super::element::Pointer;
 use super::memory_kind::buffer_at;
 use super::numbers::Count;
 use super::section::Section;
+use crate::abi::Abi;
 use crate::constant;
 use crate::instrument::{is_instrumented, is_profiling, profile};
 
@@ -25,15 +26,23 @@ use crate::instrument::{is_instrumented, is_profiling, profile};
 pub struct UntypedBuffer {
     address: usize,
     name: &'static str,
+    abi: Abi,
 }
 
-checked! {
-    |raw: Pointer, name| -> UntypedBuffer { Ok(UntypedBuffer { address: raw.0, name }) }
+impl FromC<Pointer> for UntypedBuffer {
+    #[inline(always)]
+    unsafe fn from_c(raw: Pointer, name: &'static str, abi: Abi) -> Result<Self> {
+        Ok(UntypedBuffer { address: raw.0, name, abi })
+    }
 }
 
 impl UntypedBuffer {
     pub fn address(self) -> usize {
         self.section().map_or(self.address, Section::base)
+    }
+
+    pub fn abi(self) -> Abi {
+        self.abi
     }
 
     fn section(self) -> Option<Section> {
@@ -42,7 +51,7 @@ impl UntypedBuffer {
 
     #[inline]
     pub fn is_in_place(self) -> bool {
-        self.address == constant::IN_PLACE.unsigned()
+        self.address == constant::IN_PLACE.unsigned(self.abi)
     }
 
     /// False for `MPI_BOTTOM` and for an array section.
@@ -66,16 +75,22 @@ impl UntypedBuffer {
         unsafe {
             match self.plain(count, datatype) {
                 Some(buffer) => Ok(buffer),
-                None => UntypedBuffer::typed_slowly(self.address, self.name, count, datatype),
+                None => UntypedBuffer::typed_slowly(self.address, self.name, self.abi, count, datatype),
             }
         }
     }
 
     /// It takes the fields one by one, because a whole `self` would be stored on the fast path too.
     #[inline(never)]
-    unsafe fn typed_slowly(address: usize, name: &'static str, count: Count, datatype: &Datatype) -> Result<Buffer> {
+    unsafe fn typed_slowly(
+        address: usize,
+        name: &'static str,
+        abi: Abi,
+        count: Count,
+        datatype: &Datatype,
+    ) -> Result<Buffer> {
         // SAFETY: the same contract.
-        unsafe { UntypedBuffer { address, name }.any_typed_at(0, count, datatype) }
+        unsafe { UntypedBuffer { address, name, abi }.any_typed_at(0, count, datatype) }
     }
 
     /// As [`UntypedBuffer::typed`], but only in the usual case: plain items at a real address, with no instrument or GPU.

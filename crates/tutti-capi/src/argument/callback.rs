@@ -1,4 +1,4 @@
-//! The program's functions. Each type here is one signature, and calls it as its language requires.
+//! The program's functions. Each type here is one signature, and calls it as its language and its ABI require.
 //!
 //! In C, a handle that is passed by value travels as a `usize` in every ABI, as an `int` does in a register. On a
 //! little-endian machine, the address of a wide number serves for a narrow one too.
@@ -12,18 +12,33 @@ use super::caller::{self, Language, Scope};
 use super::convert::{FromC, null_argument};
 use super::element::Pointer;
 use super::status::Status;
-use crate::handle::integer_of;
+use crate::abi::Abi;
+use crate::codes::Code;
+use crate::handle::{Handle, Kind, kind, to_integer};
 
 /// A C function or a Fortran subroutine.
 #[derive(Clone, Copy)]
 struct Function {
     address: usize,
     language: Language,
+    abi: Abi,
 }
 
 impl Function {
     fn is_fortran(self) -> bool {
         self.language != Language::C
+    }
+
+    fn raw<K: Kind>(self, handle: Handle<K>) -> usize {
+        handle.raw(self.abi).bits()
+    }
+
+    fn integer<K: Kind>(self, handle: Handle<K>) -> i32 {
+        to_integer(handle, self.abi)
+    }
+
+    fn code(self, number: i32) -> Code {
+        Code::new(number, self.abi)
     }
 
     /// Gives `call` the function as the pointer type `F`.
@@ -68,15 +83,15 @@ macro_rules! callbacks {
         pub struct $name(Function);
 
         impl FromC<Pointer> for Option<$name> {
-            unsafe fn from_c(Pointer(address): Pointer, _: &'static str) -> Result<Self> {
-                Ok(if address == 0 { None } else { Some($name(Function { address, language: caller::language() })) })
+            unsafe fn from_c(Pointer(address): Pointer, _: &'static str, abi: Abi) -> Result<Self> {
+                Ok(if address == 0 { None } else { Some($name(Function { address, language: caller::language(), abi })) })
             }
         }
 
         impl FromC<Pointer> for $name {
-            unsafe fn from_c(raw: Pointer, name: &'static str) -> Result<Self> {
+            unsafe fn from_c(raw: Pointer, name: &'static str, abi: Abi) -> Result<Self> {
                 // SAFETY: the same promise.
-                let callback: Option<$name> = unsafe { FromC::from_c(raw, name) }?;
+                let callback: Option<$name> = unsafe { FromC::from_c(raw, name, abi) }?;
                 callback.ok_or_else(|| null_argument(name))
             }
         }
@@ -112,7 +127,7 @@ callbacks! {
 
 /// What an attribute's copy callback has answered.
 pub struct Copied {
-    pub code: i32,
+    pub code: Code,
     /// The duplicate's value, if it is to have the attribute.
     pub value: Option<Pointer>,
 }
@@ -122,12 +137,12 @@ impl CopyAttribute {
         self.0.language
     }
 
-    pub fn call(self, object: usize, mut key: i32, mut state: Pointer, mut value: Pointer) -> Copied {
+    pub fn call<K: Kind>(self, object: Handle<K>, mut key: i32, mut state: Pointer, mut value: Pointer) -> Copied {
         type C = extern "C" fn(usize, i32, Pointer, Pointer, &mut Pointer, &mut i32) -> i32;
         /// What `MPI_COMM_DUP_FN` is in the standard ABI.
         const DUPLICATE: usize = 1;
         if self.0.address == DUPLICATE {
-            return Copied { code: 0, value: Some(value) };
+            return Copied { code: self.0.code(0), value: Some(value) };
         }
         let mut copy = Pointer::NULL;
         let mut keep = 0;
@@ -135,7 +150,7 @@ impl CopyAttribute {
         let code = unsafe {
             if self.0.is_fortran() {
                 self.0.call_fortran(&[
-                    address(&mut integer_of(object)),
+                    address(&mut self.0.integer(object)),
                     address(&mut key),
                     address(&mut state),
                     address(&mut value),
@@ -143,10 +158,10 @@ impl CopyAttribute {
                     address(&mut keep),
                 ])
             } else {
-                self.0.call_c(|function: C| function(object, key, state, value, &mut copy, &mut keep))
+                self.0.call_c(|function: C| function(self.0.raw(object), key, state, value, &mut copy, &mut keep))
             }
         };
-        Copied { code, value: if keep != 0 { Some(copy) } else { None } }
+        Copied { code: self.0.code(code), value: if keep != 0 { Some(copy) } else { None } }
     }
 }
 
@@ -155,24 +170,25 @@ impl DeleteAttribute {
         self.0.language
     }
 
-    pub fn call(self, object: usize, mut key: i32, mut value: Pointer, mut state: Pointer) -> i32 {
+    pub fn call<K: Kind>(self, object: Handle<K>, mut key: i32, mut value: Pointer, mut state: Pointer) -> Code {
         type C = extern "C" fn(usize, i32, Pointer, Pointer) -> i32;
         // SAFETY: the promise of `from_c`.
-        unsafe {
+        let code = unsafe {
             if self.0.is_fortran() {
-                let object = &mut integer_of(object);
+                let object = &mut self.0.integer(object);
                 self.0.call_fortran(&[address(object), address(&mut key), address(&mut value), address(&mut state)])
             } else {
-                self.0.call_c(|function: C| function(object, key, value, state))
+                self.0.call_c(|function: C| function(self.0.raw(object), key, value, state))
             }
-        }
+        };
+        self.0.code(code)
     }
 }
 
 impl Reduce {
     /// # Safety
     /// Both pointers lead to `count` items of the datatype.
-    pub unsafe fn call(self, input: *const u8, inout: *mut u8, mut count: usize, mut datatype: usize) {
+    pub unsafe fn call(self, input: *const u8, inout: *mut u8, mut count: usize, datatype: Handle<kind::Datatype>) {
         type C = extern "C" fn(*const u8, *mut u8, &mut usize, &mut usize);
         // SAFETY: the promise of `from_c`, and the caller's.
         unsafe {
@@ -181,10 +197,10 @@ impl Reduce {
                     input.expose_provenance(),
                     inout.expose_provenance(),
                     address(&mut count),
-                    address(&mut integer_of(datatype)),
+                    address(&mut self.0.integer(datatype)),
                 ]);
             } else {
-                self.0.call_c(|function: C| function(input, inout, &mut count, &mut datatype));
+                self.0.call_c(|function: C| function(input, inout, &mut count, &mut self.0.raw(datatype)));
             }
         }
     }
@@ -193,45 +209,52 @@ impl Reduce {
 // In Fortran, the state of a generalized request is the address of the program's own variable.
 
 impl QueryRequest {
-    pub fn call(self, state: Pointer, status: Status) -> i32 {
+    /// The function gets an empty status to fill in, also if the program ignores it.
+    pub fn call(self, state: Pointer, status: Option<Status>) -> Code {
         type C = extern "C" fn(Pointer, *mut i32) -> i32;
-        // SAFETY: the promise of `from_c`.
-        unsafe {
-            if self.0.is_fortran() {
-                self.0.call_fortran(&[state.0, status.as_ptr().expose_provenance()])
-            } else {
-                self.0.call_c(|function: C| function(state, status.as_ptr()))
+        let code = Status::fill_as(status, self.0.abi, |status| {
+            status.clear();
+            // SAFETY: the promise of `from_c`.
+            unsafe {
+                if self.0.is_fortran() {
+                    self.0.call_fortran(&[state.0, status.as_ptr().expose_provenance()])
+                } else {
+                    self.0.call_c(|function: C| function(state, status.as_ptr()))
+                }
             }
-        }
+        });
+        self.0.code(code)
     }
 }
 
 impl FreeRequest {
-    pub fn call(self, state: Pointer) -> i32 {
+    pub fn call(self, state: Pointer) -> Code {
         type C = extern "C" fn(Pointer) -> i32;
         // SAFETY: the promise of `from_c`.
-        unsafe {
+        let code = unsafe {
             if self.0.is_fortran() {
                 self.0.call_fortran(&[state.0])
             } else {
                 self.0.call_c(|function: C| function(state))
             }
-        }
+        };
+        self.0.code(code)
     }
 }
 
 impl CancelRequest {
-    pub fn call(self, state: Pointer, is_complete: bool) -> i32 {
+    pub fn call(self, state: Pointer, is_complete: bool) -> Code {
         type C = extern "C" fn(Pointer, i32) -> i32;
         let mut flag = i32::from(is_complete);
         // SAFETY: the promise of `from_c`.
-        unsafe {
+        let code = unsafe {
             if self.0.is_fortran() {
                 self.0.call_fortran(&[state.0, address(&mut flag)])
             } else {
                 self.0.call_c(|function: C| function(state, flag))
             }
-        }
+        };
+        self.0.code(code)
     }
 }
 
@@ -243,7 +266,7 @@ impl Convert {
     pub unsafe fn call(
         self,
         memory: Pointer,
-        datatype: usize,
+        datatype: Handle<kind::Datatype>,
         mut count: usize,
         file: *mut u8,
         mut state: Pointer,
@@ -255,45 +278,49 @@ impl Convert {
             if self.0.is_fortran() {
                 self.0.call_fortran(&[
                     memory.0,
-                    address(&mut integer_of(datatype)),
+                    address(&mut self.0.integer(datatype)),
                     address(&mut count),
                     file.expose_provenance(),
                     address(&mut position),
                     address(&mut state),
                 ])
             } else {
-                self.0.call_c(|function: C| function(memory, datatype, count, file, position, state))
+                self.0.call_c(|function: C| function(memory, self.0.raw(datatype), count, file, position, state))
             }
         }
     }
 }
 
 impl FileExtent {
-    pub fn call(self, datatype: usize, extent: &mut isize, mut state: Pointer) -> i32 {
+    pub fn call(self, datatype: Handle<kind::Datatype>, extent: &mut isize, mut state: Pointer) -> i32 {
         type C = extern "C" fn(usize, &mut isize, Pointer) -> i32;
         // SAFETY: the promise of `from_c`.
         unsafe {
             if self.0.is_fortran() {
-                self.0.call_fortran(&[address(&mut integer_of(datatype)), address(extent), address(&mut state)])
+                self.0.call_fortran(&[address(&mut self.0.integer(datatype)), address(extent), address(&mut state)])
             } else {
-                self.0.call_c(|function: C| function(datatype, extent, state))
+                self.0.call_c(|function: C| function(self.0.raw(datatype), extent, state))
             }
         }
     }
 }
 
 impl HandleError {
-    /// The handler may change the code. In C, its variable arguments are the message and a null pointer.
-    pub fn call(self, mut object: usize, code: &mut i32, message: &CStr) {
+    /// Gives the code, which the handler may change. In C, its variable arguments are the message and a null pointer.
+    pub fn call<K: Kind>(self, object: Handle<K>, code: Code, message: &CStr) -> Code {
+        let mut code = code.number_in(self.0.abi);
         type C = extern "C" fn(&mut usize, &mut i32, *const c_char, Pointer);
         // SAFETY: the promise of `from_c`.
         unsafe {
             if self.0.is_fortran() {
-                self.0.call_fortran(&[address(&mut integer_of(object)), address(code)]);
+                self.0.call_fortran(&[address(&mut self.0.integer(object)), address(&mut code)]);
             } else {
-                self.0.call_c(|function: C| function(&mut object, code, message.as_ptr(), Pointer::NULL));
+                self.0.call_c(|function: C| {
+                    function(&mut self.0.raw(object), &mut code, message.as_ptr(), Pointer::NULL)
+                });
             }
         }
+        self.0.code(code)
     }
 }
 

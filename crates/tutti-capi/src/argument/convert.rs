@@ -1,18 +1,19 @@
 //! The conversions between C's arguments and a body's.
 
+use crate::abi::Abi;
 use tutti_base::{Error, Result, error};
 
 /// A checked form of an argument of C type `R`.
 pub trait FromC<R>: Sized {
     /// # Safety
-    /// `raw` is what a C program passed for the parameter `name`, under the rules of the standard. Any lifetime of the
+    /// `raw` is what a C program of `abi` passed for the parameter `name`, under the rules of the standard. Any lifetime of the
     /// result is no longer than the program lends the argument for.
-    unsafe fn from_c(raw: R, name: &'static str) -> Result<Self>;
+    unsafe fn from_c(raw: R, name: &'static str, abi: Abi) -> Result<Self>;
 }
 
 /// A result that C receives as an `R`.
 pub trait ToC<R> {
-    fn to_c(self) -> Result<R>;
+    fn to_c(self, abi: Abi) -> Result<R>;
 }
 
 /// Implements [`FromC`] with a function that needs no promise from the caller.
@@ -20,7 +21,7 @@ macro_rules! checked {
     ($(|$raw:ident: $from:ty, $name:pat_param| -> $to:ty $body:block)*) => {
         $(impl $crate::argument::FromC<$from> for $to {
             #[inline]
-            unsafe fn from_c($raw: $from, $name: &'static str) -> tutti_base::Result<Self> $body
+            unsafe fn from_c($raw: $from, $name: &'static str, _: $crate::abi::Abi) -> tutti_base::Result<Self> $body
         })*
     };
 }
@@ -32,8 +33,8 @@ macro_rules! choices {
     ($enum:ty, $class:ident, { $($variant:path => $constant:ident),* $(,)? }) => {
         #[allow(unsafe_code)] // it only compares numbers
         impl $crate::argument::FromC<i32> for $enum {
-            unsafe fn from_c(raw: i32, name: &'static str) -> tutti_base::Result<Self> {
-                $(if raw == $crate::constant::$constant.get() {
+            unsafe fn from_c(raw: i32, name: &'static str, abi: $crate::abi::Abi) -> tutti_base::Result<Self> {
+                $(if raw == $crate::constant::$constant.get(abi) {
                     return Ok($variant);
                 })*
                 let names = [$(concat!("MPI_", stringify!($constant))),*].join(", ");
@@ -42,8 +43,8 @@ macro_rules! choices {
         }
 
         impl $crate::argument::ToC<i32> for $enum {
-            fn to_c(self) -> tutti_base::Result<i32> {
-                Ok(match self { $($variant => $crate::constant::$constant.get(),)* })
+            fn to_c(self, abi: $crate::abi::Abi) -> tutti_base::Result<i32> {
+                Ok(match self { $($variant => $crate::constant::$constant.get(abi),)* })
             }
         }
     };
@@ -54,7 +55,7 @@ pub(crate) use choices;
 pub struct Unused;
 
 impl<R> FromC<R> for Unused {
-    unsafe fn from_c(_: R, _: &'static str) -> Result<Self> {
+    unsafe fn from_c(_: R, _: &'static str, _: Abi) -> Result<Self> {
         Ok(Unused)
     }
 }

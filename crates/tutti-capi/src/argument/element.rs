@@ -3,7 +3,7 @@
 use tutti_base::Result;
 
 use super::convert::{FromC, ToC, checked};
-use crate::abi::abi;
+use crate::abi::Abi;
 use crate::handle::{Kind, RawHandle, kind};
 
 /// A type that C keeps in variables and arrays.
@@ -11,7 +11,7 @@ pub trait Element: Copy {
     /// # Safety
     /// `array` has an element at `index`.
     #[inline]
-    unsafe fn load(array: *const u8, index: usize) -> Self {
+    unsafe fn load(array: *const u8, index: usize, _: Abi) -> Self {
         // SAFETY: the caller's promise.
         unsafe { array.cast::<Self>().add(index).read_unaligned() }
     }
@@ -19,7 +19,7 @@ pub trait Element: Copy {
     /// # Safety
     /// `array` has a writable element at `index`.
     #[inline]
-    unsafe fn store(self, array: *mut u8, index: usize) {
+    unsafe fn store(self, array: *mut u8, index: usize, _: Abi) {
         // SAFETY: the caller's promise.
         unsafe { array.cast::<Self>().add(index).write_unaligned(self) }
     }
@@ -32,48 +32,55 @@ impl Element for [i32; 3] {}
 impl Element for Pointer {}
 impl<T> Element for *const T {}
 
-/// Whether the handles of a kind are `int`s in the present ABI, and not pointers.
+/// Whether the handles of a kind are `int`s in an ABI, and not pointers.
 #[inline]
-pub(super) fn is_int<K: Kind>() -> bool {
-    abi().int_handles && K::NULL != kind::File::NULL
+pub(super) fn is_int<K: Kind>(abi: Abi) -> bool {
+    abi.description().int_handles && K::NULL != kind::File::NULL
 }
 
 impl<K: Kind> Element for RawHandle<K> {
     #[inline]
-    unsafe fn load(array: *const u8, index: usize) -> Self {
+    unsafe fn load(array: *const u8, index: usize, abi: Abi) -> Self {
         // SAFETY: the caller's promise, for the type that a handle has in this ABI.
-        let bits = unsafe { if is_int::<K>() { i32::load(array, index) as usize } else { usize::load(array, index) } };
+        let bits = unsafe {
+            if is_int::<K>(abi) { i32::load(array, index, abi) as usize } else { usize::load(array, index, abi) }
+        };
         RawHandle::new(bits)
     }
 
     #[inline]
-    unsafe fn store(self, array: *mut u8, index: usize) {
+    unsafe fn store(self, array: *mut u8, index: usize, abi: Abi) {
         let bits = self.bits();
         // SAFETY: as in `load`.
-        unsafe { if is_int::<K>() { (bits as i32).store(array, index) } else { bits.store(array, index) } }
+        unsafe { if is_int::<K>(abi) { (bits as i32).store(array, index, abi) } else { bits.store(array, index, abi) } }
     }
 }
 
 /// An instance of [`read`]. It hides the C type, which differs between ABIs and large-count forms.
-pub(super) type Reader<T> = unsafe fn(array: *const u8, index: usize, name: &'static str) -> Result<T>;
+pub(super) type Reader<T> = unsafe fn(array: *const u8, index: usize, name: &'static str, abi: Abi) -> Result<T>;
 /// An instance of [`write`].
-pub(super) type Writer<T> = unsafe fn(array: *mut u8, index: usize, value: T) -> Result;
+pub(super) type Writer<T> = unsafe fn(array: *mut u8, index: usize, value: T, abi: Abi) -> Result;
 
 /// # Safety
 /// As for [`Element::load`], and for [`FromC::from_c`] of that element.
 #[inline]
-pub(super) unsafe fn read<R: Element, T: FromC<R>>(array: *const u8, index: usize, name: &'static str) -> Result<T> {
+pub(super) unsafe fn read<R: Element, T: FromC<R>>(
+    array: *const u8,
+    index: usize,
+    name: &'static str,
+    abi: Abi,
+) -> Result<T> {
     // SAFETY: the caller's promise.
-    unsafe { T::from_c(R::load(array, index), name) }
+    unsafe { T::from_c(R::load(array, index, abi), name, abi) }
 }
 
 /// # Safety
 /// As for [`Element::store`].
 #[inline(always)]
-pub(super) unsafe fn write<R: Element, T: ToC<R>>(array: *mut u8, index: usize, value: T) -> Result {
-    let raw = value.to_c()?;
+pub(super) unsafe fn write<R: Element, T: ToC<R>>(array: *mut u8, index: usize, value: T, abi: Abi) -> Result {
+    let raw = value.to_c(abi)?;
     // SAFETY: the caller's promise.
-    unsafe { raw.store(array, index) };
+    unsafe { raw.store(array, index, abi) };
     Ok(())
 }
 
@@ -95,7 +102,7 @@ checked! {
 }
 
 impl ToC<Pointer> for Pointer {
-    fn to_c(self) -> Result<Pointer> {
+    fn to_c(self, _: Abi) -> Result<Pointer> {
         Ok(self)
     }
 }

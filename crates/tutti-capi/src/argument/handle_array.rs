@@ -7,6 +7,7 @@ use tutti_base::Result;
 use super::array::Bounded;
 use super::convert::{FromC, null_argument};
 use super::element::{Element, is_int};
+use crate::abi::Abi;
 use crate::handle::{Handle, Kind, Object, RawHandle};
 
 /// Handles whose objects the program lends to the call. A single variable is an array of one.
@@ -16,42 +17,56 @@ pub struct HandleArray<'a, K> {
     len: usize,
     name: &'static str,
     is_writable: bool,
+    abi: Abi,
     loan: PhantomData<&'a K>,
 }
 
 impl<K: Kind> FromC<Bounded<*mut RawHandle<K>>> for HandleArray<'_, K> {
     #[inline]
-    unsafe fn from_c(raw: Bounded<*mut RawHandle<K>>, name: &'static str) -> Result<Self> {
-        Ok(HandleArray { start: raw.start.cast(), len: raw.len, name, is_writable: true, loan: PhantomData })
+    unsafe fn from_c(raw: Bounded<*mut RawHandle<K>>, name: &'static str, abi: Abi) -> Result<Self> {
+        Ok(HandleArray { start: raw.start.cast(), len: raw.len, name, is_writable: true, abi, loan: PhantomData })
     }
 }
 
 impl<K: Kind> FromC<Bounded<*const RawHandle<K>>> for HandleArray<'_, K> {
     #[inline]
-    unsafe fn from_c(raw: Bounded<*const RawHandle<K>>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: Bounded<*const RawHandle<K>>, name: &'static str, abi: Abi) -> Result<Self> {
         let start = raw.start.cast_mut().cast();
-        Ok(HandleArray { start, len: raw.len, name, is_writable: false, loan: PhantomData })
+        Ok(HandleArray { start, len: raw.len, name, is_writable: false, abi, loan: PhantomData })
     }
 }
 
 impl<K: Kind> FromC<*mut RawHandle<K>> for HandleArray<'_, K> {
     #[inline]
-    unsafe fn from_c(start: *mut RawHandle<K>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(start: *mut RawHandle<K>, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        unsafe { HandleArray::from_c(Bounded { start, len: 1 }, name) }
+        unsafe { HandleArray::from_c(Bounded { start, len: 1 }, name, abi) }
     }
 }
 
 impl<K: Kind> FromC<*const RawHandle<K>> for HandleArray<'_, K> {
-    unsafe fn from_c(start: *const RawHandle<K>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(start: *const RawHandle<K>, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        unsafe { HandleArray::from_c(Bounded { start, len: 1 }, name) }
+        unsafe { HandleArray::from_c(Bounded { start, len: 1 }, name, abi) }
     }
 }
 
 impl<K: Kind> HandleArray<'_, K> {
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    pub fn abi(&self) -> Abi {
+        self.abi
+    }
+
+    /// The same array, for code in which its ABI is a constant.
+    #[inline(always)]
+    pub fn specialize<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        self.abi.specialize(
+            #[inline(always)]
+            |abi| work(HandleArray { abi, ..self }),
+        )
     }
 
     /// False in the calls that only ask about their requests.
@@ -67,29 +82,30 @@ impl<K: Kind> HandleArray<'_, K> {
 
     /// Panics if the index is past the end.
     pub fn object<T: Object<Kind = K>>(&self, index: usize) -> Result<&T> {
+        let raw = self.raw(index).ok_or_else(|| null_argument(self.name))?;
         // SAFETY: the program lends the object to this call.
-        unsafe { self.get(index)?.object() }
+        Ok(unsafe { raw.object::<T>(self.abi) }?.object())
     }
 
     /// As [`HandleArray::get`], but gives `None` if the array is a null pointer.
     #[inline(always)]
     pub fn peek(&self, index: usize) -> Option<Handle<K>> {
-        Some(self.raw(index)?.handle())
+        Some(self.raw(index)?.handle(self.abi))
     }
 
     #[inline(always)]
     fn raw(&self, index: usize) -> Option<RawHandle<K>> {
         assert!(index < self.len);
         // SAFETY: the promise of `from_c`, for an index within the length.
-        if self.start.is_null() { None } else { Some(unsafe { RawHandle::load(self.start, index) }) }
+        if self.start.is_null() { None } else { Some(unsafe { RawHandle::load(self.start, index, self.abi) }) }
     }
 
     /// Whether an element is the null handle. It is quicker than decoding it.
     #[inline(always)]
     pub fn is_null_at(&self, index: usize) -> bool {
-        let null = Handle::<K>::NULL.raw().bits();
+        let null = Handle::<K>::NULL.raw(self.abi).bits();
         match self.raw(index) {
-            Some(raw) if is_int::<K>() => raw.bits() as i32 == null as i32,
+            Some(raw) if is_int::<K>(self.abi) => raw.bits() as i32 == null as i32,
             Some(raw) => raw.bits() == null,
             None => false,
         }
@@ -101,7 +117,7 @@ impl<K: Kind> HandleArray<'_, K> {
         assert!(index < self.len);
         if self.is_writable && !self.start.is_null() {
             // SAFETY: as in `raw`.
-            unsafe { Handle::<K>::NULL.raw().store(self.start, index) }
+            unsafe { Handle::<K>::NULL.raw(self.abi).store(self.start, index, self.abi) }
         }
     }
 }

@@ -4,61 +4,62 @@ use tutti_base::Result;
 
 use super::convert::{FromC, ToC};
 use super::element::Element;
-use super::variable::InOut;
+use super::variable::Out;
+use crate::abi::Abi;
 use crate::handle::{Handle, Kind, Object, RawHandle, WithHandle};
 
 impl<K: Kind> FromC<RawHandle<K>> for Handle<K> {
     #[inline(always)]
-    unsafe fn from_c(raw: RawHandle<K>, _: &'static str) -> Result<Self> {
-        Ok(raw.handle())
+    unsafe fn from_c(raw: RawHandle<K>, _: &'static str, abi: Abi) -> Result<Self> {
+        Ok(raw.handle(abi))
     }
 }
 
 impl<T: Object> FromC<RawHandle<T::Kind>> for &T {
     #[inline(always)]
-    unsafe fn from_c(raw: RawHandle<T::Kind>, _: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: RawHandle<T::Kind>, _: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the program does not free an object while a call has it as an argument.
-        unsafe { raw.handle().object() }
+        Ok(unsafe { raw.object::<T>(abi) }?.object())
     }
 }
 
 impl<T: Object> FromC<RawHandle<T::Kind>> for WithHandle<'_, T> {
     #[inline(always)]
-    unsafe fn from_c(raw: RawHandle<T::Kind>, _: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: RawHandle<T::Kind>, _: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: as for a reference.
-        unsafe { WithHandle::new(raw.handle()) }
+        unsafe { raw.object(abi) }
     }
 }
 
 impl<T: Object> FromC<RawHandle<T::Kind>> for Option<&T> {
-    unsafe fn from_c(raw: RawHandle<T::Kind>, name: &'static str) -> Result<Self> {
-        if raw.handle().is_null() {
+    unsafe fn from_c(raw: RawHandle<T::Kind>, name: &'static str, abi: Abi) -> Result<Self> {
+        if raw.handle(abi).is_null() {
             return Ok(None);
         }
         // SAFETY: the same promise.
-        Ok(Some(unsafe { FromC::from_c(raw, name) }?))
+        Ok(Some(unsafe { FromC::from_c(raw, name, abi) }?))
     }
 }
 
 impl<K: Kind> ToC<RawHandle<K>> for Handle<K> {
     #[inline(always)]
-    fn to_c(self) -> Result<RawHandle<K>> {
-        Ok(self.raw())
+    fn to_c(self, abi: Abi) -> Result<RawHandle<K>> {
+        Ok(self.raw(abi))
     }
 }
 
 impl<T: Object> ToC<RawHandle<T::Kind>> for T {
     #[inline(always)]
-    fn to_c(self) -> Result<RawHandle<T::Kind>> {
-        Ok(T::table().insert(self)?.raw())
+    fn to_c(self, abi: Abi) -> Result<RawHandle<T::Kind>> {
+        Ok(T::table().insert(self)?.raw(abi))
     }
 }
 
 impl<K: Kind, T: ToC<RawHandle<K>>> ToC<RawHandle<K>> for Option<T> {
-    fn to_c(self) -> Result<RawHandle<K>> {
+    fn to_c(self, abi: Abi) -> Result<RawHandle<K>> {
         match self {
-            Some(value) => value.to_c(),
-            None => Ok(Handle::NULL.raw()),
+            Some(value) => value.to_c(abi),
+            None => Ok(Handle::NULL.raw(abi)),
         }
     }
 }
@@ -67,25 +68,28 @@ impl<K: Kind, T: ToC<RawHandle<K>>> ToC<RawHandle<K>> for Option<T> {
 ///
 /// # Safety
 /// `variable` is null or valid.
-pub unsafe fn handle_at<K: Kind>(variable: *const RawHandle<K>) -> Handle<K> {
+pub unsafe fn handle_at<K: Kind>(variable: *const RawHandle<K>, abi: Abi) -> Handle<K> {
     if variable.is_null() {
         return Handle::NULL;
     }
     // SAFETY: the caller's promise.
-    unsafe { RawHandle::load(variable.cast(), 0) }.handle()
+    unsafe { RawHandle::load(variable.cast(), 0, abi) }.handle(abi)
 }
 
 /// A variable with a handle that the call may free. Freeing consumes it, which ends every borrow of the object.
 pub struct HandleVariable<'a, T: Object> {
-    variable: InOut<'a, Handle<T::Kind>>,
+    variable: Out<'a, Handle<T::Kind>>,
     handle: Handle<T::Kind>,
 }
 
 impl<T: Object> FromC<*mut RawHandle<T::Kind>> for HandleVariable<'_, T> {
-    unsafe fn from_c(raw: *mut RawHandle<T::Kind>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *mut RawHandle<T::Kind>, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        let variable = unsafe { InOut::from_c(raw, name) }?;
-        Ok(HandleVariable { handle: variable.get()?, variable })
+        let variable = unsafe { Out::from_c(raw, name, abi) }?;
+        // SAFETY: the variable is valid, and not null.
+        let given = unsafe { RawHandle::load(raw.cast(), 0, abi) };
+        given.check_abi::<T>(abi)?;
+        Ok(HandleVariable { handle: given.handle(abi), variable })
     }
 }
 

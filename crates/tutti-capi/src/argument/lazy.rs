@@ -7,12 +7,14 @@ use tutti_base::Result;
 
 use super::convert::FromC;
 use super::numbers::Count;
+use crate::abi::Abi;
 use crate::handle::{Object, RawHandle};
 
 /// An argument that is checked only if the body asks for it.
 pub struct Lazy<'a, T: Deferrable> {
     raw: T::Raw,
     name: &'static str,
+    abi: Abi,
     loan: PhantomData<&'a ()>,
 }
 
@@ -44,8 +46,8 @@ impl<T: Object> Deferrable for &T {
 
 impl<R: Into<T::Raw>, T: Deferrable> FromC<R> for Lazy<'_, T> {
     #[inline(always)]
-    unsafe fn from_c(raw: R, name: &'static str) -> Result<Self> {
-        Ok(Lazy { raw: raw.into(), name, loan: PhantomData })
+    unsafe fn from_c(raw: R, name: &'static str, abi: Abi) -> Result<Self> {
+        Ok(Lazy { raw: raw.into(), name, abi, loan: PhantomData })
     }
 }
 
@@ -55,6 +57,6 @@ impl<T: Deferrable> Lazy<'_, T> {
     #[inline(always)]
     pub unsafe fn get(&self) -> Result<T> {
         // SAFETY: the promise of `from_c` holds for a significant argument.
-        unsafe { T::from_c(self.raw, self.name) }
+        unsafe { T::from_c(self.raw, self.name, self.abi) }
     }
 }

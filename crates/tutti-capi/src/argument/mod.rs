@@ -3,6 +3,7 @@
 //! | In C | In a body |
 //! |---|---|
 //! | a number | `i32`, `i64`, `isize`, `bool`; `usize` and [`Count`] are not negative; an enum with [`choices!`] |
+//! | a rank; an error code | [`Rank`] if it may be a constant such as `MPI_PROC_NULL`; `Code` |
 //! | a handle | `&T` or `WithHandle<T>` for an `Object`, in an `Option` if it may be null; `Handle<K>`, which is unchecked |
 //! | a handle to free | [`HandleVariable<T>`] |
 //! | `MPI_Info` | also `Info`, a copy of the hints |
@@ -18,7 +19,7 @@
 //!
 //! Numbers fit any width, so that one body serves `int` and `MPI_Count`. A result that does not fit is
 //! `MPI_ERR_VALUE_TOO_LARGE`, or `MPI_UNDEFINED` if it is a [`Size`]. A result can be an `Object`, which then gets a
-//! handle, or an `Option`, whose `None` is `MPI_UNDEFINED` or the null handle.
+//! handle, a `Constant`, or an `Option`, whose `None` is `MPI_UNDEFINED` or the null handle.
 
 mod array;
 mod buffer;
@@ -46,7 +47,7 @@ pub use element::{Element, Pointer};
 pub use handle_array::HandleArray;
 pub use handles::{HandleVariable, handle_at};
 pub use lazy::{Deferrable, Lazy};
-pub use numbers::{Count, Descriptor, Size, Width};
+pub use numbers::{Count, Descriptor, Rank, Size, Width};
 pub use status::{RawStatus, Status, Statuses};
 pub use strings::OutString;
 pub use variable::{InOut, Out};

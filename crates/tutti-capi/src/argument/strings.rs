@@ -9,34 +9,35 @@ use tutti_base::{Result, error};
 use super::array::Bounded;
 use super::convert::{FromC, null_argument};
 use super::variable::InOut;
+use crate::abi::Abi;
 
 impl FromC<*const c_char> for Option<&CStr> {
-    unsafe fn from_c(raw: *const c_char, _: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *const c_char, _: &'static str, _: Abi) -> Result<Self> {
         // SAFETY: the caller passes a C string.
         Ok(if raw.is_null() { None } else { Some(unsafe { CStr::from_ptr(raw) }) })
     }
 }
 
 impl FromC<*const c_char> for &CStr {
-    unsafe fn from_c(raw: *const c_char, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *const c_char, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        let text: Option<&CStr> = unsafe { FromC::from_c(raw, name) }?;
+        let text: Option<&CStr> = unsafe { FromC::from_c(raw, name, abi) }?;
         text.ok_or_else(|| null_argument(name))
     }
 }
 
 impl FromC<*const c_char> for &str {
-    unsafe fn from_c(raw: *const c_char, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *const c_char, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        let text: &CStr = unsafe { FromC::from_c(raw, name) }?;
+        let text: &CStr = unsafe { FromC::from_c(raw, name, abi) }?;
         text.to_str().map_err(|_| error!(Arg, "{name} is {text:?}, which is not UTF-8"))
     }
 }
 
 impl FromC<*const c_char> for Option<&str> {
-    unsafe fn from_c(raw: *const c_char, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *const c_char, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        if raw.is_null() { Ok(None) } else { unsafe { FromC::from_c(raw, name) }.map(Some) }
+        if raw.is_null() { Ok(None) } else { unsafe { FromC::from_c(raw, name, abi) }.map(Some) }
     }
 }
 
@@ -50,7 +51,7 @@ pub struct OutString<'a> {
 }
 
 impl FromC<Bounded<*mut c_char>> for OutString<'_> {
-    unsafe fn from_c(raw: Bounded<*mut c_char>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: Bounded<*mut c_char>, name: &'static str, _: Abi) -> Result<Self> {
         Ok(OutString { start: raw.start, capacity: raw.len, name, loan: PhantomData })
     }
 }

@@ -17,15 +17,19 @@ use super::section::Section;
 use super::status::{RawStatus, Status, Statuses};
 use super::strings::OutString;
 use super::variable::Out;
+use crate::abi::Abi;
 use crate::constant;
 use crate::handle::{Handle, RawHandle, kind};
 
-/// Converts as an export does.
+/// Its constants and layouts differ most from the standard's.
+const ABI: Abi = Abi::Mpich;
+
+/// Converts as an entry does.
 macro_rules! convert {
     ($raw:expr => $target:ty) => {{
         let raw = $raw;
         // SAFETY: each test passes null, or its own variables with their true lengths.
-        unsafe { <$target as FromC<_>>::from_c(raw, "argument") }
+        unsafe { <$target as FromC<_>>::from_c(raw, "argument", ABI) }
     }};
 }
 
@@ -65,7 +69,7 @@ fn a_result_that_does_not_fit_is_an_error_or_undefined_and_never_cut() {
         }
         let size = number.unsigned_abs() as usize;
         convert!(&raw mut variable => Out<Size>).unwrap().set(Size(size)).unwrap();
-        assert_eq!(variable, i32::try_from(size).unwrap_or(constant::UNDEFINED.get()));
+        assert_eq!(variable, i32::try_from(size).unwrap_or(constant::UNDEFINED.get(ABI)));
     }
 }
 
@@ -141,7 +145,7 @@ fn nothing_is_written_past_the_room_that_was_given() {
 fn an_array_of_handles_has_the_abis_element_size_and_respects_const() {
     type Requests<'a> = HandleArray<'a, kind::Request>;
     let handles = [1 << 22, 2 << 22, 3 << 22].map(Handle::<kind::Request>::new);
-    let mut ints = handles.map(|handle| handle.raw().bits() as i32);
+    let mut ints = handles.map(|handle| handle.raw(ABI).bits() as i32);
     let start = ints.as_mut_ptr().cast::<RawHandle<kind::Request>>();
     convert!(Bounded::new(start.cast_const(), 3) => Requests).unwrap().clear(0);
     let array = convert!(Bounded::new(start, 3) => Requests).unwrap();
@@ -152,7 +156,7 @@ fn an_array_of_handles_has_the_abis_element_size_and_respects_const() {
 
 #[test]
 fn a_status_keeps_what_is_stored_and_leaves_its_error_and_its_neighbours_alone() {
-    let words = constant::F_STATUS_SIZE.unsigned();
+    let words = constant::F_STATUS_SIZE.unsigned(ABI);
     for number in numbers() {
         let bytes = number.unsigned_abs() as usize;
         let is_cancelled = number < 0;
@@ -167,7 +171,7 @@ fn a_status_keeps_what_is_stored_and_leaves_its_error_and_its_neighbours_alone()
         );
         assert!(memory[..words].iter().chain(&memory[2 * words..]).all(|word| *word == -7));
     }
-    let ignored = ptr::without_provenance_mut::<RawStatus>(constant::STATUS_IGNORE.unsigned());
+    let ignored = ptr::without_provenance_mut::<RawStatus>(constant::STATUS_IGNORE.unsigned(ABI));
     assert!(convert!(ignored => Option<Status>).unwrap().is_none());
     assert_eq!(class_of(convert!(ignored => Status)), Some(Class::Arg));
 }
@@ -175,7 +179,7 @@ fn a_status_keeps_what_is_stored_and_leaves_its_error_and_its_neighbours_alone()
 #[test]
 fn a_sentinel_is_a_buffer_only_for_no_data() {
     let int = Datatype::from(Basic::Int);
-    for address in [0, constant::IN_PLACE.unsigned()] {
+    for address in [0, constant::IN_PLACE.unsigned(ABI)] {
         let buffer = convert!(Pointer(address) => UntypedBuffer).unwrap();
         // SAFETY: no memory is accessed.
         unsafe {
@@ -210,7 +214,11 @@ fn a_section_has_the_elements_that_fortran_would_copy() {
         // SAFETY: the descriptor and the matrix outlive the buffer, which is only read.
         let buffer = unsafe {
             let _scope = Scope::with_section("argument", Section::new(Pointer::to(&descriptor).0));
-            UntypedBuffer::from_c(Pointer::NULL, "argument").unwrap().typed_at(4 * skipped as isize, Count(count), &int)
+            UntypedBuffer::from_c(Pointer::NULL, "argument", ABI).unwrap().typed_at(
+                4 * skipped as isize,
+                Count(count),
+                &int,
+            )
         };
         match model.get(skipped..skipped + count) {
             Some(expected) => {

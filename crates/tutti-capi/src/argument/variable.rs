@@ -6,12 +6,14 @@ use tutti_base::Result;
 
 use super::convert::{FromC, ToC, null_argument};
 use super::element::{Element, Reader, Writer, read, write};
+use crate::abi::Abi;
 
 /// Where a result goes. A body that stores one after it has returned asks for the lifetime `'static`, which stands for
 /// the life of its request.
 pub struct Out<'a, T> {
     address: *mut u8,
     write: Writer<T>,
+    abi: Abi,
     loan: PhantomData<&'a mut ()>,
 }
 
@@ -20,19 +22,24 @@ unsafe impl<T> Send for Out<'_, T> {}
 
 impl<R: Element, T: ToC<R>> FromC<*mut R> for Out<'_, T> {
     #[inline(always)]
-    unsafe fn from_c(raw: *mut R, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *mut R, name: &'static str, abi: Abi) -> Result<Self> {
         if raw.is_null() {
             return Err(null_argument(name));
         }
-        Ok(Out { address: raw.cast(), write: write::<R, T>, loan: PhantomData })
+        Ok(Out { address: raw.cast(), write: write::<R, T>, abi, loan: PhantomData })
     }
 }
 
 impl<T> Out<'_, T> {
+    /// That of the variable's owner.
+    pub fn abi(&self) -> Abi {
+        self.abi
+    }
+
     #[inline(always)]
     pub fn set(&self, value: T) -> Result {
         // SAFETY: the promise of `from_c`.
-        unsafe { (self.write)(self.address, 0, value) }
+        unsafe { (self.write)(self.address, 0, value, self.abi) }
     }
 }
 
@@ -45,18 +52,22 @@ pub struct InOut<'a, T> {
 
 impl<R: Element, T: FromC<R> + ToC<R>> FromC<*mut R> for InOut<'_, T> {
     #[inline]
-    unsafe fn from_c(raw: *mut R, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *mut R, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        let out = unsafe { Out::from_c(raw, name) }?;
+        let out = unsafe { Out::from_c(raw, name, abi) }?;
         Ok(InOut { out, name, read: read::<R, T> })
     }
 }
 
 impl<T> InOut<'_, T> {
+    pub fn abi(&self) -> Abi {
+        self.out.abi
+    }
+
     #[inline]
     pub fn get(&self) -> Result<T> {
         // SAFETY: the promise of `from_c`.
-        unsafe { (self.read)(self.out.address, 0, self.name) }
+        unsafe { (self.read)(self.out.address, 0, self.name, self.out.abi) }
     }
 
     #[inline]
@@ -66,15 +77,15 @@ impl<T> InOut<'_, T> {
 }
 
 impl<R: Element, T: ToC<R>> FromC<*mut R> for Option<Out<'_, T>> {
-    unsafe fn from_c(raw: *mut R, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *mut R, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        if raw.is_null() { Ok(None) } else { unsafe { Out::from_c(raw, name) }.map(Some) }
+        if raw.is_null() { Ok(None) } else { unsafe { Out::from_c(raw, name, abi) }.map(Some) }
     }
 }
 
 impl<R: Element, T: FromC<R> + ToC<R>> FromC<*mut R> for Option<InOut<'_, T>> {
-    unsafe fn from_c(raw: *mut R, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: *mut R, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        if raw.is_null() { Ok(None) } else { unsafe { InOut::from_c(raw, name) }.map(Some) }
+        if raw.is_null() { Ok(None) } else { unsafe { InOut::from_c(raw, name, abi) }.map(Some) }
     }
 }

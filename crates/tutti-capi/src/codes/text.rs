@@ -7,10 +7,11 @@ use tutti_base::Result;
 use tutti_sys::Lock;
 
 use super::added;
+use super::code::Code;
 use super::predefined::{Description, predefined};
 
 /// For each code that has been returned: the message of all its errors, or `None` if they have differed.
-static MESSAGES: Lock<BTreeMap<i32, Option<String>>> = Lock::new(BTreeMap::new());
+static MESSAGES: Lock<BTreeMap<Code, Option<String>>> = Lock::new(BTreeMap::new());
 
 thread_local! {
     /// The message of this thread's latest error.
@@ -18,8 +19,8 @@ thread_local! {
 }
 
 /// Notes an error for which the program is given `code`.
-pub fn remember(code: i32, message: &str) {
-    if code == 0 {
+pub fn remember(code: Code, message: &str) {
+    if code.is_success() {
         return;
     }
     let mut messages = MESSAGES.lock();
@@ -31,17 +32,17 @@ pub fn remember(code: i32, message: &str) {
     let _ = LATEST.try_with(|latest| latest.replace(message.into()));
 }
 
-pub fn text(code: i32) -> Result<Vec<u8>> {
+pub fn text(code: Code) -> Result<Vec<u8>> {
     let message = MESSAGES.lock().get(&code).cloned().flatten();
     text_with(code, message)
 }
 
 /// The text of the error that this thread has just been given `code` for.
-pub fn latest_text(code: i32) -> Result<Vec<u8>> {
+pub fn latest_text(code: Code) -> Result<Vec<u8>> {
     text_with(code, Some(LATEST.with_borrow(String::clone)))
 }
 
-fn text_with(code: i32, message: Option<String>) -> Result<Vec<u8>> {
+fn text_with(code: Code, message: Option<String>) -> Result<Vec<u8>> {
     let Some(Description { name, meaning }) = predefined(code) else { return added::text(code) };
     let text = match message {
         Some(message) => format!("{name}: {meaning}, in {message}"),

@@ -2,12 +2,14 @@
 
 use super::memory::store;
 use super::sentinels;
+use crate::abi::Abi;
 use crate::argument::Pointer;
 use crate::argument::caller::Scope;
 use crate::argument::section::Section;
 use crate::constant;
 
 /// Which interface has made a call.
+#[repr(u8)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     Classic,
@@ -25,7 +27,7 @@ pub struct Choice {
 
 impl Choice {
     #[inline(never)]
-    pub unsafe fn new(given: usize, style: Style, parameter: &'static str) -> Choice {
+    pub unsafe fn new(given: usize, style: Style, parameter: &'static str, abi: Abi) -> Choice {
         let mut address = given;
         if style == Style::Descriptors {
             let section = Section::new(given);
@@ -34,7 +36,7 @@ impl Choice {
             }
             address = section.base();
         }
-        Choice { address: sentinels::buffer(address), _section: None }
+        Choice { address: sentinels::buffer(address, abi), _section: None }
     }
 
     pub fn pointer(&self) -> Pointer {
@@ -46,12 +48,13 @@ impl Choice {
 pub struct DetachedBuffer {
     variable: usize,
     style: Style,
+    abi: Abi,
     address: usize,
 }
 
 impl DetachedBuffer {
-    pub fn new(variable: usize, style: Style) -> DetachedBuffer {
-        DetachedBuffer { variable, style, address: 0 }
+    pub fn new(variable: usize, style: Style, abi: Abi) -> DetachedBuffer {
+        DetachedBuffer { variable, style, abi, address: 0 }
     }
 
     pub fn pointer(&mut self) -> *mut usize {
@@ -60,8 +63,8 @@ impl DetachedBuffer {
 
     pub unsafe fn finish(self) {
         if self.style != Style::Classic {
-            let is_automatic = self.address == constant::BUFFER_AUTOMATIC.unsigned();
-            store(self.variable, if is_automatic { sentinels::automatic_buffer() } else { self.address });
+            let is_automatic = self.address == constant::BUFFER_AUTOMATIC.unsigned(self.abi);
+            store(self.variable, if is_automatic { sentinels::automatic_buffer(self.abi) } else { self.address });
         }
     }
 }

@@ -2,12 +2,17 @@
 
 use std::ptr;
 
+/// # Safety
+/// There is a `T` at the address.
 #[inline]
 pub unsafe fn load<T>(address: usize) -> T {
     ptr::with_exposed_provenance::<T>(address).read_unaligned()
 }
 
 /// An optional argument that is absent has no address.
+///
+/// # Safety
+/// The address is 0, or that of a `T` which may be written.
 #[inline]
 pub unsafe fn store<T>(address: usize, value: T) {
     if address != 0 {

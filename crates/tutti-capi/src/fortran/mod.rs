@@ -13,7 +13,6 @@ mod handles;
 mod lengths;
 mod memory;
 mod numbers;
-mod procedures;
 mod sentinels;
 mod text;
 
@@ -22,6 +21,5 @@ pub use handles::{Handles, handle};
 pub use lengths::{count_at_root, is_root, receive_type_count, send_type_count};
 pub use memory::{load, store};
 pub use numbers::{Index, NarrowAddresses, count_from_one};
-pub use procedures::procedure;
-pub use sentinels::{integers, status};
+pub use sentinels::{integers, procedure, status};
 pub use text::{Text, TextCapacity, TextLists, Texts};

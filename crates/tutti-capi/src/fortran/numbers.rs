@@ -3,6 +3,7 @@
 use tutti_base::Class;
 
 use super::memory::{integer_at, load, store};
+use crate::abi::Abi;
 use crate::{codes, constant};
 
 /// The index of a request, which Fortran counts from 1. A call that fails may have found one all the same.
@@ -12,8 +13,8 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(address: usize) -> Index {
-        Index { address, from_zero: constant::UNDEFINED.get() }
+    pub fn new(address: usize, abi: Abi) -> Index {
+        Index { address, from_zero: constant::UNDEFINED.get(abi) }
     }
 
     pub fn pointer(&mut self) -> *mut i32 {
@@ -26,8 +27,8 @@ impl Index {
 }
 
 /// The same for an array of them, whose length is at `count`, after a call that has returned `code`.
-pub unsafe fn count_from_one(indices: usize, count: usize, code: i32) {
-    if code == 0 || code == codes::of(Class::InStatus) {
+pub unsafe fn count_from_one(indices: usize, count: usize, code: i32, abi: Abi) {
+    if code == 0 || code == codes::of(Class::InStatus, abi).number {
         for place in 0..load::<i32>(count) {
             let address = integer_at(indices, place as usize);
             store(address, load::<i32>(address) + 1);

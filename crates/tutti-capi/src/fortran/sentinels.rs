@@ -1,136 +1,72 @@
-//! Fortran's special arguments are variables that are known by their addresses.
-//!
-//! A program may define the variables itself, and then the loader makes these names mean its own.
+//! Fortran's special arguments are variables that are known by their addresses. The caller's library has the list.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::abi::{Abi, Address, Sentinels};
+use crate::argument::Pointer;
 use crate::constant;
 
-/// Exports variables, given their sizes in bytes.
-macro_rules! variables {
-    ($($bytes:literal: $($symbol:ident)*;)*) => {
-        $($(#[unsafe(no_mangle)] #[allow(non_upper_case_globals)] static mut $symbol: [u8; $bytes] = [0; $bytes];)*)*
-    };
+/// Which of the variables for `MPI_BUFFER_AUTOMATIC` the program has passed in each ABI, if any.
+static AUTOMATIC_BUFFER: [AtomicUsize; 3] = [const { AtomicUsize::new(0) }; 3];
+
+#[inline]
+fn sentinels(abi: Abi) -> &'static Sentinels {
+    abi.library().expect("a call comes through a library").sentinels
 }
 
-/// Defines the test for each sentinel, given the variables that stand for it. Some hold several, at offsets.
-macro_rules! sentinels {
-    ($($test:ident: $($symbol:ident $(+ $offset:literal)?),*;)*) => {
-        $(#[inline]
-        pub(super) fn $test(address: usize) -> bool {
-            $(address == (&raw const $symbol).addr() $(+ $offset)?)||*
-        })*
-    };
+#[inline(always)]
+fn is_among(address: usize, variables: &[Address]) -> bool {
+    variables.iter().any(|variable| variable.0.addr() == address)
 }
-
-// Tutti's common blocks, as gfortran names them by default, with -fno-underscoring and with -fsecond-underscore.
-variables! {
-    4: tutti_bottom_ tutti_bottom tutti_bottom__;
-    4: tutti_in_place_ tutti_in_place tutti_in_place__;
-    4: tutti_buffer_automatic_ tutti_buffer_automatic tutti_buffer_automatic__;
-    32: tutti_status_ignore_ tutti_status_ignore tutti_status_ignore__;
-    32: tutti_statuses_ignore_ tutti_statuses_ignore tutti_statuses_ignore__;
-    4: tutti_errcodes_ignore_ tutti_errcodes_ignore tutti_errcodes_ignore__;
-    4: tutti_unweighted_ tutti_unweighted tutti_unweighted__;
-    4: tutti_weights_empty_ tutti_weights_empty tutti_weights_empty__;
-    1: tutti_argv_null_ tutti_argv_null tutti_argv_null__;
-    1: tutti_argvs_null_ tutti_argvs_null tutti_argvs_null__;
-}
-
-// Open MPI's.
-variables! {
-    4: mpi_fortran_bottom_ mpi_fortran_in_place_ mpi_fortran_errcodes_ignore_;
-    4: mpi_fortran_unweighted_ mpi_fortran_weights_empty_;
-    24: mpi_fortran_status_ignore_ mpi_fortran_statuses_ignore_;
-    1: mpi_fortran_argv_null_ mpi_fortran_argvs_null_;
-}
-
-// MPICH's.
-variables! {
-    28: mpipriv1_;
-    24: mpipriv2_;
-    2: mpiprivc_;
-    4: mpifcmb5_ mpifcmb9_ mpifcmba_ MPIR_F08_MPI_BOTTOM MPIR_F08_MPI_IN_PLACE;
-    20: MPIR_F08_MPI_STATUS_IGNORE_OBJ MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
-    1: __mpi_f08_link_constants_MOD_mpi_argv_null __mpi_f08_link_constants_MOD_mpi_argvs_null;
-    4: __mpi_f08_link_constants_MOD_mpi_buffer_automatic __mpi_f08_link_constants_MOD_mpi_errcodes_ignore;
-    4: __mpi_f08_link_constants_MOD_mpi_unweighted __mpi_f08_link_constants_MOD_mpi_weights_empty;
-}
-
-sentinels! {
-    is_bottom: tutti_bottom_, tutti_bottom, tutti_bottom__, mpi_fortran_bottom_, mpipriv1_, MPIR_F08_MPI_BOTTOM;
-    is_in_place: tutti_in_place_, tutti_in_place, tutti_in_place__,
-        mpi_fortran_in_place_, mpipriv1_ + 4, MPIR_F08_MPI_IN_PLACE;
-    is_automatic: tutti_buffer_automatic_, tutti_buffer_automatic, tutti_buffer_automatic__,
-        mpifcmba_, __mpi_f08_link_constants_MOD_mpi_buffer_automatic;
-    is_no_status: tutti_status_ignore_, tutti_status_ignore, tutti_status_ignore__,
-        mpi_fortran_status_ignore_, mpipriv1_ + 8, MPIR_F08_MPI_STATUS_IGNORE_OBJ;
-    is_no_statuses: tutti_statuses_ignore_, tutti_statuses_ignore, tutti_statuses_ignore__,
-        mpi_fortran_statuses_ignore_, mpipriv2_, MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
-    is_no_codes: tutti_errcodes_ignore_, tutti_errcodes_ignore, tutti_errcodes_ignore__,
-        mpi_fortran_errcodes_ignore_, mpipriv2_ + 20, __mpi_f08_link_constants_MOD_mpi_errcodes_ignore;
-    is_unweighted: tutti_unweighted_, tutti_unweighted, tutti_unweighted__,
-        mpi_fortran_unweighted_, mpifcmb5_, __mpi_f08_link_constants_MOD_mpi_unweighted;
-    is_no_weights: tutti_weights_empty_, tutti_weights_empty, tutti_weights_empty__,
-        mpi_fortran_weights_empty_, mpifcmb9_, __mpi_f08_link_constants_MOD_mpi_weights_empty;
-    is_no_arguments: tutti_argv_null_, tutti_argv_null, tutti_argv_null__,
-        tutti_argvs_null_, tutti_argvs_null, tutti_argvs_null__,
-        mpi_fortran_argv_null_, mpi_fortran_argvs_null_, mpiprivc_, mpiprivc_ + 1,
-        __mpi_f08_link_constants_MOD_mpi_argv_null, __mpi_f08_link_constants_MOD_mpi_argvs_null;
-}
-
-/// Which of the variables for `MPI_BUFFER_AUTOMATIC` the program has passed, if any.
-static AUTOMATIC_BUFFER: AtomicUsize = AtomicUsize::new(0);
 
 /// What `c_loc(MPI_BUFFER_AUTOMATIC)` is in the program.
-pub fn automatic_buffer() -> usize {
-    match AUTOMATIC_BUFFER.load(Relaxed) {
-        0 => (&raw const tutti_buffer_automatic_).addr(),
+pub fn automatic_buffer(abi: Abi) -> usize {
+    match AUTOMATIC_BUFFER[abi as usize].load(Relaxed) {
+        0 => sentinels(abi).automatic_buffer[0].0.addr(),
         address => address,
     }
 }
 
-/// What C code can compare the statuses of Fortran code with.
-macro_rules! ignored_statuses {
-    ($($name:ident: $block:ident)*) => {
-        $(#[unsafe(no_mangle)] static mut $name: *mut u8 = (&raw mut $block).cast();)*
-    };
-}
-
-ignored_statuses! {
-    MPI_F_STATUS_IGNORE: tutti_status_ignore_ MPI_F_STATUSES_IGNORE: tutti_statuses_ignore_
-    MPI_F08_STATUS_IGNORE: tutti_status_ignore_ MPI_F08_STATUSES_IGNORE: tutti_statuses_ignore_
-}
-
 #[inline]
-pub fn buffer(address: usize) -> usize {
-    if is_bottom(address) {
+pub fn buffer(address: usize, abi: Abi) -> usize {
+    let sentinels = sentinels(abi);
+    if is_among(address, &sentinels.bottom) {
         0
-    } else if is_in_place(address) {
-        constant::IN_PLACE.unsigned()
-    } else if is_automatic(address) {
-        AUTOMATIC_BUFFER.store(address, Relaxed);
-        constant::BUFFER_AUTOMATIC.unsigned()
+    } else if is_among(address, &sentinels.in_place) {
+        constant::IN_PLACE.unsigned(abi)
+    } else if is_among(address, &sentinels.automatic_buffer) {
+        AUTOMATIC_BUFFER[abi as usize].store(address, Relaxed);
+        constant::BUFFER_AUTOMATIC.unsigned(abi)
     } else {
         address
     }
 }
 
 #[inline(never)]
-pub fn status(address: usize) -> usize {
-    if is_no_status(address) || is_no_statuses(address) { constant::STATUS_IGNORE.unsigned() } else { address }
+pub fn status(address: usize, abi: Abi) -> usize {
+    if is_among(address, &sentinels(abi).no_status) { constant::STATUS_IGNORE.unsigned(abi) } else { address }
 }
 
 #[inline(never)]
-pub fn integers(address: usize) -> usize {
-    if is_no_codes(address) {
+pub fn integers(address: usize, abi: Abi) -> usize {
+    let sentinels = sentinels(abi);
+    if is_among(address, &sentinels.no_error_codes) {
         0
-    } else if is_unweighted(address) {
-        constant::UNWEIGHTED.unsigned()
-    } else if is_no_weights(address) {
-        constant::WEIGHTS_EMPTY.unsigned()
+    } else if is_among(address, &sentinels.unweighted) {
+        constant::UNWEIGHTED.unsigned(abi)
+    } else if is_among(address, &sentinels.no_weights) {
+        constant::WEIGHTS_EMPTY.unsigned(abi)
     } else {
         address
     }
+}
+
+pub fn is_no_arguments(address: usize, abi: Abi) -> bool {
+    is_among(address, &sentinels(abi).no_arguments)
+}
+
+/// A procedure as C takes it. `MPI_CONVERSION_FN_NULL` is the null pointer there.
+pub fn procedure(address: usize, abi: Abi) -> Pointer {
+    Pointer(if is_among(address, &sentinels(abi).no_conversion) { 0 } else { address })
 }

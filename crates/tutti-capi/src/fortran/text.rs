@@ -4,6 +4,7 @@ use std::{ptr, slice};
 
 use super::memory::{load, store};
 use super::sentinels;
+use crate::abi::Abi;
 
 /// No call stores a longer string.
 const LONGEST: usize = 8192;
@@ -73,8 +74,8 @@ impl Texts {
     }
 
     /// The arguments of `MPI_Comm_spawn`.
-    pub unsafe fn arguments(address: usize, len: usize, is_root: bool) -> Texts {
-        if !is_root || sentinels::is_no_arguments(address) {
+    pub unsafe fn arguments(address: usize, len: usize, is_root: bool, abi: Abi) -> Texts {
+        if !is_root || sentinels::is_no_arguments(address, abi) {
             return Texts::new(Vec::new());
         }
         Texts::until_blank(address, len, len)
@@ -104,10 +105,10 @@ pub struct TextLists {
 }
 
 impl TextLists {
-    pub unsafe fn new(address: usize, len: usize, count: usize) -> TextLists {
+    pub unsafe fn new(address: usize, len: usize, count: usize, abi: Abi) -> TextLists {
         let mut rows = Vec::new();
         for row in 0..count {
-            if sentinels::is_no_arguments(address) {
+            if sentinels::is_no_arguments(address, abi) {
                 rows.push(Texts::new(Vec::new()));
             } else {
                 rows.push(Texts::until_blank(address + row * len, len, count * len));

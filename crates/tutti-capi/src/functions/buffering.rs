@@ -8,7 +8,7 @@ use crate::handle::WithHandle;
 use crate::objects::{BufferSlot, CommObject, Operation, RequestObject, SessionObject, runtime};
 
 pub fn buffer_attach(buffer: UntypedBuffer, size: i64) -> Result {
-    BufferSlot::of_process().attach(Pointer(buffer.address()), size)
+    BufferSlot::of_process().attach(buffer, size)
 }
 
 pub fn buffer_detach(address: Out<Pointer>, size: Out<Size>) -> Result {
@@ -24,7 +24,7 @@ pub fn buffer_iflush(request: Out<RequestObject>) -> Result {
 }
 
 pub fn comm_attach_buffer(comm: &CommObject, buffer: UntypedBuffer, size: i64) -> Result {
-    comm.buffer.attach(Pointer(buffer.address()), size)
+    comm.buffer.attach(buffer, size)
 }
 
 pub fn comm_detach_buffer(comm: &CommObject, address: Out<Pointer>, size: Out<Size>) -> Result {
@@ -40,7 +40,7 @@ pub fn comm_iflush_buffer(comm: WithHandle<CommObject>, request: Out<RequestObje
 }
 
 pub fn session_attach_buffer(session: &SessionObject, buffer: UntypedBuffer, size: i64) -> Result {
-    session.buffer.attach(Pointer(buffer.address()), size)
+    session.buffer.attach(buffer, size)
 }
 
 pub fn session_detach_buffer(session: &SessionObject, address: Out<Pointer>, size: Out<Size>) -> Result {
@@ -57,7 +57,7 @@ pub fn session_iflush_buffer(session: WithHandle<SessionObject>, request: Out<Re
 
 fn detach(slot: &BufferSlot, address: Out<Pointer>, size: Out<Size>) -> Result {
     let memory = slot.detach()?;
-    address.set(memory.address)?;
+    address.set(memory.address(address.abi()))?;
     size.set(Size(memory.size))
 }
 

@@ -7,6 +7,7 @@ use tutti_boot::Resource;
 use tutti_core::group::{self, Likeness};
 use tutti_core::{Collective, Comm, Group, Info};
 
+use crate::abi::Abi;
 use crate::argument::{HandleVariable, Out};
 use crate::constant;
 use crate::failure::Failure;
@@ -135,23 +136,36 @@ pub fn comm_create_from_group(
     give_from_group(comm, group, &info, handler, new)
 }
 
-pub fn comm_split(comm: &CommObject, color: i32, key: i64, new: NewComm) -> Result {
-    ensure!(color >= 0 || color == constant::UNDEFINED.get(), Arg, "color is {color}, but cannot be negative");
+pub fn comm_split(comm: &CommObject, color: i32, key: i64, new: NewComm, abi: Abi) -> Result {
+    ensure!(color >= 0 || color == constant::UNDEFINED.get(abi), Arg, "color is {color}, but cannot be negative");
     give_child(comm, new, || comm.split(color.try_into().ok(), key))
 }
 
-pub fn comm_split_type(comm: &CommObject, kind: i32, key: i64, info: Option<&InfoObject>, new: NewComm) -> Result {
-    give_child(comm, new, || split_by_type(comm, kind, key, info))
+pub fn comm_split_type(
+    comm: &CommObject,
+    kind: i32,
+    key: i64,
+    info: Option<&InfoObject>,
+    new: NewComm,
+    abi: Abi,
+) -> Result {
+    give_child(comm, new, || split_by_type(comm, kind, key, info, abi))
 }
 
-fn split_by_type(comm: &CommObject, kind: i32, key: i64, info: Option<&InfoObject>) -> Result<Option<Arc<Comm>>> {
+fn split_by_type(
+    comm: &CommObject,
+    kind: i32,
+    key: i64,
+    info: Option<&InfoObject>,
+    abi: Abi,
+) -> Result<Option<Arc<Comm>>> {
     let hints = info.map(InfoObject::hints).unwrap_or_default();
-    let is_shared = kind == constant::COMM_TYPE_SHARED.get();
-    let is_unguided = kind == constant::COMM_TYPE_HW_UNGUIDED.get();
-    let takes_process_set = kind == constant::COMM_TYPE_RESOURCE_GUIDED.get();
-    let is_guided = takes_process_set || kind == constant::COMM_TYPE_HW_GUIDED.get();
+    let is_shared = kind == constant::COMM_TYPE_SHARED.get(abi);
+    let is_unguided = kind == constant::COMM_TYPE_HW_UNGUIDED.get(abi);
+    let takes_process_set = kind == constant::COMM_TYPE_RESOURCE_GUIDED.get(abi);
+    let is_guided = takes_process_set || kind == constant::COMM_TYPE_HW_GUIDED.get(abi);
     ensure!(
-        is_shared || is_unguided || is_guided || kind == constant::UNDEFINED.get(),
+        is_shared || is_unguided || is_guided || kind == constant::UNDEFINED.get(abi),
         Arg,
         "split_type is {kind}, which is no MPI_COMM_TYPE_ constant"
     );

@@ -1,5 +1,6 @@
 //! Handles as integers, which are also their values in Fortran.
 
+use crate::abi::Abi;
 use crate::handle::{Handle, Kind, from_integer, to_integer};
 
 pub use self::{
@@ -20,10 +21,10 @@ pub use self::{
 };
 
 /// It serves every kind of handle, as the next does.
-pub fn comm_fromint<K: Kind>(integer: i32) -> Handle<K> {
-    from_integer(integer)
+pub fn comm_fromint<K: Kind>(integer: i32, abi: Abi) -> Handle<K> {
+    from_integer(integer, abi)
 }
 
-pub fn comm_toint<K: Kind>(handle: Handle<K>) -> i32 {
-    to_integer(handle)
+pub fn comm_toint<K: Kind>(handle: Handle<K>, abi: Abi) -> i32 {
+    to_integer(handle, abi)
 }

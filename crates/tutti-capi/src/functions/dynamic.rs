@@ -8,10 +8,12 @@ use tutti_base::{Class, Result};
 use tutti_core::{Command, Info};
 
 use super::communicators::{NewComm, give_child};
+use crate::argument::Rank;
 use crate::argument::{Descriptor, Lazy, Out, OutString, UnboundedArray, UnboundedOutArray};
+use crate::codes::{self, Code};
+use crate::constant;
 use crate::handle::{Handle, Object, kind};
 use crate::objects::{CommObject, PARENT, runtime};
-use crate::{codes, constant};
 
 type Arguments<'a> = UnboundedArray<'a, Option<&'a CStr>>;
 
@@ -25,10 +27,10 @@ pub unsafe fn comm_spawn(
     arguments: Arguments,
     ranks: Lazy<usize>,
     info: Lazy<Info>,
-    root: i32,
+    root: Rank,
     comm: &CommObject,
     new: NewComm,
-    error_codes: UnboundedOutArray<i32>,
+    error_codes: UnboundedOutArray<Code>,
 ) -> Result {
     let read_commands = || Ok(vec![command(program.get()?, arguments.until_null()?, ranks.get()?, info.get()?)]);
     spawn(read_commands, root, comm, new, error_codes)
@@ -40,16 +42,16 @@ pub unsafe fn comm_spawn_multiple(
     argument_lists: UnboundedArray<Arguments>,
     ranks: UnboundedArray<usize>,
     infos: UnboundedArray<Info>,
-    root: i32,
+    root: Rank,
     comm: &CommObject,
     new: NewComm,
-    error_codes: UnboundedOutArray<i32>,
+    error_codes: UnboundedOutArray<Code>,
 ) -> Result {
     let read_commands = || {
         let mut commands = Vec::new();
         for index in 0..count.get()? {
             let program = programs.get(index)?;
-            let has_arguments = argument_lists.address() != 0;
+            let has_arguments = !argument_lists.is_null();
             let arguments = if has_arguments { argument_lists.get(index)?.until_null()? } else { Vec::new() };
             commands.push(command(program, arguments, ranks.get(index)?, infos.get(index)?));
         }
@@ -66,20 +68,22 @@ fn command(program: &CStr, arguments: Vec<&CStr>, ranks: usize, info: Info) -> C
 /// Only the root reads the commands. If that fails, the others learn of it too.
 unsafe fn spawn(
     read_commands: impl FnOnce() -> Result<Vec<Command>>,
-    root: i32,
+    root: Rank,
     comm: &CommObject,
     new: NewComm,
-    error_codes: UnboundedOutArray<i32>,
+    error_codes: UnboundedOutArray<Code>,
 ) -> Result {
     let root = comm.intra_root(root)?;
     let commands = if comm.rank() == root { read_commands() } else { Ok(Vec::new()) };
     let ranks_wanted = commands.iter().flatten().map(|command| command.count).fold(0, u32::saturating_add);
     new.set(None)?;
     let spawned = comm.spawn(commands, root);
-    if error_codes.address() != 0 {
+    if !error_codes.is_null() {
         match &spawned {
-            Ok(children) => error_codes.with_len(children.peers().size() as usize).fill_with(0)?,
-            Err(_) => error_codes.with_len(ranks_wanted as usize).fill_with(codes::of(Class::Spawn))?,
+            Ok(children) => {
+                error_codes.with_len(children.peers().size() as usize).fill_with(Code::new(0, new.abi()))?
+            }
+            Err(_) => error_codes.with_len(ranks_wanted as usize).fill_with(codes::of(Class::Spawn, new.abi()))?,
         }
     }
     new.set(Some(comm.child(spawned?)))
@@ -94,13 +98,13 @@ pub fn close_port(name: &str) -> Result {
     runtime()?.close_port(name)
 }
 
-pub unsafe fn comm_accept(port: Lazy<&str>, _: Lazy<Info>, root: i32, comm: &CommObject, new: NewComm) -> Result {
+pub unsafe fn comm_accept(port: Lazy<&str>, _: Lazy<Info>, root: Rank, comm: &CommObject, new: NewComm) -> Result {
     let root = comm.intra_root(root)?;
     let port = if comm.rank() == root { port.get() } else { Ok("") };
     give_child(comm, new, || Ok(Some(comm.accept(port, root)?)))
 }
 
-pub unsafe fn comm_connect(port: Lazy<&str>, info: Lazy<Info>, root: i32, comm: &CommObject, new: NewComm) -> Result {
+pub unsafe fn comm_connect(port: Lazy<&str>, info: Lazy<Info>, root: Rank, comm: &CommObject, new: NewComm) -> Result {
     let root = comm.intra_root(root)?;
     let is_root = comm.rank() == root;
     let port = if is_root { port.get() } else { Ok("") };

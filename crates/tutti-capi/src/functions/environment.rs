@@ -4,7 +4,7 @@ use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 use tutti_base::{Result, ensure};
 use tutti_core::Info;
 
-use crate::abi::abi;
+use crate::abi::Abi;
 use crate::argument::{Out, OutString, UntypedBuffer};
 use crate::constant;
 use crate::objects::{host_name, takes_cuda_memory};
@@ -16,8 +16,8 @@ pub fn get_version(version: Out<i32>, subversion: Out<i32>) -> Result {
     subversion.set(0)
 }
 
-pub fn get_library_version(version: OutString, length: Out<usize>) -> Result {
-    let text = format!("Tutti {} (MPI 5.0, {} ABI)", env!("CARGO_PKG_VERSION"), abi().name);
+pub fn get_library_version(version: OutString, length: Out<usize>, abi: Abi) -> Result {
+    let text = format!("Tutti {} (MPI 5.0, {} ABI)", env!("CARGO_PKG_VERSION"), abi.description().name);
     length.set(version.write(text)?)
 }
 
@@ -59,11 +59,11 @@ pub fn query_hip_support() -> bool {
 }
 
 pub fn gpu_query_support(kind: i32, supported: Out<bool>) -> Result {
-    supported.set(kind == constant::GPU_SUPPORT_CUDA.get() && takes_cuda_memory())
+    supported.set(kind == constant::GPU_SUPPORT_CUDA.get(supported.abi()) && takes_cuda_memory())
 }
 
-pub fn abi_get_version(major: Out<i32>, minor: Out<i32>) -> Result {
-    let (major_version, minor_version) = abi().version.unwrap_or((-1, -1));
+pub fn abi_get_version(major: Out<i32>, minor: Out<i32>, abi: Abi) -> Result {
+    let (major_version, minor_version) = abi.description().version.unwrap_or((-1, -1));
     major.set(major_version)?;
     minor.set(minor_version)
 }
@@ -89,8 +89,8 @@ fn fortran() -> Info {
 }
 
 /// A vendor's ABI has the types that its header says, so there is nothing to ask.
-pub fn abi_get_fortran_info(info: Out<Option<Info>>) -> Result {
-    info.set(abi().version.map(|_| fortran()))
+pub fn abi_get_fortran_info(info: Out<Option<Info>>, abi: Abi) -> Result {
+    info.set(abi.description().version.map(|_| fortran()))
 }
 
 /// Tutti's Fortran types are fixed, so this accepts only a compiler that has the same sizes.

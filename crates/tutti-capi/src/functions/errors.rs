@@ -6,7 +6,7 @@ use tutti_base::{Result, ensure};
 
 use crate::argument::callback::HandleError;
 use crate::argument::{HandleVariable, Out, OutString};
-use crate::codes::{self, added};
+use crate::codes::{self, Code, added};
 use crate::constant;
 use crate::failure::Owner;
 use crate::handle::{Handle, WithHandle, kind};
@@ -45,41 +45,41 @@ pub fn comm_get_errhandler(comm: &CommObject, handler: Out<Handle<kind::Errhandl
     comm.handler.get(handler)
 }
 
-pub fn comm_call_errhandler(comm: WithHandle<CommObject>, code: i32) -> Result {
+pub fn comm_call_errhandler(comm: WithHandle<CommObject>, code: Code) -> Result {
     call_handler(Owner::Comm(comm.handle()), code)
 }
 
-pub fn error_class(code: i32, class: Out<i32>) -> Result {
+pub fn error_class(code: Code, class: Out<i32>) -> Result {
     class.set(added::class(code)?)
 }
 
-pub fn error_string(code: i32, text: OutString, length: Out<usize>) -> Result {
+pub fn error_string(code: Code, text: OutString, length: Out<usize>) -> Result {
     length.set(text.write(codes::text(code)?)?)
 }
 
-pub fn add_error_class(class: Out<i32>) -> Result {
-    class.set(added::add_class())
+pub fn add_error_class(class: Out<Code>) -> Result {
+    class.set(added::add_class(class.abi()))
 }
 
-pub fn add_error_code(class: i32, code: Out<i32>) -> Result {
+pub fn add_error_code(class: Code, code: Out<Code>) -> Result {
     code.set(added::add_code(class)?)
 }
 
-pub fn add_error_string(code: i32, text: &CStr) -> Result {
+pub fn add_error_string(code: Code, text: &CStr) -> Result {
     let text = text.to_bytes();
-    let longest = constant::MAX_ERROR_STRING.unsigned();
+    let longest = constant::MAX_ERROR_STRING.unsigned(code.abi);
     ensure!(text.len() <= longest, Arg, "the string has {} bytes, but at most {longest} fit", text.len());
     added::set_text(code, text)
 }
 
-pub fn remove_error_class(class: i32) -> Result {
+pub fn remove_error_class(class: Code) -> Result {
     added::remove_class(class)
 }
 
-pub fn remove_error_code(code: i32) -> Result {
+pub fn remove_error_code(code: Code) -> Result {
     added::remove_code(code)
 }
 
-pub fn remove_error_string(code: i32) -> Result {
+pub fn remove_error_string(code: Code) -> Result {
     added::remove_text(code)
 }

@@ -5,7 +5,7 @@ use tutti_boot::Launch;
 use tutti_core::Group;
 use tutti_core::group::{self, Likeness};
 
-use crate::argument::{Array, HandleVariable, Out, OutArray, choices};
+use crate::argument::{Array, HandleVariable, Out, OutArray, Rank, choices};
 use crate::constant;
 use crate::objects::{GroupObject, NewGroup, rank_or_null};
 
@@ -28,14 +28,15 @@ pub fn group_rank(group: &Group, rank: Out<Option<u32>>) -> Result {
 pub fn group_translate_ranks(
     from: &Group,
     count: usize,
-    ranks: Array<i32>,
+    ranks: Array<Rank>,
     to: &Group,
     translated: OutArray<Option<i32>>,
 ) -> Result {
     for index in 0..count {
-        let rank = match rank_or_null(from.size(), ranks.get(index)?)? {
+        let given = ranks.get(index)?;
+        let rank = match rank_or_null(from.size(), given)? {
             Some(rank) => to.rank_of(from.process(rank)).map(|rank| rank as i32),
-            None => Some(constant::PROC_NULL.get()),
+            None => Some(given.number),
         };
         translated.set(index, rank)?;
     }

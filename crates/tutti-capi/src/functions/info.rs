@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use tutti_base::{Result, ensure, error};
 use tutti_core::Info;
 
+use crate::abi::Abi;
 use crate::argument::{HandleVariable, InOut, Out, OutString, UnboundedArray};
 use crate::constant;
 use crate::objects::{InfoObject, environment_info};
@@ -14,7 +15,7 @@ pub fn info_create(info: Out<Info>) -> Result {
 }
 
 pub unsafe fn info_create_env(argc: usize, argv: UnboundedArray<&CStr>, info: Out<Info>) -> Result {
-    if argc == 0 || argv.address() == 0 {
+    if argc == 0 || argv.is_null() {
         return info.set(environment_info(None));
     }
     let words = argv.to_vec(argc)?.iter().map(|word| word.to_string_lossy().into()).collect();
@@ -30,31 +31,31 @@ pub fn info_free(info: HandleVariable<InfoObject>) -> Result {
     Ok(())
 }
 
-fn checked_key(key: Option<&CStr>) -> Result<&[u8]> {
+fn checked_key(key: Option<&CStr>, abi: Abi) -> Result<&[u8]> {
     let key = key.unwrap_or_default();
-    let longest = constant::MAX_INFO_KEY.unsigned() - 1;
+    let longest = constant::MAX_INFO_KEY.unsigned(abi) - 1;
     ensure!((1..=longest).contains(&key.count_bytes()), InfoKey, "the key {key:?} does not have 1 to {longest} bytes");
     Ok(key.to_bytes())
 }
 
 fn value_of(info: &InfoObject, key: Option<&CStr>, found: Out<bool>) -> Result<Option<Vec<u8>>> {
-    let value = info.get(checked_key(key)?);
+    let value = info.get(checked_key(key, found.abi())?);
     found.set(value.is_some())?;
     Ok(value)
 }
 
-pub fn info_set(info: &InfoObject, key: Option<&CStr>, value: Option<&CStr>) -> Result {
-    let key = checked_key(key)?;
+pub fn info_set(info: &InfoObject, key: Option<&CStr>, value: Option<&CStr>, abi: Abi) -> Result {
+    let key = checked_key(key, abi)?;
     let shown = key.escape_ascii();
-    let longest = constant::MAX_INFO_VAL.unsigned();
+    let longest = constant::MAX_INFO_VAL.unsigned(abi);
     let value = value.ok_or_else(|| error!(InfoValue, "the value of {shown} is a null pointer"))?;
     ensure!(value.count_bytes() <= longest, InfoValue, "the value of {shown} is longer than {longest} bytes");
     info.set(key, value.to_bytes());
     Ok(())
 }
 
-pub fn info_delete(info: &InfoObject, key: Option<&CStr>) -> Result {
-    let key = checked_key(key)?;
+pub fn info_delete(info: &InfoObject, key: Option<&CStr>, abi: Abi) -> Result {
+    let key = checked_key(key, abi)?;
     ensure!(info.remove(key).is_some(), InfoNokey, "the key \"{}\" is not set", key.escape_ascii());
     Ok(())
 }

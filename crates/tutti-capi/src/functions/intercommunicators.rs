@@ -4,6 +4,7 @@ use tutti_base::{Result, error};
 use tutti_core::{Comm, Group, Info};
 
 use super::communicators::{NewComm, give_child, give_from_group};
+use crate::argument::Rank;
 use crate::argument::{Deferrable, Lazy, Out};
 use crate::handle::WithHandle;
 use crate::objects::{CommObject, Errhandler, GroupObject, NewGroup, Tag, rank_or_null, runtime};
@@ -20,7 +21,7 @@ pub fn comm_remote_group(comm: &CommObject, group: Out<NewGroup>) -> Result {
     group.set(NewGroup::new(comm.checked_remote_group()?.clone(), comm.session))
 }
 
-fn leader_of(group: &Group, rank: i32) -> Result<u32> {
+fn leader_of(group: &Group, rank: Rank) -> Result<u32> {
     rank_or_null(group.size(), rank)?.ok_or_else(|| error!(Rank, "a leader cannot be MPI_PROC_NULL"))
 }
 
@@ -31,9 +32,9 @@ unsafe fn at_leader<T: Deferrable>(argument: Lazy<T>, is_leader: bool) -> Result
 
 pub unsafe fn intercomm_create(
     comm: &CommObject,
-    local_leader: i32,
+    local_leader: Rank,
     peer_comm: Lazy<&CommObject>,
-    remote_leader: i32,
+    remote_leader: Rank,
     tag: Tag,
     new: NewComm,
 ) -> Result {
@@ -50,9 +51,9 @@ pub unsafe fn intercomm_create(
 
 pub unsafe fn intercomm_create_from_groups(
     local: &GroupObject,
-    local_leader: i32,
+    local_leader: Rank,
     remote: Lazy<&Group>,
-    remote_leader: i32,
+    remote_leader: Rank,
     tag: &str,
     info: Info,
     handler: WithHandle<Errhandler>,

@@ -6,6 +6,7 @@ use tutti_base::{Result, error};
 use tutti_core::{Info, PartitionedReceive, PartitionedSend, Request};
 use tutti_datatype::Datatype;
 
+use crate::argument::Rank;
 use crate::argument::{Array, Count, Out, UntypedBuffer};
 use crate::handle::WithHandle;
 use crate::objects::{CommObject, Operation, RequestKind, RequestObject, Tag, idle, nothing_received};
@@ -15,7 +16,7 @@ pub unsafe fn psend_init(
     partitions: usize,
     count: Count,
     datatype: &Datatype,
-    dest: i32,
+    dest: Rank,
     tag: Tag,
     comm: WithHandle<CommObject>,
     _: Info,
@@ -46,7 +47,7 @@ pub unsafe fn precv_init(
     partitions: usize,
     count: Count,
     datatype: &Datatype,
-    source: i32,
+    source: Rank,
     tag: Tag,
     comm: WithHandle<CommObject>,
     _: Info,

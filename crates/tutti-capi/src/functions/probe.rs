@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tutti_base::Result;
 use tutti_core::{Message, Request};
 
+use crate::argument::Rank;
 use crate::argument::{HandleVariable, Out, Status};
 use crate::constant;
 use crate::failure::{Failure, Owner};
@@ -13,7 +14,7 @@ use crate::objects::{CommObject, MessageObject, RequestObject, TypedBuffer, noth
 
 type NewMessage<'a> = Out<'a, Handle<kind::Message>>;
 
-pub fn probe(source: i32, tag: i32, comm: &CommObject, status: Option<Status>) -> Result {
+pub fn probe(source: Rank, tag: i32, comm: &CommObject, status: Option<Status>) -> Result {
     let outcome = match comm.source(source, tag)? {
         Some(source) => comm.probe(source)?,
         None => nothing_received(),
@@ -21,7 +22,8 @@ pub fn probe(source: i32, tag: i32, comm: &CommObject, status: Option<Status>) -
     report_outcome(outcome, status)
 }
 
-pub fn iprobe(source: i32, tag: i32, comm: &CommObject, flag: Out<bool>, status: Option<Status>) -> Result {
+#[inline(always)]
+pub fn iprobe(source: Rank, tag: i32, comm: &CommObject, flag: Out<bool>, status: Option<Status>) -> Result {
     let found = match comm.source(source, tag)? {
         Some(source) => comm.try_probe(source)?,
         None => Some(nothing_received()),
@@ -34,7 +36,7 @@ pub fn iprobe(source: i32, tag: i32, comm: &CommObject, flag: Out<bool>, status:
 }
 
 pub fn mprobe(
-    source: i32,
+    source: Rank,
     tag: i32,
     comm: WithHandle<CommObject>,
     message: NewMessage,
@@ -47,7 +49,7 @@ pub fn mprobe(
 }
 
 pub fn improbe(
-    source: i32,
+    source: Rank,
     tag: i32,
     comm: WithHandle<CommObject>,
     flag: Out<bool>,

@@ -7,6 +7,7 @@ use tutti_core::{Comm, Delivery, Outcome, ReceiveFilter, Request};
 use tutti_datatype::{Buffer, Datatype};
 
 use super::send::Outgoing;
+use crate::argument::Rank;
 use crate::argument::{Out, Status};
 use crate::handle::{Handle, Object, WithHandle, kind};
 use crate::instrument::audit::Audit;
@@ -15,7 +16,7 @@ use crate::objects::{CommObject, Operation, RequestObject, Tag, TypedBuffer, not
 use crate::slow_path::slow_path;
 
 #[inline(always)]
-pub fn recv(buffer: TypedBuffer, source: i32, tag: i32, comm: &CommObject, status: Option<Status>) -> Result {
+pub fn recv(buffer: TypedBuffer, source: Rank, tag: i32, comm: &CommObject, status: Option<Status>) -> Result {
     match (comm.source(source, tag)?, buffer.plain()) {
         (Some(source), Some(buffer)) => report_outcome(comm.receive(buffer, source), status),
         (source, _) => slow_path(move || report_outcome(Incoming::new(buffer, source)?.blocking(comm), status)),
@@ -25,7 +26,7 @@ pub fn recv(buffer: TypedBuffer, source: i32, tag: i32, comm: &CommObject, statu
 #[inline(always)]
 pub fn irecv(
     buffer: TypedBuffer,
-    source: i32,
+    source: Rank,
     tag: i32,
     comm: WithHandle<CommObject>,
     request: Out<Handle<kind::Request>>,
@@ -45,7 +46,7 @@ pub fn irecv(
 
 pub fn recv_init(
     buffer: TypedBuffer,
-    source: i32,
+    source: Rank,
     tag: i32,
     comm: WithHandle<CommObject>,
     request: Out<RequestObject>,
@@ -62,10 +63,10 @@ pub fn recv_init(
 #[inline(always)]
 pub fn sendrecv(
     data: TypedBuffer,
-    dest: i32,
+    dest: Rank,
     send_tag: Tag,
     buffer: TypedBuffer,
-    source: i32,
+    source: Rank,
     receive_tag: i32,
     comm: &CommObject,
     status: Option<Status>,
@@ -88,10 +89,10 @@ pub fn sendrecv(
 
 pub fn isendrecv(
     data: TypedBuffer,
-    dest: i32,
+    dest: Rank,
     send_tag: Tag,
     buffer: TypedBuffer,
-    source: i32,
+    source: Rank,
     receive_tag: i32,
     comm: WithHandle<CommObject>,
     request: Out<RequestObject>,
@@ -103,9 +104,9 @@ pub fn isendrecv(
 
 pub fn sendrecv_replace(
     buffer: TypedBuffer,
-    dest: i32,
+    dest: Rank,
     send_tag: Tag,
-    source: i32,
+    source: Rank,
     receive_tag: i32,
     comm: &CommObject,
     status: Option<Status>,
@@ -118,9 +119,9 @@ pub fn sendrecv_replace(
 
 pub fn isendrecv_replace(
     buffer: TypedBuffer,
-    dest: i32,
+    dest: Rank,
     send_tag: Tag,
-    source: i32,
+    source: Rank,
     receive_tag: i32,
     comm: WithHandle<CommObject>,
     request: Out<RequestObject>,

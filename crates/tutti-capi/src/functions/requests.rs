@@ -54,6 +54,7 @@ pub fn waitall(_: Count, requests: Requests, statuses: Statuses) -> Result<(), F
     Completion::wait(requests).all(None, statuses)
 }
 
+#[inline(always)]
 pub fn testall(_: Count, requests: Requests, flag: Out<bool>, statuses: Statuses) -> Result<(), Failure> {
     Completion::test(requests).all(Some(flag), statuses)
 }
@@ -88,6 +89,7 @@ pub fn waitsome(
     Completion::wait(requests).some(completed, indices, statuses)
 }
 
+#[inline(always)]
 pub fn testsome(
     _: Count,
     requests: Requests,
@@ -101,10 +103,12 @@ pub fn testsome(
     Completion::test(requests).some(completed, indices, statuses)
 }
 
+#[inline(always)]
 pub fn start(request: Requests) -> Result<(), Failure> {
     startall(Count(1), request)
 }
 
+#[inline(always)]
 pub fn startall(_: Count, requests: Requests) -> Result<(), Failure> {
     for index in 0..requests.len() {
         let request: &RequestObject = requests.object(index)?;

@@ -7,6 +7,7 @@ use tutti_core::{Comm, Delivery, Outcome, Request, SendBuffer};
 use tutti_datatype::Buffer;
 
 use crate::argument::Out;
+use crate::argument::Rank;
 use crate::handle::{Handle, Object, WithHandle, kind};
 use crate::instrument::audit::{Audit, Release};
 use crate::instrument::{is_checking, signature};
@@ -20,23 +21,23 @@ pub use self::{isend as irsend, send as rsend, send_init as rsend_init};
 type NewRequest<'a> = Out<'a, Handle<kind::Request>>;
 
 #[inline(always)]
-pub fn send(data: TypedBuffer, dest: i32, tag: Tag, comm: &CommObject) -> Result {
+pub fn send(data: TypedBuffer, dest: Rank, tag: Tag, comm: &CommObject) -> Result {
     match (comm.peer(dest)?, data.plain()) {
         (Some(dest), Some(data)) => comm.send(&data, dest, tag.0, signature::ANY, Delivery::Standard),
         _ => slow_path(move || Outgoing::new(data, dest, tag, comm)?.blocking(comm, Delivery::Standard)),
     }
 }
 
-pub fn ssend(data: TypedBuffer, dest: i32, tag: Tag, comm: &CommObject) -> Result {
+pub fn ssend(data: TypedBuffer, dest: Rank, tag: Tag, comm: &CommObject) -> Result {
     Outgoing::new(data, dest, tag, comm)?.blocking(comm, Delivery::Synchronous)
 }
 
-pub fn bsend(data: TypedBuffer, dest: i32, tag: Tag, comm: WithHandle<CommObject>) -> Result {
+pub fn bsend(data: TypedBuffer, dest: Rank, tag: Tag, comm: WithHandle<CommObject>) -> Result {
     Outgoing::new(data, dest, tag, &comm)?.buffered(&comm, comm.handle())
 }
 
 #[inline(always)]
-pub fn isend(data: TypedBuffer, dest: i32, tag: Tag, comm: WithHandle<CommObject>, request: NewRequest) -> Result {
+pub fn isend(data: TypedBuffer, dest: Rank, tag: Tag, comm: WithHandle<CommObject>, request: NewRequest) -> Result {
     match (comm.peer(dest)?, data.plain()) {
         (Some(dest), Some(data)) => {
             let started = comm.start_send(&data, dest, tag.0, signature::ANY, Delivery::Standard)?;
@@ -46,18 +47,18 @@ pub fn isend(data: TypedBuffer, dest: i32, tag: Tag, comm: WithHandle<CommObject
     }
 }
 
-pub fn issend(data: TypedBuffer, dest: i32, tag: Tag, comm: WithHandle<CommObject>, request: NewRequest) -> Result {
+pub fn issend(data: TypedBuffer, dest: Rank, tag: Tag, comm: WithHandle<CommObject>, request: NewRequest) -> Result {
     Outgoing::new(data, dest, tag, &comm)?.immediate(comm, Delivery::Synchronous, request)
 }
 
-pub fn ibsend(data: TypedBuffer, dest: i32, tag: Tag, comm: WithHandle<CommObject>, request: NewRequest) -> Result {
+pub fn ibsend(data: TypedBuffer, dest: Rank, tag: Tag, comm: WithHandle<CommObject>, request: NewRequest) -> Result {
     bsend(data, dest, tag, comm)?;
     request.set(COMPLETED_SEND)
 }
 
 pub fn send_init(
     data: TypedBuffer,
-    dest: i32,
+    dest: Rank,
     tag: Tag,
     comm: WithHandle<CommObject>,
     request: Out<RequestObject>,
@@ -67,7 +68,7 @@ pub fn send_init(
 
 pub fn ssend_init(
     data: TypedBuffer,
-    dest: i32,
+    dest: Rank,
     tag: Tag,
     comm: WithHandle<CommObject>,
     request: Out<RequestObject>,
@@ -77,7 +78,7 @@ pub fn ssend_init(
 
 pub fn bsend_init(
     data: TypedBuffer,
-    dest: i32,
+    dest: Rank,
     tag: Tag,
     comm: WithHandle<CommObject>,
     request: Out<RequestObject>,
@@ -103,7 +104,7 @@ pub(super) struct Outgoing {
 
 impl Outgoing {
     #[inline(always)]
-    pub fn new(buffer: TypedBuffer, dest: i32, tag: Tag, comm: &CommObject) -> Result<Outgoing> {
+    pub fn new(buffer: TypedBuffer, dest: Rank, tag: Tag, comm: &CommObject) -> Result<Outgoing> {
         let data = buffer.get()?;
         let dest = comm.peer(dest)?;
         let signature = if is_checking() { signature::of(&buffer.datatype(), data.len()) } else { signature::ANY };

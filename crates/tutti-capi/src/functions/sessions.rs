@@ -4,6 +4,7 @@ use tutti_base::{Result, ensure, error};
 use tutti_core::Info;
 
 use crate::argument::{HandleVariable, InOut, Out, OutString};
+use crate::codes::Code;
 use crate::failure::Owner;
 use crate::handle::{Handle, Object, WithHandle, kind};
 use crate::objects::{
@@ -63,6 +64,6 @@ pub fn session_get_errhandler(session: &SessionObject, handler: Out<Handle<kind:
     session.handler.get(handler)
 }
 
-pub fn session_call_errhandler(session: WithHandle<SessionObject>, code: i32) -> Result {
+pub fn session_call_errhandler(session: WithHandle<SessionObject>, code: Code) -> Result {
     call_handler(Owner::Session(session.handle()), code)
 }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use tutti_base::{Class, Error, Result};
 
 use super::kind::Kind;
-use crate::abi::{ID_BITS, NAMED_HANDLES, NamedHandle, PREDEFINED_IDS, decode, encode};
+use crate::abi::{Abi, ID_BITS, NAMED_HANDLES, NamedHandle, PREDEFINED_IDS};
 
 /// The number of a handle, the same in every ABI. It may be null, stale or invented.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,8 +26,8 @@ impl<K: Kind> RawHandle<K> {
     }
 
     #[inline(always)]
-    pub fn handle(self) -> Handle<K> {
-        Handle::new(decode(self.0, K::NULL))
+    pub fn handle(self, abi: Abi) -> Handle<K> {
+        Handle::new(abi.decode(self.0, K::NULL))
     }
 }
 
@@ -49,8 +49,8 @@ impl<K: Kind> Handle<K> {
     }
 
     #[inline(always)]
-    pub fn raw(self) -> RawHandle<K> {
-        RawHandle::new(encode(self.0))
+    pub fn raw(self, abi: Abi) -> RawHandle<K> {
+        RawHandle::new(abi.encode(self.0))
     }
 
     pub fn is_null(self) -> bool {
@@ -68,7 +68,7 @@ impl<K: Kind> Handle<K> {
         &NAMED_HANDLES[start..end]
     }
 
-    pub(super) fn named(self) -> Option<&'static NamedHandle> {
+    fn named(self) -> Option<&'static NamedHandle> {
         Self::all_named().iter().find(|named| named.id == self.0)
     }
 

@@ -1,5 +1,6 @@
 //! Handles: as C sees them, as numbers, and as the objects that they stand for. None is ever dereferenced.
 
+mod foreign;
 mod id;
 mod integer;
 pub mod kind;
@@ -9,7 +10,7 @@ mod table;
 mod tests;
 
 pub use id::{Handle, RawHandle};
-pub use integer::{from_integer, integer_of, to_integer};
+pub use integer::{from_integer, to_integer};
 pub use kind::Kind;
 pub(crate) use object::table_of;
 pub use object::{Object, WithHandle};

@@ -27,11 +27,19 @@ const OCCUPIED: u32 = 1 << 31;
 /// A number that no table gives out, though it travels like those that they do.
 pub const RESERVED_ID: u32 = INDICES;
 
+/// Whether a number is `RESERVED_ID`, or that of an object that a program may have made.
+#[inline(always)]
+pub(super) fn could_be_given_out(id: u32) -> bool {
+    (RESERVED_ID..1 << ID_BITS).contains(&id) && (id % INDICES >= SLOTS_PER_CHUNK as u32 || id == RESERVED_ID)
+}
+
+/// The free list lies beside the first chunks, so that a small table takes one page.
+#[repr(C)]
 pub struct Table<K, T> {
-    /// Chunks never move and are never freed, so that any number can be looked up at any time.
-    chunks: [AtomicPtr<Slot<T>>; CHUNKS],
     /// Its lock is also held while an object is removed.
     free_list: Lock<FreeList>,
+    /// Chunks never move and are never freed, so that any number can be looked up at any time.
+    chunks: [AtomicPtr<Slot<T>>; CHUNKS],
     contents: PhantomData<(K, T)>,
 }
 

@@ -8,7 +8,7 @@ use super::id::Handle;
 use super::integer::{from_integer, to_integer};
 use super::kind::{self, Kind};
 use super::table::{RESERVED_ID, Table};
-use crate::abi::ID_BITS;
+use crate::abi::{Abi, ID_BITS, NO_ID};
 
 fn new_table<T: Send + Sync>() -> Box<Table<kind::Comm, T>> {
     Box::new(Table::new())
@@ -119,15 +119,18 @@ fn handles_survive_the_trip_through_fortran() {
     fn check<K: Kind>() {
         let named = Handle::<K>::all_named().iter().map(|named| named.id);
         for id in named.chain([RESERVED_ID, RESERVED_ID + 1024, (1 << ID_BITS) - 1]) {
-            let integer = to_integer(Handle::<K>::new(id));
-            // An ABI may have one value for two names.
-            assert_eq!(to_integer(from_integer::<K>(integer)), integer, "{} {id:#x}", K::NAME);
-            if id >= RESERVED_ID {
-                assert_eq!(from_integer::<K>(integer).id(), id);
+            for abi in Abi::ALL {
+                let integer = to_integer(Handle::<K>::new(id), abi);
+                assert_eq!(from_integer::<K>(integer, abi).id(), id, "{} of {abi:?}", K::NAME);
+                for other in Abi::ALL {
+                    let misread = from_integer::<K>(integer, other).id();
+                    assert!(misread == id || misread == NO_ID, "{} {id:#x} of {abi:?} in {other:?}", K::NAME);
+                }
             }
         }
-        assert!(from_integer::<K>(to_integer(Handle::<K>::NULL)).is_null(), "{}", K::NAME);
     }
+    check::<kind::File>();
+    check::<kind::Message>();
     check::<kind::Comm>();
     check::<kind::Datatype>();
     check::<kind::Op>();

@@ -6,7 +6,7 @@ use tutti_base::Result;
 use tutti_sys::Lock;
 
 use super::keyval::Key;
-use crate::abi::abi;
+use crate::abi::Abi;
 use crate::argument::caller::{self, Language};
 use crate::argument::{Out, Pointer};
 use crate::failure::Failure;
@@ -17,7 +17,7 @@ pub trait Attributed: Object {
     fn attributes(&self) -> &Attributes;
 
     /// `None` if the key is not predefined for this kind of object.
-    fn predefined_attribute(&self, _key: i32) -> Option<Value> {
+    fn predefined_attribute(&self, _key: i32, _abi: Abi) -> Option<Value> {
         None
     }
 }
@@ -91,7 +91,7 @@ impl Attributes {
 /// The bodies of `MPI_Comm_set_attr` and its like, and what duplicating and freeing an object must do.
 impl<T: Attributed> WithHandle<'_, T> {
     pub fn get_attribute(self, key: i32, value: Out<Pointer>, found: Out<bool>) -> Result {
-        let stored = self.attribute_value(key)?;
+        let stored = self.attribute_value(key, value.abi())?;
         if let Value::Unset = stored {
             return found.set(false);
         }
@@ -99,9 +99,9 @@ impl<T: Attributed> WithHandle<'_, T> {
         found.set(true)
     }
 
-    fn attribute_value(self, key: i32) -> Result<Value> {
-        for key_in_c in [key, key.wrapping_sub(abi().fortran_key_offset)] {
-            if let Some(value) = self.predefined_attribute(key_in_c) {
+    fn attribute_value(self, key: i32, abi: Abi) -> Result<Value> {
+        for key_in_c in [key, key.wrapping_sub(abi.description().fortran_key_offset)] {
+            if let Some(value) = self.predefined_attribute(key_in_c, abi) {
                 return Ok(value);
             }
         }
@@ -140,8 +140,8 @@ impl<T: Attributed> WithHandle<'_, T> {
         let callbacks = attribute.key.callbacks;
         let Some(delete) = callbacks.delete else { return Ok(()) };
         let value = attribute.value.seen_from(delete.language());
-        let code = delete.call(self.handle().raw().bits(), attribute.key.number(), value, callbacks.state);
-        if code != 0 {
+        let code = delete.call(self.handle(), attribute.key.number(), value, callbacks.state);
+        if !code.is_success() {
             self.attributes().push(attribute);
         }
         Failure::check_callback(code, "attribute delete")
@@ -167,7 +167,7 @@ impl<T: Attributed> WithHandle<'_, T> {
         for Attribute { key, value } in originals {
             let Some(copy) = key.callbacks.copy else { continue };
             let old = value.seen_from(copy.language());
-            let copied = copy.call(self.handle().raw().bits(), key.number(), key.callbacks.state, old);
+            let copied = copy.call(self.handle(), key.number(), key.callbacks.state, old);
             Failure::check_callback(copied.code, "attribute copy")?;
             match copied.value {
                 // A value that is passed on keeps the language that it was set in.

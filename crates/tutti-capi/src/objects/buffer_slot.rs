@@ -7,7 +7,8 @@ use tutti_core::SendBuffer;
 use tutti_sys::Lock;
 
 use super::runtime::runtime;
-use crate::argument::Pointer;
+use crate::abi::Abi;
+use crate::argument::{Pointer, UntypedBuffer};
 use crate::constant;
 
 #[derive(Default)]
@@ -21,8 +22,15 @@ struct Attached {
 /// The program only gets this back. The messages are kept elsewhere.
 #[derive(Default)]
 pub struct GivenMemory {
-    pub address: Pointer,
+    address: Pointer,
     pub size: usize,
+    is_automatic: bool,
+}
+
+impl GivenMemory {
+    pub fn address(&self, abi: Abi) -> Pointer {
+        if self.is_automatic { Pointer(constant::BUFFER_AUTOMATIC.unsigned(abi)) } else { self.address }
+    }
 }
 
 impl BufferSlot {
@@ -31,14 +39,15 @@ impl BufferSlot {
         &SLOT
     }
 
-    pub fn attach(&self, address: Pointer, size: i64) -> Result {
-        let is_automatic = address.0 == constant::BUFFER_AUTOMATIC.unsigned();
+    pub fn attach(&self, buffer: UntypedBuffer, size: i64) -> Result {
+        let address = Pointer(buffer.address());
+        let is_automatic = address.0 == constant::BUFFER_AUTOMATIC.unsigned(buffer.abi());
         ensure!(is_automatic || size >= 0, Arg, "size is {size}, but cannot be negative");
         ensure!(address != Pointer::NULL || size == 0, Buffer, "the buffer is a null pointer");
         let capacity = if is_automatic { None } else { Some(size as usize) };
         let mut slot = self.0.lock();
         ensure!(slot.is_none(), Buffer, "a buffer is attached already; detach it first");
-        let given = GivenMemory { address, size: capacity.unwrap_or(0) };
+        let given = GivenMemory { address, size: capacity.unwrap_or(0), is_automatic };
         *slot = Some(Attached { buffer: SendBuffer::new(capacity), given });
         Ok(())
     }

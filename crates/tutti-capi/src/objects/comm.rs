@@ -16,7 +16,8 @@ use super::errhandler::HandlerSlot;
 use super::group::rank_or_null;
 use super::memory_kinds::{MEMORY_KINDS_KEY, accept_memory_assertion, usual_memory_kinds};
 use super::name::Name;
-use crate::argument::{Pointer, checked};
+use crate::abi::Abi;
+use crate::argument::{Pointer, Rank, checked};
 use crate::handle::{Handle, Object, kind, table_of};
 use crate::{codes, constant};
 
@@ -103,7 +104,7 @@ impl CommObject {
 
     /// One of the peers, or `None` for `MPI_PROC_NULL`.
     #[inline(always)]
-    pub fn peer(&self, rank: i32) -> Result<Option<u32>> {
+    pub fn peer(&self, rank: Rank) -> Result<Option<u32>> {
         let peer = rank_or_null(self.peers().size(), rank)?;
         // A call with a real peer finds this out when it starts.
         ensure!(peer.is_some() || !self.is_revoked(), Revoked, "the communicator has been revoked");
@@ -112,33 +113,33 @@ impl CommObject {
 
     /// What a receive matches, or `None` for `MPI_PROC_NULL`.
     #[inline(always)]
-    pub fn source(&self, rank: i32, tag: i32) -> Result<Option<ReceiveFilter>> {
-        let tag = if tag == constant::ANY_TAG.get() { None } else { Some(Tag::new(tag)?.0) };
-        if rank == constant::ANY_SOURCE.get() {
+    pub fn source(&self, rank: Rank, tag: i32) -> Result<Option<ReceiveFilter>> {
+        let tag = if tag == constant::ANY_TAG.get(rank.abi) { None } else { Some(Tag::new(tag)?.0) };
+        if rank.is(constant::ANY_SOURCE) {
             return Ok(Some(ReceiveFilter { rank: None, tag }));
         }
         Ok(self.peer(rank)?.map(|rank| ReceiveFilter { rank: Some(rank), tag }))
     }
 
     #[inline(always)]
-    pub fn root(&self, root: i32) -> Result<Root> {
+    pub fn root(&self, root: Rank) -> Result<Root> {
         let size = self.peers().size();
-        if (root as u32) < size {
-            Ok(Root::Rank(root as u32))
-        } else if self.is_inter() && root == constant::ROOT.get() {
+        if let Some(root) = root.among(size) {
+            Ok(Root::Rank(root))
+        } else if self.is_inter() && root.is(constant::ROOT) {
             Ok(Root::Here)
-        } else if self.is_inter() && root == constant::PROC_NULL.get() {
+        } else if self.is_inter() && root.is(constant::PROC_NULL) {
             Ok(Root::Beside)
         } else {
-            Err(error!(Root, "the root is {root}, but the ranks are 0 to {}", size - 1))
+            Err(error!(Root, "the root is {}, but the ranks are 0 to {}", root.number, size - 1))
         }
     }
 
     /// The root of a call that needs an intracommunicator.
-    pub fn intra_root(&self, root: i32) -> Result<u32> {
+    pub fn intra_root(&self, root: Rank) -> Result<u32> {
         self.check_intra()?;
         self.root(root)?;
-        Ok(root as u32)
+        Ok(root.number as u32)
     }
 }
 
@@ -148,22 +149,22 @@ impl Attributed for CommObject {
     }
 
     /// Every communicator has those of `MPI_COMM_WORLD`, since a program that uses sessions has no world.
-    fn predefined_attribute(&self, key: i32) -> Option<Value> {
-        static VARIABLES: [AtomicI32; 6] = [const { AtomicI32::new(0) }; 6];
-        if key == constant::LASTUSEDCODE.get() {
-            return Some(value_in(codes::added::last_class()));
+    fn predefined_attribute(&self, key: i32, abi: Abi) -> Option<Value> {
+        static VARIABLES: [[AtomicI32; 6]; 3] = [const { [const { AtomicI32::new(0) }; 6] }; 3];
+        if key == constant::LASTUSEDCODE.get(abi) {
+            return Some(value_in(codes::added::last_class(abi)));
         }
         let launch = Launch::get().ok()?;
         let attributes = [
             (constant::TAG_UB, Some(i32::MAX)),
-            (constant::HOST, Some(constant::PROC_NULL.get())),
-            (constant::IO, Some(constant::ANY_SOURCE.get())),
+            (constant::HOST, Some(constant::PROC_NULL.get(abi))),
+            (constant::IO, Some(constant::ANY_SOURCE.get(abi))),
             (constant::WTIME_IS_GLOBAL, Some(0)),
             (constant::APPNUM, launch.appnum().map(|number| number as i32)),
             (constant::UNIVERSE_SIZE, launch.universe_size().map(|size| size as i32)),
         ];
-        for ((known, number), variable) in attributes.into_iter().zip(&VARIABLES) {
-            if known.get() == key {
+        for ((known, number), variable) in attributes.into_iter().zip(&VARIABLES[abi as usize]) {
+            if known.get(abi) == key {
                 let Some(number) = number else { return Some(Value::Unset) };
                 variable.store(number, Relaxed);
                 return Some(value_in(variable));

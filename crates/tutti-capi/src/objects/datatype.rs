@@ -11,6 +11,7 @@ use tutti_sys::Lock;
 use super::attributes::{Attributed, Attributes};
 use super::counted::{Counted, ReferenceCount};
 use super::name::Name;
+use crate::abi::Abi;
 use crate::argument::{Deferrable, FromC, ToC};
 use crate::constant;
 use crate::handle::{Handle, Object, RawHandle, WithHandle, kind, table_of};
@@ -139,18 +140,18 @@ impl Deref for Committed<'_> {
 
 impl FromC<RawHandle<kind::Datatype>> for Committed<'_> {
     #[inline(always)]
-    unsafe fn from_c(raw: RawHandle<kind::Datatype>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: RawHandle<kind::Datatype>, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        let object = unsafe { WithHandle::<DatatypeObject>::from_c(raw, name) }?;
+        let object = unsafe { WithHandle::<DatatypeObject>::from_c(raw, name, abi) }?;
         if object.is_committed() { Ok(Committed(object)) } else { Err(uncommitted(name)) }
     }
 }
 
 impl FromC<RawHandle<kind::Datatype>> for &Datatype {
     #[inline(always)]
-    unsafe fn from_c(raw: RawHandle<kind::Datatype>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: RawHandle<kind::Datatype>, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        Ok(unsafe { Committed::from_c(raw, name) }?.datatype())
+        Ok(unsafe { Committed::from_c(raw, name, abi) }?.datatype())
     }
 }
 
@@ -168,13 +169,13 @@ fn uncommitted(name: &str) -> Error {
 }
 
 impl ToC<RawHandle<kind::Datatype>> for Datatype {
-    fn to_c(self) -> Result<RawHandle<kind::Datatype>> {
-        Ok(DatatypeObject::handle_of(self)?.raw())
+    fn to_c(self, abi: Abi) -> Result<RawHandle<kind::Datatype>> {
+        Ok(DatatypeObject::handle_of(self)?.raw(abi))
     }
 }
 
 /// Programs that were written for MPICH send no items of no type.
 #[inline(always)]
-pub fn unless_empty(count: impl Into<i64>, datatype: RawHandle<kind::Datatype>) -> RawHandle<kind::Datatype> {
-    if count.into() == 0 && datatype.handle().is_null() { constant::BYTE.raw() } else { datatype }
+pub fn unless_empty(count: impl Into<i64>, datatype: RawHandle<kind::Datatype>, abi: Abi) -> RawHandle<kind::Datatype> {
+    if count.into() == 0 && datatype.handle(abi).is_null() { constant::BYTE.raw(abi) } else { datatype }
 }

@@ -1,5 +1,7 @@
 //! Error handlers, for any kind of object.
 
+use std::ffi::CStr;
+
 use tutti_base::{Result, ensure};
 use tutti_boot::Launch;
 use tutti_sys::Lock;
@@ -7,6 +9,7 @@ use tutti_sys::Lock;
 use super::counted::{Counted, Reference, ReferenceCount};
 use crate::argument::Out;
 use crate::argument::callback::HandleError;
+use crate::codes::Code;
 use crate::constant;
 use crate::handle::{Handle, Kind, Object, WithHandle, kind, table_of};
 
@@ -21,9 +24,10 @@ pub(super) enum Action {
     Return,
     Call {
         function: HandleError,
-        /// The kind of object that the function is for, and the null handle of that kind as C sees it.
+        /// The kind of object that the function is for.
         kind: &'static str,
-        null: usize,
+        /// Calls it with the object that has a number, or with the null handle.
+        call: fn(HandleError, Option<u32>, Code, &CStr) -> Code,
     },
 }
 
@@ -49,7 +53,10 @@ impl Counted for Errhandler {
 impl Errhandler {
     /// A handler that calls the program, for objects of kind `K`.
     pub fn new<K: Kind>(function: HandleError) -> Errhandler {
-        let action = Action::Call { function, kind: K::NAME, null: Handle::<K>::NULL.raw().bits() };
+        let call = |function: HandleError, id: Option<u32>, code, message: &CStr| {
+            function.call(id.map_or(Handle::<K>::NULL, Handle::new), code, message)
+        };
+        let action = Action::Call { function, kind: K::NAME, call };
         Errhandler { action, reference_count: ReferenceCount::default() }
     }
 }

@@ -11,32 +11,30 @@ use super::errhandler::{Action, Errhandler, HandlerSlot, initial_handler};
 use super::file::FileObject;
 use super::session::SessionObject;
 use super::window::WinObject;
+use crate::codes::{self, Code};
+use crate::constant;
 use crate::failure::Owner;
 use crate::handle::{Handle, Kind, Object, kind};
-use crate::{codes, constant};
 
 struct Applicable {
     handler: Handle<kind::Errhandler>,
-    /// The handle to give it, as C sees it.
-    object: Option<usize>,
+    /// The number of the handle to give it.
+    object: Option<u32>,
 }
 
 /// Runs the handler that applies. If that returns, this gives the code for the call to return.
-pub fn invoke_handler(owner: Owner, mut code: i32, message: &str) -> i32 {
+pub fn invoke_handler(owner: Owner, code: Code, message: &str) -> Code {
     let found = find_handler(owner).or_else(|| Some(Applicable { handler: initial_handler()?, object: None }));
     let Some(Applicable { handler, object }) = found else { abort_for_error(code, message) };
     match handler.inspect(|handler: &Errhandler| handler.action).unwrap_or(Action::Abort) {
         Action::Abort => abort_for_error(code, message),
-        Action::Return => {}
-        Action::Call { function, null, .. } => {
-            function.call(object.unwrap_or(null), &mut code, &CString::new(message).unwrap_or_default());
-        }
+        Action::Return => code,
+        Action::Call { function, call, .. } => call(function, object, code, &CString::new(message).unwrap_or_default()),
     }
-    code
 }
 
 /// The body of `MPI_Comm_call_errhandler` and its like.
-pub fn call_handler(owner: Owner, code: i32) -> Result {
+pub fn call_handler(owner: Owner, code: Code) -> Result {
     let message = "the program called its error handler";
     codes::remember(code, message);
     invoke_handler(owner, code, message);
@@ -60,7 +58,7 @@ fn find_handler(owner: Owner) -> Option<Applicable> {
 }
 
 fn in_slot<K: Kind>(slot: &HandlerSlot, object: Handle<K>) -> Option<Applicable> {
-    Some(Applicable { handler: slot.peek()?, object: Some(object.raw().bits()) })
+    Some(Applicable { handler: slot.peek()?, object: Some(object.id()) })
 }
 
 /// MPI 4.0 moved errors without an object from the world to self, so the world's handler serves until self has one.
@@ -73,11 +71,11 @@ fn process_handler() -> Option<Applicable> {
     None
 }
 
-fn abort_for_error(code: i32, message: &str) -> ! {
-    abort_job(code, &format!("{message} ({})", name_of(code)))
+fn abort_for_error(code: Code, message: &str) -> ! {
+    abort_job(code.number, &format!("{message} ({})", name_of(code)))
 }
 
-fn name_of(code: i32) -> String {
+fn name_of(code: Code) -> String {
     if let Some(class) = codes::predefined(code) {
         return class.name.into();
     }
@@ -90,8 +88,11 @@ fn name_of(code: i32) -> String {
 pub fn abort_job(code: i32, message: &str) -> ! {
     match Launch::get() {
         Ok(launch) => launch.abort(code, message),
-        Err(_) => {
+        Err(cause) => {
             let _ = writeln!(std::io::stderr(), "tutti: {message}");
+            if !message.contains(cause.message()) {
+                let _ = writeln!(std::io::stderr(), "tutti: {}", cause.message());
+            }
             std::process::exit(abort_status(code).into())
         }
     }

@@ -7,13 +7,14 @@ use tutti_io::File;
 use tutti_sys::Lock;
 
 use super::errhandler::HandlerSlot;
+use crate::abi::Constant;
 use crate::handle::{Object, table_of};
 
 pub struct FileObject {
     pub file: File,
     pub handler: HandlerSlot,
-    /// As the program gave it.
-    pub mode: i32,
+    /// The access mode, in each ABI.
+    pub mode: Constant,
     /// The hints that only this layer keeps. The file has those that change how it is accessed.
     pub hints: Lock<Info>,
     pub representation: Lock<String>,

@@ -3,7 +3,8 @@
 use tutti_base::{Result, ensure};
 use tutti_core::Group;
 
-use crate::argument::{Deferrable, FromC, ToC};
+use crate::abi::Abi;
+use crate::argument::{Deferrable, FromC, Rank, ToC};
 use crate::constant;
 use crate::handle::{Handle, Object, RawHandle, kind, table_of};
 
@@ -25,9 +26,9 @@ impl Object for GroupObject {
 }
 
 impl FromC<RawHandle<kind::Group>> for &Group {
-    unsafe fn from_c(raw: RawHandle<kind::Group>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: RawHandle<kind::Group>, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        let object: &GroupObject = unsafe { FromC::from_c(raw, name) }?;
+        let object: &GroupObject = unsafe { FromC::from_c(raw, name, abi) }?;
         Ok(&object.group)
     }
 }
@@ -46,19 +47,19 @@ impl NewGroup {
 }
 
 impl ToC<RawHandle<kind::Group>> for NewGroup {
-    fn to_c(self) -> Result<RawHandle<kind::Group>> {
-        if self.0.group.size() == 0 { constant::GROUP_EMPTY.to_c() } else { self.0.to_c() }
+    fn to_c(self, abi: Abi) -> Result<RawHandle<kind::Group>> {
+        if self.0.group.size() == 0 { constant::GROUP_EMPTY.to_c(abi) } else { self.0.to_c(abi) }
     }
 }
 
 /// One of `size` ranks, or `None` for `MPI_PROC_NULL`.
 #[inline(always)]
-pub fn rank_or_null(size: u32, rank: i32) -> Result<Option<u32>> {
-    if (rank as u32) < size { Ok(Some(rank as u32)) } else { null_rank(size, rank) }
+pub fn rank_or_null(size: u32, rank: Rank) -> Result<Option<u32>> {
+    if let Some(rank) = rank.among(size) { Ok(Some(rank)) } else { null_rank(size, rank) }
 }
 
 #[cold]
-fn null_rank(size: u32, rank: i32) -> Result<Option<u32>> {
-    ensure!(rank == constant::PROC_NULL.get(), Rank, "there is no rank {rank} among {size}");
+fn null_rank(size: u32, rank: Rank) -> Result<Option<u32>> {
+    ensure!(rank.is(constant::PROC_NULL), Rank, "there is no rank {} among {size}", rank.number);
     Ok(None)
 }

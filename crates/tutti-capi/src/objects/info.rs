@@ -5,6 +5,7 @@ use tutti_core::Info;
 use tutti_sys::Lock;
 
 use super::info_env::environment_info;
+use crate::abi::Abi;
 use crate::argument::{Deferrable, FromC, ToC};
 use crate::constant;
 use crate::handle::{Handle, Object, RawHandle, kind, table_of};
@@ -81,9 +82,9 @@ impl From<Info> for InfoObject {
 }
 
 impl FromC<RawHandle<kind::Info>> for Info {
-    unsafe fn from_c(raw: RawHandle<kind::Info>, name: &'static str) -> Result<Self> {
+    unsafe fn from_c(raw: RawHandle<kind::Info>, name: &'static str, abi: Abi) -> Result<Self> {
         // SAFETY: the same promise.
-        let object: Option<&InfoObject> = unsafe { FromC::from_c(raw, name) }?;
+        let object: Option<&InfoObject> = unsafe { FromC::from_c(raw, name, abi) }?;
         Ok(object.map(InfoObject::hints).unwrap_or_default())
     }
 }
@@ -93,7 +94,7 @@ impl Deferrable for Info {
 }
 
 impl ToC<RawHandle<kind::Info>> for Info {
-    fn to_c(self) -> Result<RawHandle<kind::Info>> {
-        InfoObject::from(self).to_c()
+    fn to_c(self, abi: Abi) -> Result<RawHandle<kind::Info>> {
+        InfoObject::from(self).to_c(abi)
     }
 }

@@ -5,6 +5,7 @@ use std::env;
 use tutti_boot::Launch;
 use tutti_core::Info;
 
+use crate::abi::Abi;
 use crate::constant;
 
 /// For the given command line, or else for the real one.
@@ -24,12 +25,18 @@ pub fn environment_info(words: Option<Vec<String>>) -> Info {
     let mut info = Info::default();
     for (key, value) in entries {
         if let Some(value) = value
-            && (1..constant::MAX_INFO_VAL.unsigned()).contains(&value.len())
+            && !value.is_empty()
+            && fits_info(&value)
         {
             info.set(key, value);
         }
     }
     info
+}
+
+/// Whether every library in the process has room for a value.
+pub fn fits_info(value: &str) -> bool {
+    Abi::loaded().all(|abi| value.len() < constant::MAX_INFO_VAL.unsigned(abi))
 }
 
 pub fn host_name() -> String {

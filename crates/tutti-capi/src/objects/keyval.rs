@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tutti_base::{Result, ensure, error};
 
 use super::counted::{Counted, Reference, ReferenceCount};
+use crate::abi::Abi;
 use crate::argument::callback::{CopyAttribute, DeleteAttribute};
 use crate::argument::{InOut, Out, Pointer};
 use crate::constant;
@@ -62,7 +63,7 @@ impl Keyval {
             // SAFETY: the program has one reference, and the flag lets it be taken only once.
             drop(unsafe { Reference::<Keyval>::from_handle(handle) });
         }
-        variable.set(constant::KEYVAL_INVALID.get())
+        variable.set(constant::KEYVAL_INVALID.get(variable.abi()))
     }
 }
 
@@ -76,7 +77,8 @@ pub struct Key {
 impl Key {
     /// Checks that a number is a key for objects of kind `K`.
     pub fn find<K: Kind>(number: i32) -> Result<Key> {
-        ensure!(number != constant::KEYVAL_INVALID.get(), Keyval, "the key is MPI_KEYVAL_INVALID");
+        let is_invalid = Abi::ALL.into_iter().any(|abi| number == constant::KEYVAL_INVALID.get(abi));
+        ensure!(!is_invalid, Keyval, "the key is MPI_KEYVAL_INVALID");
         let reference = Handle::checked(number as u32).and_then(Reference::<Keyval>::find);
         let reference =
             reference.ok_or_else(|| error!(Keyval, "key {number} is predefined, freed, or was never made"))?;

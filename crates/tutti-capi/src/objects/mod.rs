@@ -25,6 +25,7 @@ mod startup;
 mod typed_buffer;
 mod window;
 mod world;
+mod world_users;
 
 pub use blocks::{MixedBlocks, RankBlocks, VaryingBlocks};
 pub use buffer_slot::BufferSlot;
@@ -35,7 +36,7 @@ pub use error_dispatch::{abort_job, call_handler, invoke_handler};
 pub use file::FileObject;
 pub use group::{GroupObject, NewGroup, rank_or_null};
 pub use info::InfoObject;
-pub use info_env::{environment_info, host_name};
+pub use info_env::{environment_info, fits_info, host_name};
 pub use keyval::Keyval;
 pub use memory_kinds::{
     MEMORY_KINDS_KEY, accept_memory_assertion, granted_memory_kinds, takes_cuda_memory, usual_memory_kinds,
@@ -52,4 +53,5 @@ pub use session::{PROCESS_SETS, SessionObject, process_set};
 pub use startup::{acquire_runtime, release_runtime};
 pub use typed_buffer::{LazyBuffer, TargetBuffer, TypedBuffer};
 pub use window::{Flavor, WinObject};
-pub use world::{PARENT, ThreadLevel, WORLD, initialization, record_initialization, thread_level};
+pub use world::{PARENT, ThreadLevel, WORLD, initialization, thread_level};
+pub use world_users::{BEFORE_RELEASE, User, enter_world, is_finalized, is_used_by_c, leave_world};

@@ -7,7 +7,7 @@ use tutti_datatype::{Op, Reducer, UserOp};
 
 use super::counted::Reference;
 use super::datatype::{Committed, DatatypeObject};
-use crate::abi::abi;
+use crate::abi::Abi;
 use crate::argument::Width;
 use crate::argument::callback::Reduce;
 use crate::constant;
@@ -30,20 +30,21 @@ impl Object for OpObject {
 impl OpObject {
     /// The operation as a collective applies it. The program may then free both handles.
     #[inline(always)]
-    pub fn reducer(&self, datatype: Committed) -> Result<Reducer> {
+    pub fn reducer(&self, datatype: Committed, abi: Abi) -> Result<Reducer> {
         match *self {
             OpObject::Predefined(op) if op.commutative() && datatype.handle() != constant::BYTE => {
                 Reducer::new(op, &datatype)
             }
-            _ => self.unusual_reducer(datatype),
+            _ => self.unusual_reducer(datatype, abi),
         }
     }
 
     #[inline(never)]
-    fn unusual_reducer(&self, datatype: Committed) -> Result<Reducer> {
+    fn unusual_reducer(&self, datatype: Committed, abi: Abi) -> Result<Reducer> {
         match *self {
             OpObject::Predefined(op) if op.commutative() => {
-                let is_defined = matches!(op, Op::Band | Op::Bor | Op::Bxor) || abi().allows_byte_arithmetic;
+                let is_defined =
+                    matches!(op, Op::Band | Op::Bor | Op::Bxor) || abi.description().allows_byte_arithmetic;
                 ensure!(is_defined, Op, "{} is not defined for MPI_BYTE; use MPI_UINT8_T", op.name());
                 Reducer::new(op, &datatype)
             }
@@ -80,7 +81,7 @@ struct UserFunction {
 
 impl UserOp for UserFunction {
     unsafe fn apply(&self, input: *const u8, inout: *mut u8, count: usize) {
-        let datatype = self.datatype.handle().raw().bits();
+        let datatype = self.datatype.handle();
         for first in (0..count).step_by(self.largest_count) {
             let offset = self.extent.wrapping_mul(first as isize);
             let items = self.largest_count.min(count - first);

@@ -236,7 +236,9 @@ pub fn nothing_received() -> Outcome {
 pub fn report_outcome(outcome: Outcome, status: Option<Status>) -> Result {
     if let Some(status) = status {
         match outcome.source {
-            NO_SOURCE => status.fill(constant::PROC_NULL.get(), constant::ANY_TAG.get(), 0, false),
+            NO_SOURCE => {
+                status.fill(constant::PROC_NULL.get(status.abi()), constant::ANY_TAG.get(status.abi()), 0, false)
+            }
             source => status.fill(source as i32, outcome.tag as i32, outcome.len, outcome.cancelled),
         }
     }

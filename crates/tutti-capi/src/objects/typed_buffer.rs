@@ -4,7 +4,7 @@ use tutti_base::Result;
 use tutti_datatype::{Buffer, Datatype};
 
 use super::datatype::Committed;
-use crate::argument::{Count, Lazy, UntypedBuffer};
+use crate::argument::{Count, Lazy, Rank, UntypedBuffer};
 
 /// A buffer, a count and a datatype that are significant on every process.
 #[derive(Clone, Copy)]
@@ -73,14 +73,14 @@ impl<'a> LazyBuffer<'a> {
 /// The place in a window that a one-sided call accesses.
 #[derive(Clone, Copy)]
 pub struct TargetBuffer<'a> {
-    pub rank: i32,
+    pub rank: Rank,
     pub displacement: isize,
     pub count: Count,
     pub datatype: &'a Datatype,
 }
 
 impl<'a> TargetBuffer<'a> {
-    pub fn new(rank: i32, displacement: isize, count: Count, datatype: &'a Datatype) -> TargetBuffer<'a> {
+    pub fn new(rank: Rank, displacement: isize, count: Count, datatype: &'a Datatype) -> TargetBuffer<'a> {
         TargetBuffer { rank, displacement, count, datatype }
     }
 }

@@ -12,7 +12,8 @@ use super::errhandler::HandlerSlot;
 use super::group::rank_or_null;
 use super::memory_kinds::{MEMORY_KINDS_KEY, accept_memory_assertion, usual_memory_kinds};
 use super::name::Name;
-use crate::argument::Pointer;
+use crate::abi::{Abi, Constant};
+use crate::argument::{Pointer, Rank};
 use crate::constant;
 use crate::handle::{Object, table_of};
 
@@ -50,8 +51,8 @@ pub struct WinObject {
 struct PredefinedValues {
     size: i64,
     unit: i64,
-    flavor: i64,
-    model: i64,
+    flavor: Constant,
+    model: Constant,
 }
 
 impl Object for WinObject {
@@ -78,8 +79,8 @@ impl WinObject {
         let predefined = PredefinedValues {
             size: own_part.len as i64,
             unit: own_part.unit as i64,
-            flavor: flavor_constant.wide(),
-            model: constant::WIN_UNIFIED.wide(),
+            flavor: flavor_constant,
+            model: constant::WIN_UNIFIED,
         };
         WinObject {
             window,
@@ -117,7 +118,7 @@ impl WinObject {
 
     /// One of its ranks, or `None` for `MPI_PROC_NULL`.
     #[inline(always)]
-    pub fn peer(&self, rank: i32) -> Result<Option<u32>> {
+    pub fn peer(&self, rank: Rank) -> Result<Option<u32>> {
         rank_or_null(self.comm().size(), rank)
     }
 }
@@ -127,17 +128,17 @@ impl Attributed for WinObject {
         &self.attributes
     }
 
-    fn predefined_attribute(&self, key: i32) -> Option<Value> {
-        if key == constant::WIN_BASE.get() {
+    fn predefined_attribute(&self, key: i32, abi: Abi) -> Option<Value> {
+        if key == constant::WIN_BASE.get(abi) {
             return Some(Value::Address(self.base()));
         }
         let attributes = [
             (constant::WIN_SIZE, &self.predefined.size),
             (constant::WIN_DISP_UNIT, &self.predefined.unit),
-            (constant::WIN_CREATE_FLAVOR, &self.predefined.flavor),
-            (constant::WIN_MODEL, &self.predefined.model),
+            (constant::WIN_CREATE_FLAVOR, &self.predefined.flavor.0[abi as usize]),
+            (constant::WIN_MODEL, &self.predefined.model.0[abi as usize]),
         ];
-        let (_, variable) = attributes.into_iter().find(|(known, _)| known.get() == key)?;
+        let (_, variable) = attributes.into_iter().find(|(known, _)| known.get(abi) == key)?;
         Some(Value::Predefined { address: Pointer::to(variable), number: *variable })
     }
 }

@@ -54,11 +54,11 @@ impl Symbols {
         for frame in frames {
             let is_in_c_library = file_name(frame).starts_with("libmpi");
             for place in self.places(frame) {
-                if is_in_c_library {
-                    // The body of `MPI_Send` is `do_MPI_Send`.
-                    if let Some((_, name)) = place.function.split_once("::do_") {
-                        call = name.split(['.', ':']).next().unwrap_or_default().into();
-                    }
+                // The body of `MPI_Send` is `do_MPI_Send`. It may be in a Rust program, which serves its C libraries.
+                if let Some((_, name)) = place.function.split_once("::do_MPI") {
+                    call = format!("MPI{}", name.split(['.', ':']).next().unwrap_or_default());
+                } else if is_in_c_library {
+                    continue;
                 } else if place.is_in_rust_api() {
                     call = place.function.split("::{").next().unwrap_or_default().into();
                 } else if !place.is_in_language_runtime() {

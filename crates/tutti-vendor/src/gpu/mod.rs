@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use cuda::{Context, Cuda, Owner};
 use tutti_base::Result;
 use tutti_mem::{Device, DeviceId, DeviceLimits};
-use tutti_sys::LoadWatch;
+use tutti_sys::loaded::LoadWatch;
 
 static LOADS: LoadWatch = LoadWatch::stopped();
 static CUDA: OnceLock<Cuda> = OnceLock::new();

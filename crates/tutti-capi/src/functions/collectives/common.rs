@@ -3,7 +3,7 @@
 use tutti_base::{Result, ensure};
 use tutti_core::{Collective, Root};
 
-use crate::abi::abi;
+use crate::abi::Abi;
 use crate::handle::WithHandle;
 use crate::objects::{CommObject, Form, RequestObject};
 
@@ -42,8 +42,8 @@ impl Role {
 
 /// Refuses data that is both sent and received in one place, unless the ABI's own library lets programs do that.
 #[inline(always)]
-pub(super) fn check_aliasing(is_aliased: bool) -> Result {
-    let is_allowed = abi().allows_aliased_buffers;
+pub(super) fn check_aliasing(is_aliased: bool, abi: Abi) -> Result {
+    let is_allowed = abi.description().allows_aliased_buffers;
     ensure!(!is_aliased || is_allowed, Buffer, "sendbuf and recvbuf are the same buffer; use MPI_IN_PLACE");
     Ok(())
 }

@@ -5,6 +5,7 @@ use tutti_core::{Blocks, Collective, Root};
 use tutti_datatype::Buffer;
 
 use super::common::{Role, check_aliasing, run};
+use crate::argument::Rank;
 use crate::handle::WithHandle;
 use crate::objects::{CommObject, Form, LazyBuffer, MixedBlocks, RankBlocks, VaryingBlocks};
 
@@ -16,39 +17,39 @@ pub fn barrier(comm: Comm, form: Form) -> Result {
 }
 
 #[inline(always)]
-pub unsafe fn bcast(buffer: LazyBuffer, root: i32, comm: Comm, form: Form) -> Result {
+pub unsafe fn bcast(buffer: LazyBuffer, root: Rank, comm: Comm, form: Form) -> Result {
     let root = comm.root(root)?;
     let data = if root == Root::Beside { Buffer::EMPTY } else { buffer.get()? };
     run(Collective::Bcast { data, root }, comm, form)
 }
 
 #[inline(always)]
-pub unsafe fn gather(send: LazyBuffer, receive: LazyBuffer, root: i32, comm: Comm, form: Form) -> Result {
+pub unsafe fn gather(send: LazyBuffer, receive: LazyBuffer, root: Rank, comm: Comm, form: Form) -> Result {
     gather_blocks(send, receive, root, comm, form)
 }
 
-pub unsafe fn gatherv(send: LazyBuffer, receive: VaryingBlocks, root: i32, comm: Comm, form: Form) -> Result {
+pub unsafe fn gatherv(send: LazyBuffer, receive: VaryingBlocks, root: Rank, comm: Comm, form: Form) -> Result {
     gather_blocks(send, receive, root, comm, form)
 }
 
 #[inline(always)]
-unsafe fn gather_blocks(send: LazyBuffer, receive: impl RankBlocks, root: i32, comm: Comm, form: Form) -> Result {
+unsafe fn gather_blocks(send: LazyBuffer, receive: impl RankBlocks, root: Rank, comm: Comm, form: Form) -> Result {
     let root = comm.root(root)?;
     let Sides { mine, all } = sides(send, receive, &comm, Role::of(&comm, root), Flow::Gather, &form)?;
     run(Collective::Gather { mine, all, root }, comm, form)
 }
 
 #[inline(always)]
-pub unsafe fn scatter(send: LazyBuffer, receive: LazyBuffer, root: i32, comm: Comm, form: Form) -> Result {
+pub unsafe fn scatter(send: LazyBuffer, receive: LazyBuffer, root: Rank, comm: Comm, form: Form) -> Result {
     scatter_blocks(send, receive, root, comm, form)
 }
 
-pub unsafe fn scatterv(send: VaryingBlocks, receive: LazyBuffer, root: i32, comm: Comm, form: Form) -> Result {
+pub unsafe fn scatterv(send: VaryingBlocks, receive: LazyBuffer, root: Rank, comm: Comm, form: Form) -> Result {
     scatter_blocks(send, receive, root, comm, form)
 }
 
 #[inline(always)]
-unsafe fn scatter_blocks(send: impl RankBlocks, receive: LazyBuffer, root: i32, comm: Comm, form: Form) -> Result {
+unsafe fn scatter_blocks(send: impl RankBlocks, receive: LazyBuffer, root: Rank, comm: Comm, form: Form) -> Result {
     let root = comm.root(root)?;
     let Sides { mine, all } = sides(receive, send, &comm, Role::of(&comm, root), Flow::Scatter, &form)?;
     run(Collective::Scatter { all, mine, root }, comm, form)
@@ -95,11 +96,14 @@ unsafe fn alltoall_blocks(send: impl RankBlocks, receive: impl RankBlocks, comm:
             let sent = outgoing.len();
             let received = incoming.len();
             ensure!(sent == received, Truncate, "this rank sends {sent} bytes, but receives {received}");
-            check_aliasing(has_same_start && sent > 0)?;
+            check_aliasing(has_same_start && sent > 0, send.start().abi())?;
         }
         (Some(Blocks::Listed(outgoing)), Blocks::Listed(incoming)) if has_same_start => {
             for (sent, received) in outgoing.iter().zip(incoming) {
-                check_aliasing(address_of(sent).is_some() && address_of(sent) == address_of(received))?;
+                check_aliasing(
+                    address_of(sent).is_some() && address_of(sent) == address_of(received),
+                    send.start().abi(),
+                )?;
             }
         }
         _ => {}
@@ -149,7 +153,10 @@ unsafe fn sides(
             copy_unequal(own, &all_blocks.block(rank)?, flow, form)?;
             return Ok(Sides { mine: None, all });
         }
-        check_aliasing(address.is_some() && address == address_of(own) && own_block.start.is_address())?;
+        check_aliasing(
+            address.is_some() && address == address_of(own) && own_block.start.is_address(),
+            own_block.start.abi(),
+        )?;
     }
     Ok(Sides { mine, all })
 }

@@ -5,6 +5,7 @@ use tutti_core::{Collective, Reduction, Root};
 use tutti_datatype::{Basic, Buffer, Datatype, Op, Reducer};
 
 use super::common::{Role, check_aliasing, run};
+use crate::argument::Rank;
 use crate::argument::{Count, Lazy, UnboundedArray, UntypedBuffer};
 use crate::handle::WithHandle;
 use crate::objects::{CommObject, Committed, Form, OpObject};
@@ -18,7 +19,7 @@ pub unsafe fn reduce(
     count: Lazy<Count>,
     datatype: Lazy<Committed>,
     op: Lazy<&OpObject>,
-    root: i32,
+    root: Rank,
     comm: Comm,
     form: Form,
 ) -> Result {
@@ -74,7 +75,7 @@ pub unsafe fn exscan(
     comm: Comm,
     form: Form,
 ) -> Result {
-    check_aliasing(send.aliases(receive) && count.0 > 0)?;
+    check_aliasing(send.aliases(receive) && count.0 > 0, send.abi())?;
     comm.check_intra()?;
     let receive = Operand::new(receive, count).only_if(comm.rank() > 0 || send.is_in_place());
     let reduction = reduction(Operand::new(send, count), receive, datatype, op, &comm)?;
@@ -161,14 +162,14 @@ unsafe fn reduction(
     op: &OpObject,
     comm: &CommObject,
 ) -> Result<Reduction> {
-    let reducer = op.reducer(datatype)?;
+    let reducer = op.reducer(datatype, send.start.abi())?;
     if send.start.is_in_place() && receive.count.is_some() && !comm.is_inter() {
         // The receive buffer holds all the input, though the result may be shorter.
         let whole = Operand { start: receive.start, count: send.count };
         return Ok(Reduction { send: None, receive: whole.buffer(&datatype)?, reducer });
     }
     if send.start.aliases(receive.start) {
-        check_aliasing(send.has_items() && receive.has_items() && datatype.size() > 0)?;
+        check_aliasing(send.has_items() && receive.has_items() && datatype.size() > 0, send.start.abi())?;
     }
     Ok(Reduction { send: Some(send.buffer(&datatype)?), receive: receive.buffer(&datatype)?, reducer })
 }

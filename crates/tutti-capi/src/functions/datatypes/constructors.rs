@@ -3,7 +3,7 @@
 use tutti_base::{Result, error};
 use tutti_datatype::{Basic, Combiner, Datatype, Order, Recipe};
 
-use crate::abi::Constant;
+use crate::abi::{Abi, Constant};
 use crate::argument::{Array, Count, Out, Width, choices};
 use crate::constant;
 use crate::handle::{Handle, kind};
@@ -163,15 +163,16 @@ pub fn type_create_darray(
     old: OldType,
     new: NewType,
     width: Width,
+    abi: Abi,
 ) -> Result {
     // A recipe has the constants of the standard ABI.
     let mut numbers = joined(&[size, rank, ndims as isize], &[global_sizes])?;
     for distribution in distributions.to_vec()? {
-        let known = DISTRIBUTIONS.iter().find(|known| known.get() as isize == distribution);
+        let known = DISTRIBUTIONS.iter().find(|known| known.get(abi) as isize == distribution);
         numbers.push(known.map_or(Recipe::UNDEFINED, |known| known.standard() as isize));
     }
     for length in block_lengths.to_vec()? {
-        let is_default = length == constant::DISTRIBUTE_DFLT_DARG.get() as isize;
+        let is_default = length == constant::DISTRIBUTE_DFLT_DARG.get(abi) as isize;
         numbers.push(if is_default { Recipe::DEFAULT_BLOCK } else { length });
     }
     numbers.extend(process_counts.to_vec()?);

@@ -6,12 +6,12 @@ use tutti_base::{Result, ensure};
 use tutti_datatype::{Combiner, Datatype, Recipe};
 
 use super::constructors::DISTRIBUTIONS;
-use crate::abi::Constant;
+use crate::abi::{Abi, Constant};
 use crate::argument::{Out, OutArray, ToC, Width, choices};
 use crate::constant;
 use crate::objects::DatatypeObject;
 
-/// A constructor's arguments, sorted by their C types and with the constants of the present ABI.
+/// A constructor's arguments, sorted by their C types and with the constants of an ABI.
 #[derive(Default)]
 struct Contents<'a> {
     integers: Vec<isize>,
@@ -22,15 +22,14 @@ struct Contents<'a> {
 
 impl Contents<'_> {
     /// They are empty for a named datatype.
-    fn of(datatype: &Datatype, width: Width) -> Result<Contents<'_>> {
+    fn of(datatype: &Datatype, width: Width, abi: Abi) -> Result<Contents<'_>> {
         let Some(recipe) = datatype.recipe() else { return Ok(Contents::default()) };
         ensure!(
             !recipe.large || width == Width::Large,
             Type,
             "the datatype was made with large counts, so only the function's _c form can decode it"
         );
-        let mut contents =
-            Contents { integers: numbers_in_this_abi(recipe), types: &recipe.types, ..Contents::default() };
+        let mut contents = Contents { integers: numbers_in(recipe, abi), types: &recipe.types, ..Contents::default() };
         let wide = contents.integers.drain(wide_arguments(recipe)).collect();
         if recipe.large {
             contents.large_counts = wide;
@@ -48,32 +47,25 @@ fn darray_dimensions(recipe: &Recipe) -> usize {
     recipe.numbers[DARRAY_HEADER - 1] as usize
 }
 
-fn numbers_in_this_abi(recipe: &Recipe) -> Vec<isize> {
+fn numbers_in(recipe: &Recipe, abi: Abi) -> Vec<isize> {
+    let translate = |number, constants| Constant::translate(number as i32, constants, Abi::Standard, abi) as isize;
     let mut numbers = recipe.numbers.clone();
     if matches!(recipe.combiner, Combiner::Subarray | Combiner::Darray)
         && let Some(order) = numbers.last_mut()
     {
-        *order = in_this_abi(*order, &[constant::ORDER_C, constant::ORDER_FORTRAN]);
+        *order = translate(*order, &[constant::ORDER_C, constant::ORDER_FORTRAN]);
     }
     if recipe.combiner == Combiner::Darray {
         let ndims = darray_dimensions(recipe);
         let (distributions, rest) = numbers[DARRAY_HEADER + ndims..].split_at_mut(ndims);
         for (distribution, block_length) in distributions.iter_mut().zip(rest) {
-            *distribution = in_this_abi(*distribution, &DISTRIBUTIONS);
+            *distribution = translate(*distribution, &DISTRIBUTIONS);
             if *block_length == Recipe::DEFAULT_BLOCK {
-                *block_length = constant::DISTRIBUTE_DFLT_DARG.get() as isize;
+                *block_length = constant::DISTRIBUTE_DFLT_DARG.get(abi) as isize;
             }
         }
     }
     numbers
-}
-
-/// The present ABI's value for the one of `constants` that is `number` in the standard ABI.
-fn in_this_abi(number: isize, constants: &[Constant]) -> isize {
-    match constants.iter().find(|constant| constant.standard() as isize == number) {
-        Some(constant) => constant.get() as isize,
-        None => number,
-    }
 }
 
 /// Which of the numbers are wider than an `int`. They always stand together.
@@ -108,10 +100,10 @@ choices!(Combiner, Arg, {
     Combiner::Resized => COMBINER_RESIZED,
 });
 
-fn combiner_of(datatype: &Datatype) -> Result<i32> {
+fn combiner_of(datatype: &Datatype, abi: Abi) -> Result<i32> {
     match datatype.recipe() {
-        Some(recipe) => recipe.combiner.to_c(),
-        None => Ok(constant::COMBINER_NAMED.get()),
+        Some(recipe) => recipe.combiner.to_c(abi),
+        None => Ok(constant::COMBINER_NAMED.get(abi)),
     }
 }
 
@@ -121,12 +113,13 @@ pub fn type_get_envelope(
     addresses: Out<usize>,
     types: Out<usize>,
     combiner: Out<i32>,
+    abi: Abi,
 ) -> Result {
-    let contents = Contents::of(&object.datatype, Width::Int)?;
+    let contents = Contents::of(&object.datatype, Width::Int, abi)?;
     integers.set(contents.integers.len())?;
     addresses.set(contents.addresses.len())?;
     types.set(contents.types.len())?;
-    combiner.set(combiner_of(&object.datatype)?)
+    combiner.set(combiner_of(&object.datatype, abi)?)
 }
 
 pub fn type_get_envelope_c(
@@ -136,13 +129,14 @@ pub fn type_get_envelope_c(
     large_counts: Out<usize>,
     types: Out<usize>,
     combiner: Out<i32>,
+    abi: Abi,
 ) -> Result {
-    let contents = Contents::of(&object.datatype, Width::Large)?;
+    let contents = Contents::of(&object.datatype, Width::Large, abi)?;
     integers.set(contents.integers.len())?;
     addresses.set(contents.addresses.len())?;
     large_counts.set(contents.large_counts.len())?;
     types.set(contents.types.len())?;
-    combiner.set(combiner_of(&object.datatype)?)
+    combiner.set(combiner_of(&object.datatype, abi)?)
 }
 
 pub fn type_get_contents(
@@ -153,8 +147,9 @@ pub fn type_get_contents(
     integers: OutArray<isize>,
     addresses: OutArray<isize>,
     types: OutArray<Datatype>,
+    abi: Abi,
 ) -> Result {
-    let contents = contents_of_derived(object, Width::Int)?;
+    let contents = contents_of_derived(object, Width::Int, abi)?;
     store(&contents.integers, integers, "integers")?;
     store(&contents.addresses, addresses, "addresses")?;
     store(contents.types, types, "datatypes")
@@ -170,17 +165,18 @@ pub fn type_get_contents_c(
     addresses: OutArray<isize>,
     large_counts: OutArray<isize>,
     types: OutArray<Datatype>,
+    abi: Abi,
 ) -> Result {
-    let contents = contents_of_derived(object, Width::Large)?;
+    let contents = contents_of_derived(object, Width::Large, abi)?;
     store(&contents.integers, integers, "integers")?;
     store(&contents.addresses, addresses, "addresses")?;
     store(&contents.large_counts, large_counts, "large counts")?;
     store(contents.types, types, "datatypes")
 }
 
-fn contents_of_derived(object: &DatatypeObject, width: Width) -> Result<Contents<'_>> {
+fn contents_of_derived(object: &DatatypeObject, width: Width, abi: Abi) -> Result<Contents<'_>> {
     ensure!(object.datatype.recipe().is_some(), Type, "a named datatype has no contents");
-    Contents::of(&object.datatype, width)
+    Contents::of(&object.datatype, width, abi)
 }
 
 fn store<T: Clone>(values: &[T], array: OutArray<T>, what: &str) -> Result {

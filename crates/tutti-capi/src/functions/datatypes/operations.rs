@@ -29,7 +29,7 @@ pub unsafe fn reduce_local(
     datatype: Committed,
     op: &OpObject,
 ) -> Result {
-    let reducer = op.reducer(datatype)?;
+    let reducer = op.reducer(datatype, input.abi())?;
     let left = input.typed(count, &datatype)?;
     let right = inout.typed(count, &datatype)?;
     ensure!(input.address() != inout.address() || left.is_empty(), Buffer, "inbuf and inoutbuf are the same buffer");

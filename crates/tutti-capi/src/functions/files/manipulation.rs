@@ -11,14 +11,15 @@ use tutti_io::{File, Mode, Whence};
 use tutti_sys::Lock;
 
 use super::representations;
-use crate::abi::Constant;
+use crate::abi::{Abi, Constant};
 use crate::argument::{HandleVariable, Out, OutString, choices};
+use crate::codes::Code;
 use crate::constant;
 use crate::failure::{Failure, Owner};
 use crate::handle::{Handle, Object, WithHandle, kind};
 use crate::objects::{
     CommObject, DatatypeObject, Errhandler, FileObject, HandlerSlot, MEMORY_KINDS_KEY, NewGroup,
-    accept_memory_assertion, call_handler, invoke_handler, usual_memory_kinds,
+    accept_memory_assertion, call_handler, fits_info, invoke_handler, usual_memory_kinds,
 };
 
 choices!(Whence, Arg, { Whence::Start => SEEK_SET, Whence::Current => SEEK_CUR, Whence::End => SEEK_END });
@@ -27,8 +28,25 @@ fn path(name: &CStr) -> &Path {
     OsStr::from_bytes(name.to_bytes()).as_ref()
 }
 
-fn mode(bits: i32) -> Result<Mode> {
-    let has = |flag: Constant| bits & flag.get() != 0;
+const MODE_FLAGS: [Constant; 9] = [
+    constant::MODE_APPEND,
+    constant::MODE_CREATE,
+    constant::MODE_DELETE_ON_CLOSE,
+    constant::MODE_EXCL,
+    constant::MODE_RDONLY,
+    constant::MODE_RDWR,
+    constant::MODE_SEQUENTIAL,
+    constant::MODE_UNIQUE_OPEN,
+    constant::MODE_WRONLY,
+];
+
+fn mode_in_each_abi(bits: i32, abi: Abi) -> Constant {
+    let flags = MODE_FLAGS.iter().filter(|flag| bits & flag.get(abi) != 0);
+    Constant(Abi::ALL.map(|other| flags.clone().map(|flag| flag.wide(other)).sum()))
+}
+
+fn mode(bits: i32, abi: Abi) -> Result<Mode> {
+    let has = |flag: Constant| bits & flag.get(abi) != 0;
     let directions = [constant::MODE_RDONLY, constant::MODE_WRONLY, constant::MODE_RDWR];
     let is_clear = directions.into_iter().filter(|direction| has(*direction)).count() == 1;
     ensure!(is_clear, Amode, "the access mode needs exactly one of MPI_MODE_RDONLY, _WRONLY and _RDWR");
@@ -45,17 +63,17 @@ fn mode(bits: i32) -> Result<Mode> {
 
 pub fn file_open(comm: &CommObject, name: &CStr, bits: i32, info: Info, new: Out<Option<FileObject>>) -> Result {
     new.set(None)?;
-    let file = File::open(comm, path(name), mode(bits)?, &info)?;
+    let file = File::open(comm, path(name), mode(bits, new.abi())?, &info)?;
     let mut hints = Info::from_iter([(MEMORY_KINDS_KEY, usual_memory_kinds())]);
     let filename = name.to_string_lossy();
-    if filename.len() < constant::MAX_INFO_VAL.unsigned() {
+    if fits_info(&filename) {
         hints.set("filename", filename);
     }
     keep_assertions(&mut hints, &info);
     new.set(Some(FileObject {
         file,
         handler: HandlerSlot::for_new_files().clone(),
-        mode: bits,
+        mode: mode_in_each_abi(bits, new.abi()),
         hints: Lock::new(hints),
         representation: Lock::new("native".into()),
         split: Lock::default(),
@@ -63,14 +81,14 @@ pub fn file_open(comm: &CommObject, name: &CStr, bits: i32, info: Info, new: Out
 }
 
 /// The handle is freed even if data was lost, since closing it again could not help.
-pub fn file_close(variable: HandleVariable<FileObject>) -> Result<(), Failure> {
+pub fn file_close(variable: HandleVariable<FileObject>, abi: Abi) -> Result<(), Failure> {
     let FileObject { file, handler, .. } = variable.take()?;
     let Err(error) = file.close() else { return Ok(()) };
     // The file's handler is called here, because it may go with the file.
     let message = format!("MPI_File_close: {}", error.message());
     let failure = Failure::from(error);
     let owner = handler.peek().map_or(Owner::Process, Owner::Errhandler);
-    let code = invoke_handler(owner, failure.code(), &message);
+    let code = invoke_handler(owner, failure.code(abi), &message);
     Err(failure.with_code(code).with_owner(Owner::Caller))
 }
 
@@ -94,7 +112,7 @@ pub fn file_get_group(file: &FileObject, group: Out<NewGroup>) -> Result {
     group.set(NewGroup::new(file.comm().group().clone(), Handle::NULL))
 }
 
-pub fn file_get_amode(file: &FileObject, mode: Out<i32>) -> Result {
+pub fn file_get_amode(file: &FileObject, mode: Out<Constant>) -> Result {
     mode.set(file.mode)
 }
 
@@ -126,8 +144,9 @@ pub fn file_set_view(
     filetype: &Datatype,
     name: &str,
     info: Info,
+    abi: Abi,
 ) -> Result {
-    let is_current = displacement == constant::DISPLACEMENT_CURRENT.wide();
+    let is_current = displacement == constant::DISPLACEMENT_CURRENT.wide(abi);
     ensure!(is_current || displacement >= 0, Arg, "disp is {displacement}, but cannot be negative");
     let displacement = if is_current { None } else { Some(displacement as u64) };
     file.set_view(displacement, etype.clone(), filetype.clone(), representations::find(name)?)?;
@@ -197,7 +216,7 @@ pub fn file_get_errhandler(file: Option<&FileObject>, handler: Out<Handle<kind::
     handler_of(file).get(handler)
 }
 
-pub fn file_call_errhandler(file: Handle<kind::File>, code: i32) -> Result {
+pub fn file_call_errhandler(file: Handle<kind::File>, code: Code) -> Result {
     if !file.is_null() && !FileObject::table().contains(file) {
         return Err(file.invalid());
     }

@@ -9,9 +9,11 @@ use tutti_io::{Conversion, Data, Direction, Representation};
 use tutti_mem::Span;
 use tutti_sys::Lock;
 
+use crate::abi::Abi;
 use crate::argument::callback::{Convert, FileExtent};
 use crate::argument::{Pointer, Width};
 use crate::constant;
+use crate::handle::Handle;
 use crate::objects::DatatypeObject;
 
 static REGISTERED: Lock<BTreeMap<String, Arc<Registered>>> = Lock::new(BTreeMap::new());
@@ -28,7 +30,7 @@ impl Conversion for Registered {
     fn extent(&self, datatype: &Datatype) -> Result<usize> {
         let mut extent = 0;
         let handle = DatatypeObject::handle_of(datatype.clone())?;
-        let code = self.extent.call(handle.raw().bits(), &mut extent, self.state);
+        let code = self.extent.call(handle, &mut extent, self.state);
         ensure!(
             code == 0 && extent >= 0,
             Conversion,
@@ -49,10 +51,11 @@ impl Conversion for Registered {
             Conversion,
             "{elements} elements are too many for the conversion function; use MPI_Register_datarep_c"
         );
+        let datatype = Handle::new(data.raw_datatype as u32);
         let memory = Pointer(data.raw_buffer);
         // SAFETY: `data` is the program's buffer in the present call, and `bytes` has the size that the program's
         // own extent function has asked for.
-        let code = unsafe { convert.call(memory, data.raw_datatype, elements, bytes.as_ptr(), self.state) };
+        let code = unsafe { convert.call(memory, datatype, elements, bytes.as_ptr(), self.state) };
         ensure!(code == 0, Conversion, "the conversion function returned {code}");
         Ok(true)
     }
@@ -76,8 +79,9 @@ pub fn register_datarep(
     extent: FileExtent,
     state: Pointer,
     width: Width,
+    abi: Abi,
 ) -> Result {
-    let longest = constant::MAX_DATAREP_STRING.unsigned();
+    let longest = constant::MAX_DATAREP_STRING.unsigned(abi);
     ensure!((1..=longest).contains(&name.len()), Arg, "the name does not have 1 to {longest} bytes");
     ensure!(find(name).is_err(), DupDatarep, "the data representation {name:?} exists already");
     REGISTERED.lock().insert(name.into(), Arc::new(Registered { read, write, extent, state, width }));

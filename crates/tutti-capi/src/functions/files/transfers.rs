@@ -41,7 +41,7 @@ fn transfer(file: OpenFile, access: Access, position: Position, buffer: TypedBuf
         buffer: buffer.get()?,
         datatype: buffer.datatype().datatype().clone(),
         raw_buffer: buffer.address(),
-        raw_datatype: buffer.datatype().handle().raw().bits(),
+        raw_datatype: buffer.datatype().handle().id() as usize,
     };
     let done = |len| Request::done(Outcome { len, ..Outcome::default() });
     let mut started = match access {

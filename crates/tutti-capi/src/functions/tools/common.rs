@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use tutti_base::{Result, error};
 use tutti_sys::Lock;
 
-use crate::abi::Constant;
+use crate::abi::{Abi, Constant};
 use crate::argument::{InOut, Out, OutString, Pointer, Unused};
+use crate::codes::Code;
 use crate::constant;
 use crate::failure::Failure;
 use crate::objects::ThreadLevel;
@@ -50,7 +51,8 @@ pub fn t_enum_get_item(
 }
 
 pub(super) fn tool_error(code: Constant) -> Failure {
-    Failure::from(error!(Other, "the tool interface refused the call")).with_code(code.get())
+    Failure::from(error!(Other, "the tool interface refused the call"))
+        .with_code(Code::new(code.standard(), Abi::Standard))
 }
 
 pub(super) fn is_initialized() -> bool {

@@ -8,7 +8,7 @@ use super::common::{
     FIRST_HANDLE, ToolHandles, ToolResult, check_initialized, give_index, give_number, give_string, item_at,
     set_if_wanted, tool_error,
 };
-use crate::abi::Constant;
+use crate::abi::{Abi, Constant};
 use crate::argument::{InOut, Out, OutString, Pointer, UntypedBuffer, Unused};
 use crate::constant;
 use crate::handle::{Handle, kind};
@@ -68,8 +68,8 @@ pub(super) const COUNTERS: [Counter; 7] = [
 ];
 
 impl Counter {
-    fn class(&self) -> i32 {
-        if self.is_level { constant::T_PVAR_CLASS_LEVEL.get() } else { constant::T_PVAR_CLASS_COUNTER.get() }
+    fn class(&self) -> Constant {
+        if self.is_level { constant::T_PVAR_CLASS_LEVEL } else { constant::T_PVAR_CLASS_COUNTER }
     }
 
     fn now(&self) -> u64 {
@@ -107,13 +107,19 @@ fn reading_of(session: &mut Session, handle: Pointer) -> ToolResult<&mut Reading
 }
 
 /// Changes one reading, or all that can be changed.
-fn change(session: Pointer, handle: Pointer, error_for_level: Constant, change: impl Fn(&mut Reading)) -> ToolResult {
+fn change(
+    session: Pointer,
+    handle: Pointer,
+    abi: Abi,
+    error_for_level: Constant,
+    change: impl Fn(&mut Reading),
+) -> ToolResult {
     let update_and_change = |reading: &mut Reading| {
         reading.update();
         change(reading);
     };
     SESSIONS.with(session, |session| {
-        if handle.0 == constant::T_PVAR_ALL_HANDLES.unsigned() {
+        if handle.0 == constant::T_PVAR_ALL_HANDLES.unsigned(abi) {
             for reading in session.values_mut().filter(|reading| !reading.counter.is_level) {
                 update_and_change(reading);
             }
@@ -132,33 +138,33 @@ pub fn t_pvar_get_num(number: Out<usize>) -> ToolResult {
     give_number(COUNTERS.len(), number)
 }
 
-pub fn t_pvar_get_index(name: &str, class: i32, index: Out<usize>) -> ToolResult {
-    give_index(&COUNTERS, |counter| counter.name == name && counter.class() == class, index)
+pub fn t_pvar_get_index(name: &str, class: i32, index: Out<usize>, abi: Abi) -> ToolResult {
+    give_index(&COUNTERS, |counter| counter.name == name && counter.class().get(abi) == class, index)
 }
 
 pub fn t_pvar_get_info(
     index: i32,
     name: OutString,
     name_len: Option<InOut<usize>>,
-    verbosity: Option<Out<i32>>,
-    class: Option<Out<i32>>,
+    verbosity: Option<Out<Constant>>,
+    class: Option<Out<Constant>>,
     datatype: Option<Out<Handle<kind::Datatype>>>,
     enumeration: Option<Out<Pointer>>,
     help: OutString,
     help_len: Option<InOut<usize>>,
-    bind: Option<Out<i32>>,
+    bind: Option<Out<Constant>>,
     read_only: Option<Out<bool>>,
     continuous: Option<Out<bool>>,
     atomic: Option<Out<bool>>,
 ) -> ToolResult {
     let counter = item_at(&COUNTERS, index)?;
     give_string(counter.name, name, name_len)?;
-    set_if_wanted(verbosity, constant::T_VERBOSITY_USER_BASIC.get())?;
+    set_if_wanted(verbosity, constant::T_VERBOSITY_USER_BASIC)?;
     set_if_wanted(class, counter.class())?;
     set_if_wanted(datatype, constant::UNSIGNED_LONG_LONG)?;
     set_if_wanted(enumeration, Pointer::NULL)?;
     give_string(counter.help, help, help_len)?;
-    set_if_wanted(bind, constant::T_BIND_NO_OBJECT.get())?;
+    set_if_wanted(bind, constant::T_BIND_NO_OBJECT)?;
     set_if_wanted(read_only, counter.is_level)?;
     set_if_wanted(continuous, counter.is_level)?;
     set_if_wanted(atomic, !counter.is_level)?;
@@ -197,23 +203,23 @@ pub fn t_pvar_handle_free(session: Pointer, handle: InOut<Pointer>) -> ToolResul
     })
 }
 
-pub fn t_pvar_start(session: Pointer, handle: Pointer) -> ToolResult {
-    change(session, handle, constant::T_ERR_PVAR_NO_STARTSTOP, |reading| {
+pub fn t_pvar_start(session: Pointer, handle: Pointer, abi: Abi) -> ToolResult {
+    change(session, handle, abi, constant::T_ERR_PVAR_NO_STARTSTOP, |reading| {
         reading.counted_up_to = Some(reading.counter.now());
     })
 }
 
-pub fn t_pvar_stop(session: Pointer, handle: Pointer) -> ToolResult {
-    change(session, handle, constant::T_ERR_PVAR_NO_STARTSTOP, |reading| reading.counted_up_to = None)
+pub fn t_pvar_stop(session: Pointer, handle: Pointer, abi: Abi) -> ToolResult {
+    change(session, handle, abi, constant::T_ERR_PVAR_NO_STARTSTOP, |reading| reading.counted_up_to = None)
 }
 
-pub fn t_pvar_reset(session: Pointer, handle: Pointer) -> ToolResult {
-    change(session, handle, constant::T_ERR_PVAR_NO_WRITE, |reading| reading.value = 0)
+pub fn t_pvar_reset(session: Pointer, handle: Pointer, abi: Abi) -> ToolResult {
+    change(session, handle, abi, constant::T_ERR_PVAR_NO_WRITE, |reading| reading.value = 0)
 }
 
-pub unsafe fn t_pvar_write(session: Pointer, handle: Pointer, buffer: UntypedBuffer) -> ToolResult {
+pub unsafe fn t_pvar_write(session: Pointer, handle: Pointer, buffer: UntypedBuffer, abi: Abi) -> ToolResult {
     let value = u64::from_ne_bytes(buffer.read_at(0)?);
-    change(session, handle, constant::T_ERR_PVAR_NO_WRITE, |reading| reading.value = value)
+    change(session, handle, abi, constant::T_ERR_PVAR_NO_WRITE, |reading| reading.value = value)
 }
 
 pub unsafe fn t_pvar_read(session: Pointer, handle: Pointer, buffer: UntypedBuffer) -> ToolResult {

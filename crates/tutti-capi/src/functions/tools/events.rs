@@ -9,8 +9,10 @@ use super::common::{
     ToolHandles, ToolResult, check_initialized, give_index, give_number, give_string, is_initialized, item_at,
     set_if_wanted, tool_error,
 };
+use crate::abi::{Abi, Constant};
 use crate::argument::callback::{CountDropped, FreeRegistration, HandleEvent};
 use crate::argument::{InOut, Out, OutArray, OutString, Pointer, UntypedBuffer, Unused};
+use crate::codes::Code;
 use crate::constant;
 use crate::handle::{Handle, kind};
 use crate::instrument::profile::now;
@@ -35,12 +37,12 @@ thread_local! {
 
 #[derive(Clone, Copy)]
 struct Instance {
-    error_code: i32,
+    error_code: Code,
     time: u64,
 }
 
-#[derive(Default)]
 struct Registration {
+    abi: Abi,
     hints: Info,
     /// By the safety that they offer.
     callbacks: BTreeMap<i32, Callback>,
@@ -58,6 +60,7 @@ struct Callback {
 /// What one registration is told of an event, once the lock is released.
 struct Delivery {
     registration: Pointer,
+    safety: i32,
     function: HandleEvent,
     state: Pointer,
     dropped_handler: Option<CountDropped>,
@@ -66,11 +69,13 @@ struct Delivery {
 
 impl Registration {
     /// Chooses the least safe callback that is safe enough, or else counts the event as dropped.
-    fn delivery(&mut self, handle: Pointer, safety: i32) -> Option<Delivery> {
+    fn delivery(&mut self, handle: Pointer, safety: Constant) -> Option<Delivery> {
+        let safety = safety.get(self.abi);
         for (_safety, callback) in self.callbacks.range(safety..) {
             if let Some(function) = callback.function {
                 return Some(Delivery {
                     registration: handle,
+                    safety,
                     function,
                     state: callback.state,
                     dropped_handler: self.dropped_handler,
@@ -88,20 +93,20 @@ impl Registration {
 }
 
 /// Callbacks run in the failing call, which holds no lock, so they need only be safe for threads if those are in use.
-pub(crate) fn announce_error(error_code: i32) {
+pub(crate) fn announce_error(error_code: Code) {
     if INSTANCE.get().is_some() || !is_initialized() {
         return;
     }
     let safety = match thread_level() {
-        ThreadLevel::Multiple => constant::T_CB_REQUIRE_THREAD_SAFE.get(),
-        _ => constant::T_CB_REQUIRE_NONE.get(),
+        ThreadLevel::Multiple => constant::T_CB_REQUIRE_THREAD_SAFE,
+        _ => constant::T_CB_REQUIRE_NONE,
     };
     let mut deliveries = Vec::new();
     for (handle, registration) in REGISTRATIONS.objects.lock().iter_mut() {
         deliveries.extend(registration.delivery(Pointer(*handle), safety));
     }
     INSTANCE.set(Some(Instance { error_code, time: now() }));
-    for Delivery { registration, function, state, dropped_handler, dropped } in deliveries {
+    for Delivery { registration, safety, function, state, dropped_handler, dropped } in deliveries {
         if let Some(handler) = dropped_handler
             && dropped > 0
         {
@@ -134,7 +139,7 @@ pub fn t_source_get_info(
     name_len: Option<InOut<usize>>,
     help: OutString,
     help_len: Option<InOut<usize>>,
-    ordering: Option<Out<i32>>,
+    ordering: Option<Out<Constant>>,
     ticks_per_second: Option<Out<i64>>,
     max_ticks: Option<Out<i64>>,
     info: Option<Out<Info>>,
@@ -142,7 +147,7 @@ pub fn t_source_get_info(
     let source = item_at(&SOURCES, index)?;
     give_string(source.name, name, name_len)?;
     give_string(source.help, help, help_len)?;
-    set_if_wanted(ordering, constant::T_SOURCE_UNORDERED.get())?;
+    set_if_wanted(ordering, constant::T_SOURCE_UNORDERED)?;
     set_if_wanted(ticks_per_second, 1_000_000_000)?;
     set_if_wanted(max_ticks, i64::MAX)?;
     set_if_wanted(info, Info::default())?;
@@ -166,7 +171,7 @@ pub fn t_event_get_info(
     index: i32,
     name: OutString,
     name_len: Option<InOut<usize>>,
-    verbosity: Option<Out<i32>>,
+    verbosity: Option<Out<Constant>>,
     datatypes: OutArray<Handle<kind::Datatype>>,
     displacements: OutArray<isize>,
     elements: Option<InOut<usize>>,
@@ -174,7 +179,7 @@ pub fn t_event_get_info(
     info: Option<Out<Info>>,
     help: OutString,
     help_len: Option<InOut<usize>>,
-    bind: Option<Out<i32>>,
+    bind: Option<Out<Constant>>,
 ) -> ToolResult {
     let event = item_at(&EVENTS, index)?;
     if let Some(elements) = elements {
@@ -189,23 +194,24 @@ pub fn t_event_get_info(
         displacements.fill([0])?;
     }
     give_string(event.name, name, name_len)?;
-    set_if_wanted(verbosity, constant::T_VERBOSITY_USER_BASIC.get())?;
+    set_if_wanted(verbosity, constant::T_VERBOSITY_USER_BASIC)?;
     set_if_wanted(enumeration, Pointer::NULL)?;
     set_if_wanted(info, Info::default())?;
     give_string(event.help, help, help_len)?;
-    set_if_wanted(bind, constant::T_BIND_NO_OBJECT.get())?;
+    set_if_wanted(bind, constant::T_BIND_NO_OBJECT)?;
     Ok(())
 }
 
-pub fn t_event_handle_alloc(index: i32, _object: Unused, hints: Info, handle: Out<Pointer>) -> ToolResult {
+pub fn t_event_handle_alloc(index: i32, _object: Unused, hints: Info, handle: Out<Pointer>, abi: Abi) -> ToolResult {
     item_at(&EVENTS, index)?;
-    Ok(handle.set(REGISTRATIONS.insert(Registration { hints, ..Registration::default() }))?)
+    let registration = Registration { abi, hints, callbacks: BTreeMap::new(), dropped_handler: None, dropped: 0 };
+    Ok(handle.set(REGISTRATIONS.insert(registration))?)
 }
 
 pub fn t_event_handle_free(handle: Pointer, state: Pointer, on_free: Option<FreeRegistration>) -> ToolResult {
-    REGISTRATIONS.remove(handle)?;
+    let registration = REGISTRATIONS.remove(handle)?;
     if let Some(on_free) = on_free {
-        on_free.call(handle, constant::T_CB_REQUIRE_NONE.get(), state);
+        on_free.call(handle, constant::T_CB_REQUIRE_NONE.get(registration.abi), state);
     }
     Ok(())
 }
@@ -253,7 +259,7 @@ pub fn t_event_set_dropped_handler(handle: Pointer, handler: Option<CountDropped
 }
 
 pub unsafe fn t_event_copy(_instance: Pointer, buffer: UntypedBuffer) -> ToolResult {
-    Ok(buffer.write(&instance()?.error_code.to_ne_bytes())?)
+    Ok(buffer.write(&instance()?.error_code.number_in(buffer.abi()).to_ne_bytes())?)
 }
 
 /// The error code is the only element.

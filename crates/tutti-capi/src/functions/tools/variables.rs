@@ -6,6 +6,7 @@ use tutti_settings::{PARAMETERS, Parameter, Settings};
 use super::common::{
     ToolHandles, ToolResult, give_index, give_number, give_string, item_at, set_if_wanted, tool_error,
 };
+use crate::abi::Constant;
 use crate::argument::{InOut, Out, OutString, Pointer, UntypedBuffer, Unused};
 use crate::constant;
 use crate::handle::{Handle, kind};
@@ -32,23 +33,23 @@ pub fn t_cvar_get_info(
     index: i32,
     name: OutString,
     name_len: Option<InOut<usize>>,
-    verbosity: Option<Out<i32>>,
+    verbosity: Option<Out<Constant>>,
     datatype: Option<Out<Handle<kind::Datatype>>>,
     enumeration: Option<Out<Pointer>>,
     help: OutString,
     help_len: Option<InOut<usize>>,
-    bind: Option<Out<i32>>,
-    scope: Option<Out<i32>>,
+    bind: Option<Out<Constant>>,
+    scope: Option<Out<Constant>>,
 ) -> ToolResult {
     let parameter = item_at(PARAMETERS, index)?;
     give_string(parameter.name, name, name_len)?;
-    set_if_wanted(verbosity, constant::T_VERBOSITY_USER_BASIC.get())?;
+    set_if_wanted(verbosity, constant::T_VERBOSITY_USER_BASIC)?;
     set_if_wanted(datatype, if is_number(parameter) { constant::INT } else { constant::CHAR })?;
     set_if_wanted(enumeration, Pointer::NULL)?;
     give_string(parameter.help(), help, help_len)?;
-    set_if_wanted(bind, constant::T_BIND_NO_OBJECT.get())?;
+    set_if_wanted(bind, constant::T_BIND_NO_OBJECT)?;
     // The scope must never change, and tools expect to write a variable of any other scope while MPI runs.
-    set_if_wanted(scope, constant::T_SCOPE_READONLY.get())?;
+    set_if_wanted(scope, constant::T_SCOPE_READONLY)?;
     Ok(())
 }
 

@@ -93,7 +93,7 @@ pub fn cart_shift(comm: &CommObject, direction: usize, distance: i64, source: Ou
     ensure!(direction < ndims, Arg, "direction is {direction}, but the grid has {ndims} dimensions");
     let neighbor = |distance| match grid.shift(comm.rank(), direction, distance) {
         Some(rank) => rank as i32,
-        None => constant::PROC_NULL.get(),
+        None => constant::PROC_NULL.get(dest.abi()),
     };
     source.set(neighbor(-distance))?;
     dest.set(neighbor(distance))

@@ -3,16 +3,17 @@
 use tutti_base::{Result, ensure};
 use tutti_core::topology::Topology;
 
+use crate::abi::Constant;
 use crate::argument::Out;
 use crate::constant;
 use crate::functions::communicators::{NewComm, give_child};
 use crate::objects::CommObject;
 
-pub fn topo_test(comm: &CommObject, kind: Out<Option<i32>>) -> Result {
+pub fn topo_test(comm: &CommObject, kind: Out<Option<Constant>>) -> Result {
     kind.set(comm.topology().map(|topology| match topology {
-        Topology::Cartesian(_) => constant::CART.get(),
-        Topology::Graph(_) => constant::GRAPH.get(),
-        Topology::Distributed(_) => constant::DIST_GRAPH.get(),
+        Topology::Cartesian(_) => constant::CART,
+        Topology::Graph(_) => constant::GRAPH,
+        Topology::Distributed(_) => constant::DIST_GRAPH,
     }))
 }
 

@@ -10,10 +10,6 @@ use crate::constant;
 use crate::functions::communicators::NewComm;
 use crate::objects::CommObject;
 
-fn is_weighted(weights_address: usize) -> bool {
-    weights_address != constant::UNWEIGHTED.unsigned()
-}
-
 /// Gives a rank and a weight for each edge.
 unsafe fn read_edges(
     comm: &CommObject,
@@ -21,12 +17,12 @@ unsafe fn read_edges(
     ranks: &UnboundedArray<i32>,
     weights: &UnboundedArray<usize>,
 ) -> Result<Vec<(u32, u32)>> {
-    let has_no_weights = weights.address() == constant::WEIGHTS_EMPTY.unsigned();
+    let has_no_weights = weights.is(constant::WEIGHTS_EMPTY);
     ensure!(count == 0 || !has_no_weights, Arg, "there are edges, but the weights are MPI_WEIGHTS_EMPTY");
     let mut edges = Vec::new();
     for index in 0..count {
         let rank = checked_rank(comm.size(), ranks.get(index)?)?;
-        let weight = if is_weighted(weights.address()) { weights.get(index)? } else { 1 };
+        let weight = if weights.is(constant::UNWEIGHTED) { 1 } else { weights.get(index)? };
         edges.push((rank, weight as u32));
     }
     Ok(edges)
@@ -47,7 +43,7 @@ pub unsafe fn dist_graph_create_adjacent(
     let adjacency = Adjacency {
         sources: read_edges(comm, indegree, &sources, &source_weights)?,
         destinations: read_edges(comm, outdegree, &destinations, &dest_weights)?,
-        weighted: is_weighted(source_weights.address()) && is_weighted(dest_weights.address()),
+        weighted: !source_weights.is(constant::UNWEIGHTED) && !dest_weights.is(constant::UNWEIGHTED),
     };
     create(comm, comm.size().into(), Topology::Distributed(adjacency), new)
 }
@@ -73,7 +69,7 @@ pub unsafe fn dist_graph_create(
         }
     }
     comm.check_intra()?;
-    let adjacency = comm.distribute(&edges, is_weighted(weights.address()))?;
+    let adjacency = comm.distribute(&edges, !weights.is(constant::UNWEIGHTED))?;
     create(comm, comm.size().into(), Topology::Distributed(adjacency), new)
 }
 
@@ -117,7 +113,7 @@ unsafe fn write_edges(
     weights: UnboundedOutArray<u32>,
 ) -> Result {
     ranks.fill(edges.iter().map(|&(rank, _weight)| rank))?;
-    if has_weights && is_weighted(weights.address()) {
+    if has_weights && !weights.is(constant::UNWEIGHTED) {
         weights.with_len(ranks.len()).fill(edges.iter().map(|&(_rank, weight)| weight))?;
     }
     Ok(())

@@ -5,6 +5,7 @@ use tutti_datatype::{Basic, Buffer, Datatype, Op};
 use tutti_mem::{Region, Span};
 use tutti_rma::{Access, Action, Target};
 
+use crate::argument::Rank;
 use crate::argument::{Count, UntypedBuffer};
 use crate::handle::WithHandle;
 use crate::objects::{Form, LazyBuffer, OpObject, Operation, RequestObject, TargetBuffer, TypedBuffer, WinObject};
@@ -64,7 +65,7 @@ pub unsafe fn fetch_and_op(
     origin: UntypedBuffer,
     result: UntypedBuffer,
     datatype: &Datatype,
-    rank: i32,
+    rank: Rank,
     displacement: isize,
     op: &OpObject,
     window: Win,
@@ -80,7 +81,7 @@ pub unsafe fn compare_and_swap(
     expected: UntypedBuffer,
     result: UntypedBuffer,
     datatype: &Datatype,
-    rank: i32,
+    rank: Rank,
     displacement: isize,
     window: Win,
 ) -> Result {
@@ -128,11 +129,11 @@ impl<'a> PlainCopy<'a> {
     fn new(local: TypedBuffer, target: TargetBuffer, window: &'a WinObject, form: &Form) -> Option<PlainCopy<'a>> {
         let local = local.plain()?;
         let has_same_size = target.datatype.plain_size_of(target.count.0) == Some(local.len());
-        let is_member = (target.rank as u32) < window.comm().size();
-        if !has_same_size || !is_member || !matches!(form, Form::Blocking) {
+        let rank = target.rank.among(window.comm().size())?;
+        if !has_same_size || !matches!(form, Form::Blocking) {
             return None;
         }
-        let remote = window.mapped_bytes(target.rank as u32, target.displacement, local.len())?;
+        let remote = window.mapped_bytes(rank, target.displacement, local.len())?;
         Some(PlainCopy { local, remote })
     }
 }

@@ -3,14 +3,16 @@
 use tutti_base::{Result, ensure};
 use tutti_core::Info;
 
+use crate::argument::Rank;
 use crate::argument::{Out, Pointer};
+use crate::codes::Code;
 use crate::failure::Owner;
 use crate::handle::{Handle, WithHandle, kind};
 use crate::objects::{Errhandler, Flavor, NewGroup, WinObject, call_handler};
 
 pub fn win_shared_query(
     window: &WinObject,
-    rank: i32,
+    rank: Rank,
     size: Out<usize>,
     unit: Out<usize>,
     base: Out<Pointer>,
@@ -52,6 +54,6 @@ pub fn win_get_errhandler(window: &WinObject, handler: Out<Handle<kind::Errhandl
     window.handler.get(handler)
 }
 
-pub fn win_call_errhandler(window: WithHandle<WinObject>, code: i32) -> Result {
+pub fn win_call_errhandler(window: WithHandle<WinObject>, code: Code) -> Result {
     call_handler(Owner::Win(window.handle()), code)
 }

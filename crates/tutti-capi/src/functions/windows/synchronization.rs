@@ -4,7 +4,8 @@ use tutti_base::{Result, ensure};
 use tutti_core::Group;
 use tutti_rma::LockKind;
 
-use crate::abi::Constant;
+use crate::abi::{Abi, Constant};
+use crate::argument::Rank;
 use crate::argument::{Out, choices};
 use crate::constant::{MODE_NOCHECK, MODE_NOPRECEDE, MODE_NOPUT, MODE_NOSTORE, MODE_NOSUCCEED};
 use crate::objects::WinObject;
@@ -12,23 +13,26 @@ use crate::objects::WinObject;
 choices!(LockKind, Locktype, { LockKind::Exclusive => LOCK_EXCLUSIVE, LockKind::Shared => LOCK_SHARED });
 
 /// Checks an assertion, and says whether it includes `mode`.
-fn asserts(assertion: i32, mode: Constant) -> Result<bool> {
-    let known =
-        MODE_NOCHECK.get() | MODE_NOPRECEDE.get() | MODE_NOPUT.get() | MODE_NOSTORE.get() | MODE_NOSUCCEED.get();
+fn asserts(assertion: i32, mode: Constant, abi: Abi) -> Result<bool> {
+    let known = MODE_NOCHECK.get(abi)
+        | MODE_NOPRECEDE.get(abi)
+        | MODE_NOPUT.get(abi)
+        | MODE_NOSTORE.get(abi)
+        | MODE_NOSUCCEED.get(abi);
     ensure!(assertion & !known == 0, Assert, "the assertion {assertion:#x} is no combination of MPI_MODE_ constants");
-    Ok(assertion & mode.get() != 0)
+    Ok(assertion & mode.get(abi) != 0)
 }
 
-pub fn win_fence(assertion: i32, window: &WinObject) -> Result {
-    window.fence(!asserts(assertion, MODE_NOSUCCEED)?)
+pub fn win_fence(assertion: i32, window: &WinObject, abi: Abi) -> Result {
+    window.fence(!asserts(assertion, MODE_NOSUCCEED, abi)?)
 }
 
-pub fn win_post(origins: &Group, assertion: i32, window: &WinObject) -> Result {
-    window.post(origins, asserts(assertion, MODE_NOCHECK)?)
+pub fn win_post(origins: &Group, assertion: i32, window: &WinObject, abi: Abi) -> Result {
+    window.post(origins, asserts(assertion, MODE_NOCHECK, abi)?)
 }
 
-pub fn win_start(targets: &Group, assertion: i32, window: &WinObject) -> Result {
-    window.start(targets, asserts(assertion, MODE_NOCHECK)?)
+pub fn win_start(targets: &Group, assertion: i32, window: &WinObject, abi: Abi) -> Result {
+    window.start(targets, asserts(assertion, MODE_NOCHECK, abi)?)
 }
 
 pub fn win_complete(window: &WinObject) -> Result {
@@ -44,26 +48,26 @@ pub fn win_test(window: &WinObject, flag: Out<bool>) -> Result {
     flag.set(window.end_exposure(false)?)
 }
 
-pub fn win_lock(kind: LockKind, rank: i32, assertion: i32, window: &WinObject) -> Result {
-    let lock = if asserts(assertion, MODE_NOCHECK)? { None } else { Some(kind) };
+pub fn win_lock(kind: LockKind, rank: Rank, assertion: i32, window: &WinObject, abi: Abi) -> Result {
+    let lock = if asserts(assertion, MODE_NOCHECK, abi)? { None } else { Some(kind) };
     let Some(rank) = window.peer(rank)? else { return Ok(()) };
     window.lock(rank, lock)
 }
 
-pub fn win_unlock(rank: i32, window: &WinObject) -> Result {
+pub fn win_unlock(rank: Rank, window: &WinObject) -> Result {
     let Some(rank) = window.peer(rank)? else { return Ok(()) };
     window.unlock(rank)
 }
 
-pub fn win_lock_all(assertion: i32, window: &WinObject) -> Result {
-    window.lock_all(!asserts(assertion, MODE_NOCHECK)?)
+pub fn win_lock_all(assertion: i32, window: &WinObject, abi: Abi) -> Result {
+    window.lock_all(!asserts(assertion, MODE_NOCHECK, abi)?)
 }
 
 pub fn win_unlock_all(window: &WinObject) -> Result {
     window.unlock_all()
 }
 
-pub fn win_flush(rank: i32, window: &WinObject) -> Result {
+pub fn win_flush(rank: Rank, window: &WinObject) -> Result {
     let Some(rank) = window.peer(rank)? else { return Ok(()) };
     window.flush(Some(rank))
 }
@@ -72,7 +76,7 @@ pub fn win_flush_all(window: &WinObject) -> Result {
     window.flush(None)
 }
 
-pub fn win_flush_local(rank: i32, window: &WinObject) -> Result {
+pub fn win_flush_local(rank: Rank, window: &WinObject) -> Result {
     let Some(rank) = window.peer(rank)? else { return Ok(()) };
     window.flush_locally(Some(rank))
 }

@@ -40,7 +40,7 @@ pub(super) use call;
 impl Cuda {
     /// The driver, if the program has loaded it.
     pub fn find() -> Option<Cuda> {
-        let library = Library::of_loaded(&tutti_sys::find_loaded("libcuda.so")?)?;
+        let library = Library::of_loaded(&tutti_sys::loaded::path_of("libcuda.so")?)?;
         let query = sys::Query::load(&library).ok()?;
         Some(Cuda { query, functions: sys::Functions::load(&library), batch: sys::Batch::load(&library).ok() })
     }

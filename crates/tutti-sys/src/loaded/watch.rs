@@ -1,11 +1,13 @@
-//! What the dynamic loader has loaded, and a cheap way to notice that it loads more.
+//! A cheap way to notice that the loader has loaded something.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 use std::{ptr, slice};
+
+use super::object::load_count;
 
 /// Stands in for the loader's counter while there is none to watch.
 static ZERO: AtomicU64 = AtomicU64::new(0);
@@ -61,30 +63,6 @@ impl LoadWatch {
     }
 }
 
-/// The path of the first loaded library whose file name starts so.
-pub fn find_loaded(name: &str) -> Option<String> {
-    let mut found = None;
-    find_object(&mut |object| {
-        // SAFETY: the loader gives each object a name.
-        let path = unsafe { CStr::from_ptr(object.dlpi_name) }.to_string_lossy();
-        if path.rsplit('/').next().is_some_and(|file| file.starts_with(name)) {
-            found = Some(path.into_owned());
-        }
-        found.is_some()
-    });
-    found
-}
-
-/// How many objects have ever been loaded. Asking takes a lock of the loader, and about a hundred instructions.
-fn load_count() -> u64 {
-    let mut count = 0;
-    find_object(&mut |object| {
-        count = object.dlpi_adds;
-        true
-    });
-    count
-}
-
 /// The word from which glibc takes [`load_count`]. Its place in the loader's private state varies with the version, but
 /// it follows the recursive locks there.
 fn find_counter() -> Option<&'static AtomicU64> {
@@ -108,21 +86,10 @@ fn find_counter() -> Option<&'static AtomicU64> {
     state.windows(pattern.len()).find(matches)?.last()
 }
 
-type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info) -> bool;
-
-/// Shows the loaded objects to `is_wanted`, until it says true.
-fn find_object(mut is_wanted: Visitor) {
-    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, is_wanted: *mut c_void) -> c_int {
-        // SAFETY: the loader passes an object, and the pointer from below.
-        unsafe { (*is_wanted.cast::<Visitor>())(&*object).into() }
-    }
-    // SAFETY: the closure outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut is_wanted).cast()) };
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::loaded::path_of;
 
     #[test]
     fn each_load_is_news_even_if_it_replaces_another_library() {
@@ -130,7 +97,7 @@ mod tests {
         assert!(!watch.may_have_news());
         watch.start();
         for name in [c"libanl.so.1", c"libBrokenLocale.so.1"] {
-            assert_eq!(watch.look(|| find_loaded("libBrokenLocale.so")), None);
+            assert_eq!(watch.look(|| path_of("libBrokenLocale.so")), None);
             assert!(!watch.may_have_news(), "the loader's counter was not found");
             // SAFETY: both are parts of glibc, and nothing of them is used.
             let library = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW) };
@@ -141,7 +108,7 @@ mod tests {
             }
         }
         for _ in 0..2 {
-            assert!(watch.look(|| find_loaded("libBrokenLocale.so")).is_some() && watch.may_have_news());
+            assert!(watch.look(|| path_of("libBrokenLocale.so")).is_some() && watch.may_have_news());
         }
         watch.stop();
         assert!(!watch.may_have_news());

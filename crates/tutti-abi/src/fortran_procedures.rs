@@ -1,20 +1,18 @@
 //! Fortran's predefined procedures.
+#![allow(unsafe_op_in_unsafe_fn)]
 
-use super::memory::{load, store};
-use crate::argument::Pointer;
-use crate::constant;
+use tutti_capi::Address;
+use tutti_capi::entries::{load, store};
 
 macro_rules! null_conversions {
     ($($name:ident)*) => {
-        /// A procedure as C takes it. `MPI_CONVERSION_FN_NULL` is the null pointer there.
-        pub fn procedure(address: usize) -> Pointer {
-            Pointer(if $(address == $name as *const () as usize)||* { 0 } else { address })
-        }
+        /// The procedures that stand for `MPI_CONVERSION_FN_NULL`.
+        pub(crate) const NULL_CONVERSIONS: [Address; 8] = [$(Address($name as *const ())),*];
 
         $(/// It is never called. Its body only keeps its address apart from those of other procedures.
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(_: usize, _: usize, _: usize, _: usize, _: usize, _: usize, ierror: usize) {
-            store(ierror, constant::ERR_CONVERSION.get());
+            store::<i32>(ierror, -1);
         })*
     };
 }

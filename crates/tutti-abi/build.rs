@@ -1,0 +1,3 @@
+fn main() {
+    tutti_bindgen::build_exports();
+}
