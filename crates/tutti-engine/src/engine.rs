@@ -54,8 +54,8 @@ pub(crate) struct Listening {
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct OperationHandle {
-    id: OperationId,
-    lane: usize,
+    pub(crate) id: OperationId,
+    pub(crate) lane: usize,
 }
 
 /// Sends and receives.
@@ -321,7 +321,7 @@ impl Engine {
     }
 
     #[inline]
-    fn with_lane<T>(&self, index: usize, change: impl FnOnce(&mut Lane) -> T) -> T {
+    pub(crate) fn with_lane<T>(&self, index: usize, change: impl FnOnce(&mut Lane) -> T) -> T {
         let mut slot = self.lanes[index].lane.lock();
         let lane = self.open(&mut slot, index);
         let result = change(lane);

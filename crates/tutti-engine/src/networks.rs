@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use tutti_base::{JobId, Result, ensure};
 use tutti_settings::Settings;
 use tutti_sys::topology::Locality;
-use tutti_vendor::rdma::{Adapter, Endpoint, Wishes, check_locked_memory, check_loopback};
+use tutti_vendor::rdma::{Adapter, Endpoint, Wishes, check_atomics, check_locked_memory, check_loopback};
 use tutti_vendor::{RDMA_LIBRARIES, RdmaLibrary};
 
 use crate::rdma_network::RdmaNetwork;
@@ -85,7 +85,11 @@ impl Networks {
             }
             match candidate.open(&adapters, needs, settings, allows_tcp) {
                 Ok(opened) => {
-                    report.push(format!("{name}: chosen: {title} {}", opened.network.provider.description().text));
+                    let atomics = if opened.network.has_atomics { ", with atomics" } else { "" };
+                    report.push(format!(
+                        "{name}: chosen: {title} {}{atomics}",
+                        opened.network.provider.description().text
+                    ));
                     rdma = Some(opened);
                 }
                 Err(cause) => {
@@ -133,6 +137,7 @@ impl Candidate {
         let wishes = Wishes {
             adapters,
             accepts_software: self.accepts_software,
+            accepts_emulated_atomics: settings.btl_rdma_windows == "all",
             allows_interface: &|name| allows_interface(settings, name),
             has_remote_peers: needs.has_remote_peers,
             has_local_peers: needs.has_local_peers,
@@ -147,10 +152,13 @@ impl Candidate {
             check_locked_memory()?;
         }
         let mut endpoint = provider.open_endpoint()?;
-        if is_hardware {
-            check_loopback(&mut *endpoint)?;
+        let claims_atomics = provider.description().has_atomics;
+        let mut network = RdmaNetwork::new(self.library, provider, may_fall_back);
+        if is_hardware || claims_atomics {
+            let link = check_loopback(&mut *endpoint)?;
+            network.has_atomics = claims_atomics && check_atomics(&mut *endpoint, link).is_ok();
         }
-        Ok(OpenedRdma { network: RdmaNetwork::new(self.library, provider, may_fall_back), endpoint })
+        Ok(OpenedRdma { network, endpoint })
     }
 }
 

@@ -107,6 +107,8 @@ pub(crate) enum State {
         header: Header,
         missing: usize,
     },
+    /// A remote access that is no part of a message. Only its transport ends it.
+    Accessing,
     Done,
 }
 
@@ -266,7 +268,11 @@ impl Operations {
         self.slots.iter().any(|operation| match operation.state {
             State::Vacant | State::Posted | State::Done => false,
             State::Announced { .. } => operation.observer == Observer::Nobody,
-            State::Queued { .. } | State::Receiving { .. } | State::Getting { .. } | State::Reassembling { .. } => true,
+            State::Queued { .. }
+            | State::Receiving { .. }
+            | State::Getting { .. }
+            | State::Reassembling { .. }
+            | State::Accessing => true,
         })
     }
 }

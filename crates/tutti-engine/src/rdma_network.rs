@@ -17,6 +17,8 @@ pub(crate) struct RdmaNetwork {
     /// Whoever has it may connect to this process. Each start of MPI makes a new one.
     pub(crate) key: u64,
     pub(crate) may_fall_back: bool,
+    /// An atomic addition has been seen to work.
+    pub(crate) has_atomics: bool,
     /// All ranks are in `MPI_Init`, so one that does not answer cannot be reached.
     pub(crate) expects_answers: AtomicBool,
     /// The first case of a peer that offers the same library, and could not be reached through it.
@@ -31,6 +33,7 @@ impl RdmaNetwork {
             provider,
             key: u64::from_ne_bytes(random_bytes()),
             may_fall_back,
+            has_atomics: false,
             expects_answers: false.into(),
             fallback: OnceLock::new(),
         }

@@ -2,9 +2,13 @@
 //!
 //! Origins on its host take them directly, and the rank itself takes them for origins that send messages. So locks are
 //! exclusive and accumulates atomic, whatever mix of paths leads there.
+//!
+//! An adapter's atomics are not atomic with a processor's. So each lock has a second word, its claims, which only
+//! adapters change. As in Dekker's algorithm, whoever wants the lock first changes the word of its own side, and then
+//! reads the other. If that is in conflict, it undoes its change.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 
 use tutti_base::Result;
 use tutti_core::{Comm, until};
@@ -16,14 +20,24 @@ use tutti_mem::{Overlaid, Region};
 const WINDOW_LOCK: usize = 0;
 /// A bit for each process of the host that waits for the window lock. Many may share one.
 const WAITERS: usize = 1;
+/// The sum of the weights of the origins that hold or try the window lock through an adapter.
+const WINDOW_CLAIMS: usize = 2;
 const ATOMICS_LOCK: usize = 16;
+const ATOMICS_CLAIMS: usize = 17;
 
-const EXCLUSIVE: u64 = 1 << 63;
+const EXCLUSIVE: u64 = 1 << 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LockKind {
     Exclusive,
     Shared,
+}
+
+/// Where an adapter finds a lock, in bytes from the start of the words.
+#[derive(Clone, Copy)]
+pub(crate) struct LockOffsets {
+    pub holders: usize,
+    pub claims: usize,
 }
 
 pub(crate) struct LockWords(Overlaid<AtomicU64>);
@@ -35,25 +49,45 @@ pub(crate) struct AtomicsGuard<'a>(&'a AtomicU64);
 #[must_use]
 pub(crate) struct Waiters(u64);
 
+impl LockKind {
+    /// What a holder adds to a word.
+    pub(crate) fn weight(self) -> u64 {
+        if self == LockKind::Exclusive { EXCLUSIVE } else { 1 }
+    }
+
+    /// Whether none of those who have added to a word is in conflict with a lock of this kind.
+    pub(crate) fn is_allowed_by(self, word: u64) -> bool {
+        if self == LockKind::Exclusive { word == 0 } else { word < EXCLUSIVE }
+    }
+}
+
 impl LockWords {
     pub const BYTES: usize = 256;
+    pub const WINDOW: LockOffsets = LockOffsets { holders: 8 * WINDOW_LOCK, claims: 8 * WINDOW_CLAIMS };
+    pub const ATOMICS: LockOffsets = LockOffsets { holders: 8 * ATOMICS_LOCK, claims: 8 * ATOMICS_CLAIMS };
 
     /// Zeroes mean that nothing is locked.
     pub fn new(memory: &Region) -> LockWords {
         LockWords(Overlaid::new(memory.slice(0, LockWords::BYTES)))
     }
 
-    /// If it fails, the process with this index on the host is woken at the next release.
+    /// If it fails, the process with this index on the host is woken at the next release by a processor. An adapter
+    /// wakes nobody, but a process that has one never sleeps for long.
     ///
     /// A shared lock does not wait behind a waiting exclusive one. `MPI_Win_lock_all` takes its locks in any order, so
     /// that could deadlock.
     pub fn try_lock(&self, kind: LockKind, local_index: u32) -> bool {
-        let take = |lock: u64| match kind {
-            LockKind::Exclusive if lock == 0 => Some(EXCLUSIVE),
-            LockKind::Shared if lock & EXCLUSIVE == 0 => Some(lock + 1),
-            _ => None,
+        let take = |lock: u64| kind.is_allowed_by(lock).then(|| lock + kind.weight());
+        let attempt = || {
+            if self.0[WINDOW_LOCK].fetch_update(SeqCst, SeqCst, take).is_err() {
+                return false;
+            }
+            let is_allowed = kind.is_allowed_by(self.0[WINDOW_CLAIMS].load(SeqCst));
+            if !is_allowed {
+                self.0[WINDOW_LOCK].fetch_sub(kind.weight(), SeqCst);
+            }
+            is_allowed
         };
-        let attempt = || self.0[WINDOW_LOCK].fetch_update(SeqCst, SeqCst, take).is_ok();
         if attempt() {
             return true;
         }
@@ -73,7 +107,7 @@ impl LockWords {
     }
 
     pub fn unlock(&self, kind: LockKind) -> Option<Waiters> {
-        self.0[WINDOW_LOCK].fetch_sub(if kind == LockKind::Exclusive { EXCLUSIVE } else { 1 }, SeqCst);
+        self.0[WINDOW_LOCK].fetch_sub(kind.weight(), SeqCst);
         if self.0[WAITERS].load(SeqCst) == 0 {
             return None;
         }
@@ -84,10 +118,12 @@ impl LockWords {
     pub fn try_lock_atomics(&self) -> Option<AtomicsGuard<'_>> {
         let word = &self.0[ATOMICS_LOCK];
         // Pairs with the release when the guard is dropped.
-        word.compare_exchange(0, 1, Acquire, Relaxed).ok().map(|_| AtomicsGuard(word))
+        word.compare_exchange(0, 1, SeqCst, Relaxed).ok()?;
+        let guard = AtomicsGuard(word);
+        (self.0[ATOMICS_CLAIMS].load(SeqCst) == 0).then_some(guard)
     }
 
-    /// Nobody waits for anything while holding this lock.
+    /// Nobody waits for anything but an adapter while holding this lock.
     #[inline(always)]
     pub fn lock_atomics(&self, comm: &Comm) -> Result<AtomicsGuard<'_>> {
         match self.try_lock_atomics() {
@@ -128,6 +164,21 @@ fn waiter_bit(local_index: u32) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_claim_keeps_out_the_processors_that_are_in_conflict_with_it() {
+        let words = LockWords::new(&Region::try_zeroed(LockWords::BYTES).unwrap());
+        for claimed in [LockKind::Exclusive, LockKind::Shared] {
+            words.0[LockWords::WINDOW.claims / 8].store(claimed.weight(), SeqCst);
+            assert!(!words.try_lock(LockKind::Exclusive, 0));
+            assert_eq!(words.0[LockWords::WINDOW.holders / 8].load(SeqCst), 0);
+            assert_eq!(words.try_lock(LockKind::Shared, 0), claimed == LockKind::Shared);
+        }
+        words.0[LockWords::ATOMICS.claims / 8].store(LockKind::Exclusive.weight(), SeqCst);
+        assert!(words.try_lock_atomics().is_none());
+        words.0[LockWords::ATOMICS.claims / 8].store(0, SeqCst);
+        assert!(words.try_lock_atomics().is_some());
+    }
 
     #[test]
     fn a_lock_is_given_exactly_when_no_holder_conflicts_and_its_waiters_are_named() {

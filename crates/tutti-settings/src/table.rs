@@ -11,6 +11,8 @@ parameters! {
     btl_base_verbose: u32 = Integer(0..=1000), "0";
     /// Whether threads get RDMA endpoints of their own, up to one for each lane, under `MPI_THREAD_MULTIPLE`.
     btl_rdma_lanes: bool = Flag, "true";
+    /// Which one-sided calls use remote access: those that the adapter does by itself, all, puts and gets, or none.
+    btl_rdma_windows: &'static str = ["auto", "all", "data", "none"], "auto";
     /// The largest message that shared memory takes before its receive. Buffers in steady use get eight times that.
     btl_sm_eager_limit: usize = Size(0..=1 << 30), "32k", "btl_vader_eager_limit";
     /// Whether a large message is copied straight from one process to another on the same host.

@@ -83,6 +83,29 @@ fn every_byte_arrives_beside_shared_memory_and_from_threads() {
 
 #[test]
 #[ignore = "needs UCX and libfabric"]
+fn windows_use_remote_access_and_stay_atomic_across_paths() {
+    let counting = build("networks/one_sided.c");
+    let contending = build("programs/window_paths.c");
+    for (index, [(_, btl), provider, folder]) in libraries().into_iter().enumerate() {
+        let btl = format!("sm,{btl}");
+        let job = |program: &Program, windows: &str| {
+            let mut job = on_two_hosts(program, &["--mca", "btl", &btl, "--mca", "btl_rdma_windows", windows]);
+            job.envs([provider.clone(), folder.clone()]);
+            job
+        };
+        // The newer UCX refuses atomics, so messages must take over from those.
+        let is_newer_ucx = index == 2;
+        assert_eq!(output_of(job(&counting, "all").arg(if is_newer_ucx { "data" } else { "atomics" })), "");
+        if index < 2 {
+            assert_eq!(output_of(job(&counting, "data").arg("data")), "");
+        } else {
+            assert_eq!(output_of(&mut job(&contending, "all")), "");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs UCX and libfabric"]
 fn a_peer_that_is_busy_or_dead_stalls_no_other() {
     for variables in libraries() {
         let program = build("networks/peers.c");

@@ -98,6 +98,11 @@ impl Router {
         self.networks.iter_mut().find_map(|network| (&mut **network as &mut dyn Any).downcast_mut())
     }
 
+    /// `None` if another transport leads to the peer.
+    pub(crate) fn rdma_to(&mut self, peer: ProcessId) -> Option<&mut RdmaTransport> {
+        (self.transport(peer).ok()? as &mut dyn Any).downcast_mut()
+    }
+
     /// Gives the lane an endpoint of its own, if it has none yet and the process has opened a library.
     pub(crate) fn open_rdma(&mut self) -> Result {
         let Some(network) = self.config.rdma().clone() else { return Ok(()) };

@@ -4,16 +4,13 @@
 //! |---|---|---|
 //! | `mapped` | Memory that the origin can address | The origin |
 //! | `cma` | Other host memory on its host | The target if that answers at once, and otherwise the origin, by peer copies |
-//! | `message` | All else | A task at the target |
+//! | `rdma` | Host memory at a fixed place, behind an RDMA adapter | The adapters |
+//! | `message` | All else, and what `cma` and `rdma` leave to it | A task at the target |
 //!
-//! Whoever does the work takes the target's lock words with the processor's atomics, so paths can be mixed freely.
+//! Whoever does the work takes the target's locks, so paths can be mixed freely. `lock.rs` says how processors and
+//! adapters agree on those.
 //!
-//! A new path is a module, a variant of `Path` in `peer.rs`, and a line where `paths.rs` accesses and flushes. If it
-//! goes through a network adapter, its puts and gets need no more than a lock that has been granted: `Messages::flush`
-//! waits for that. But an adapter's atomics are in general not atomic with the processor's. So it must leave locks and
-//! accumulates to `message`, as `cma` does with all once peer copies fail, unless the provider promises coherence. Then
-//! it can take the same words remotely. A native accumulate that skips the atomics lock is right only if every origin
-//! of the window, the target too, goes through that adapter.
+//! A new path is a module, a variant of `Path` in `peer.rs`, and a line where `paths.rs` accesses and flushes.
 
 mod cma;
 mod linger;
@@ -21,6 +18,7 @@ mod mapped;
 mod message;
 mod paths;
 mod peer;
+mod rdma;
 
 pub(crate) use message::{COMPLETE_TAG, POST_TAG, serve};
 pub(crate) use paths::Paths;

@@ -22,16 +22,19 @@ pub(super) enum Path {
     /// This process itself, in a dynamic window or on a device.
     Attached(Control),
     Cma(Arc<CmaTarget>),
+    /// What that cannot do goes by messages.
+    Rdma,
     Message(Option<Control>),
 }
 
 impl Peer {
     #[cold]
-    pub(super) fn connect(directory: &Directory, rank: u32) -> Peer {
-        let path = Path::choose(directory, rank);
+    pub(super) fn connect(directory: &Directory, rank: u32, has_rdma: bool) -> Peer {
+        let path = Path::choose(directory, rank, has_rdma);
         let name = match path {
             Path::Mapped(..) | Path::Attached(_) => "mapped memory",
             Path::Cma(_) => "mailboxes and peer copies",
+            Path::Rdma => "remote access and messages",
             Path::Message(_) => "messages",
         };
         trace!(directory.group.process().engine.config().tracer, Window, "rank {rank} is reached through {name}");
@@ -47,14 +50,19 @@ impl Peer {
         match &self.path {
             Path::Mapped(_, control) | Path::Attached(control) => Some(control),
             Path::Cma(target) => Some(&target.control),
+            Path::Rdma => None,
             Path::Message(control) => control.as_ref(),
         }
     }
 }
 
 impl Path {
-    fn choose(directory: &Directory, rank: u32) -> Path {
-        let Some(control) = directory.map_control(rank) else { return Path::Message(None) };
+    fn choose(directory: &Directory, rank: u32, has_rdma: bool) -> Path {
+        let Some(control) = directory.map_control(rank) else {
+            let is_of_this_job = directory.group.group().process(rank).job() == directory.group.process().me().job();
+            let is_in_reach = has_rdma && is_of_this_job && !directory.parts[rank as usize].is_on_device();
+            return if is_in_reach { Path::Rdma } else { Path::Message(None) };
+        };
         if let Some(memory) = directory.map_memory(rank) {
             return Path::Mapped(memory, control);
         }

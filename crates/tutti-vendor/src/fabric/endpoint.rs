@@ -76,7 +76,13 @@ impl FabricEndpoint {
         let mut endpoint = FabricEndpoint {
             address: objects.address()?,
             objects,
-            limits: Limits { max_inject, max_packet, max_access: max_message, prefers_writes: false },
+            limits: Limits {
+                max_inject,
+                max_packet,
+                max_access: max_message,
+                prefers_writes: false,
+                confirms_writes: true,
+            },
             slots: Region::scratch(RECEIVE_SLOTS * SLOT_BYTES),
             idle_slots: (0..RECEIVE_SLOTS).collect(),
             packets: Packets::default(),
@@ -136,6 +142,35 @@ impl FabricEndpoint {
         self.links[link.0].operations += 1;
         self.operations.insert(pointer.addr(), operation);
         Ok(Posted::Started)
+    }
+
+    fn add(&mut self, (link, token): (Link, u64), (address, key): (u64, u64), words: Region) -> Result<Posted, String> {
+        if !self.objects.info.has_atomics() {
+            return Err("the provider has no atomics".into());
+        }
+        let peer = self.address_of(link)?;
+        let endpoint = self.objects.endpoint;
+        let [operand, old] = [0, 8].map(|offset| words.span().slice(offset, 8).as_ptr().cast::<c_void>());
+        // SAFETY: the endpoint has the capability that this table is for, and `start` keeps the words and the context.
+        let post = |context| unsafe {
+            let fetch = (*(*endpoint).atomic).readwrite;
+            let no_descriptor = null_mut();
+            fetch(
+                endpoint,
+                operand,
+                1,
+                no_descriptor,
+                old,
+                no_descriptor,
+                peer,
+                address,
+                key,
+                sys::FI_UINT64,
+                sys::FI_SUM,
+                context,
+            )
+        };
+        self.start("fi_fetch_atomic", (link, token), (words, false), post)
     }
 
     fn recycle(&mut self, operation: Operation) {
@@ -286,6 +321,7 @@ impl Endpoint for FabricEndpoint {
             match access {
                 Access::Read { into } => ("fi_read", (*(*endpoint).rma).readmsg, 0, into),
                 Access::Write { from } => ("fi_write", (*(*endpoint).rma).writemsg, sys::FI_DELIVERY_COMPLETE, from),
+                Access::Add { words } => return self.add((link, token), (address, key), words),
             }
         };
         let local = libc::iovec { iov_base: memory.span().as_ptr().cast(), iov_len: memory.len() };

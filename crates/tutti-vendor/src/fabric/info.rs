@@ -37,9 +37,9 @@ impl Functions {
 }
 
 impl Info {
-    /// The best comes first.
-    pub fn find_all(functions: &Arc<Functions>, wishes: &Wishes) -> Result<Vec<Info>, String> {
-        let hints = Info::hints(functions, wishes)?;
+    /// Those that also have the capabilities `more`. The best comes first.
+    pub fn find_all(functions: &Arc<Functions>, wishes: &Wishes, more: u64) -> Result<Vec<Info>, String> {
+        let hints = Info::hints(functions, wishes, more)?;
         let mut list = null_mut();
         // SAFETY: the hints are whole.
         let status = unsafe { (functions.fi_getinfo)(API_VERSION, null(), null(), 0, hints.as_ptr(), &mut list) };
@@ -55,13 +55,13 @@ impl Info {
         Ok(found)
     }
 
-    fn hints(functions: &Arc<Functions>, wishes: &Wishes) -> Result<Info, String> {
+    fn hints(functions: &Arc<Functions>, wishes: &Wishes, more: u64) -> Result<Info, String> {
         // SAFETY: with no original, it makes an empty one with all its parts.
         let raw = NonNull::new(unsafe { (functions.fi_dupinfo)(null()) }).ok_or("it is out of memory")?;
         // SAFETY: nothing else points to it or to its parts.
         unsafe {
             let hints = raw.as_ptr();
-            (*hints).caps = sys::FI_MSG | sys::FI_RMA;
+            (*hints).caps = sys::FI_MSG | sys::FI_RMA | more;
             // With neither, every provider will do for peers on this host.
             if wishes.has_remote_peers {
                 (*hints).caps |= sys::FI_REMOTE_COMM | if wishes.has_local_peers { sys::FI_LOCAL_COMM } else { 0 };
@@ -93,6 +93,11 @@ impl Info {
     pub fn device(&self) -> &str {
         // SAFETY: as above.
         unsafe { text(self.domain().name) }
+    }
+
+    pub fn has_atomics(&self) -> bool {
+        // SAFETY: it is whole.
+        unsafe { (*self.as_ptr()).caps & sys::FI_ATOMIC != 0 }
     }
 
     pub fn domain(&self) -> &sys::fi_domain_attr {

@@ -7,11 +7,13 @@ use tutti_sys::{Library, keeping_signals};
 
 use super::endpoint::FabricEndpoint;
 use super::info::Info;
-use super::sys::Functions;
+use super::sys::{FI_ATOMIC, Functions};
 use crate::rdma::{Description, Endpoint, Provider, Wishes, nearest};
 
 /// They use sockets or shared memory, and `ofi_rxd` emulates remote access on datagrams.
 const SOFTWARE: [&str; 7] = ["tcp", "net", "sockets", "udp", "shm", "sm2", "ofi_rxd"];
+/// The provider whose adapter has atomics, and the start of that adapter's name. All others emulate them.
+const SLINGSHOT: &str = "cxi";
 
 struct FabricProvider {
     info: Arc<Info>,
@@ -19,10 +21,18 @@ struct FabricProvider {
 }
 
 pub(crate) fn open(wishes: &Wishes) -> Result<Box<dyn Provider>, String> {
+    let has_slingshot = wishes.adapters.iter().any(|adapter| adapter.name.starts_with(SLINGSHOT));
     let mut found = keeping_signals(|| {
         // SAFETY: this is the system's libfabric, which may be loaded at any time.
         let library = unsafe { Library::open("libfabric.so.1") }?;
-        Info::find_all(&Arc::new(Functions::load(&library)?), wishes)
+        let functions = Arc::new(Functions::load(&library)?);
+        if has_slingshot || wishes.accepts_emulated_atomics {
+            let found = Info::find_all(&functions, wishes, FI_ATOMIC)?;
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        Info::find_all(&functions, wishes, 0)
     })?;
     let is_hardware = |info: &Info| match info.provider() {
         "psm3" => wishes.adapters.iter().any(|adapter| adapter.is_called(info.device())),
@@ -49,6 +59,7 @@ pub(crate) fn open(wishes: &Wishes) -> Result<Box<dyn Provider>, String> {
         protocol: format!("{best} {} {}", info.endpoint().protocol, info.endpoint().protocol_version),
         text: format!("version {}.{}, provider {best} on {}", version >> 16, version & 0xffff, info.device()),
         is_hardware: has_hardware,
+        has_atomics: info.has_atomics() && (best == SLINGSHOT || wishes.accepts_emulated_atomics),
     };
     Ok(Box::new(FabricProvider { info: Arc::new(info), description }))
 }

@@ -29,10 +29,11 @@ library_functions! {
 }
 
 c_declarations! {
-    headers: ["rdma/fabric.h", "rdma/fi_cm.h", "rdma/fi_domain.h", "rdma/fi_endpoint.h", "rdma/fi_errno.h", "rdma/fi_rma.h"];
+    headers: ["rdma/fabric.h", "rdma/fi_atomic.h", "rdma/fi_cm.h", "rdma/fi_endpoint.h", "rdma/fi_errno.h", "rdma/fi_rma.h"];
 
     pub const FI_MSG: u64 = 1 << 1;
     pub const FI_RMA: u64 = 1 << 2;
+    pub const FI_ATOMIC: u64 = 1 << 4;
     pub const FI_RECV: u64 = 1 << 10;
     pub const FI_TRANSMIT: u64 = 1 << 11;
     pub const FI_REMOTE_READ: u64 = 1 << 12;
@@ -55,6 +56,8 @@ c_declarations! {
     pub const FI_PROGRESS_MANUAL: c_uint = 2;
     pub const FI_RM_ENABLED: c_uint = 2;
     pub const FI_CQ_FORMAT_MSG: c_uint = 2;
+    pub const FI_UINT64: c_uint = 7;
+    pub const FI_SUM: c_uint = 2;
     pub const FI_ENABLE: c_int = 6;
     pub const FI_ADDR_UNSPEC: fi_addr_t = u64::MAX;
 
@@ -251,7 +254,7 @@ c_declarations! {
             pub msg: *mut fi_ops_msg,
             pub rma: *mut fi_ops_rma,
             pub tagged: Undeclared,
-            pub atomic: Undeclared,
+            pub atomic: *mut fi_ops_atomic,
             pub collective: Undeclared,
         }
 
@@ -307,6 +310,36 @@ c_declarations! {
             pub inject: Undeclared,
             pub writedata: Undeclared,
             pub injectdata: Undeclared,
+        }
+
+        pub struct fi_ops_atomic {
+            pub size: usize,
+            pub write: Undeclared,
+            pub writev: Undeclared,
+            pub writemsg: Undeclared,
+            pub inject: Undeclared,
+            pub readwrite: unsafe extern "C" fn(
+                ep: *mut fid_ep,
+                buf: *const c_void,
+                count: usize,
+                desc: *mut c_void,
+                result: *mut c_void,
+                result_desc: *mut c_void,
+                dest_addr: fi_addr_t,
+                addr: u64,
+                key: u64,
+                datatype: c_uint,
+                op: c_uint,
+                context: *mut c_void,
+            ) -> isize,
+            pub readwritev: Undeclared,
+            pub readwritemsg: Undeclared,
+            pub compwrite: Undeclared,
+            pub compwritev: Undeclared,
+            pub compwritemsg: Undeclared,
+            pub writevalid: Undeclared,
+            pub readwritevalid: Undeclared,
+            pub compwritevalid: Undeclared,
         }
 
         pub struct fi_msg_rma {

@@ -9,7 +9,9 @@ pub struct Wishes<'a> {
     pub adapters: &'a [Adapter],
     /// Whether a way that needs no adapter will do, such as the library's own TCP.
     pub accepts_software: bool,
-    /// Whether such a way may use the network interface of this name.
+    /// Whether atomics will do that the library's software executes at their target.
+    pub accepts_emulated_atomics: bool,
+    /// Whether a way without an adapter may use the network interface of this name.
     pub allows_interface: &'a dyn Fn(&str) -> bool,
     pub has_remote_peers: bool,
     pub has_local_peers: bool,
@@ -38,6 +40,8 @@ pub struct Description {
     pub text: String,
     /// An adapter moves the data, so remote access needs no help from its target.
     pub is_hardware: bool,
+    /// It claims to take [`Access::Add`].
+    pub has_atomics: bool,
 }
 
 /// Packets arrive once, in any order. Nothing waits for a peer, and nothing is sure to move between polls.
@@ -85,6 +89,8 @@ pub struct Limits {
     pub max_access: usize,
     /// The library copies what is read through its own buffers, and writes in place.
     pub prefers_writes: bool,
+    /// A write ends only once it is in the peer's memory.
+    pub confirms_writes: bool,
 }
 
 impl Limits {
@@ -128,19 +134,30 @@ pub enum Access {
     Write {
         from: Region,
     },
+    /// Adds the first of two words of 8 bytes to a remote one, whose old value it stores in the second. It is atomic
+    /// only with other such accesses, and not with the target's processors.
+    Add {
+        words: Region,
+    },
 }
 
 impl Access {
+    /// The local memory.
     pub fn memory(&self) -> &Region {
-        let (Access::Read { into: memory } | Access::Write { from: memory }) = self;
+        let (Access::Read { into: memory } | Access::Write { from: memory } | Access::Add { words: memory }) = self;
         memory
     }
 
-    /// The same access, for a part of the memory.
+    pub fn remote_len(&self) -> usize {
+        if let Access::Add { .. } = self { size_of::<u64>() } else { self.memory().len() }
+    }
+
+    /// The same access, for a part of the remote memory. An addition has no parts.
     pub fn slice(&self, offset: usize, len: usize) -> Access {
         match self {
             Access::Read { into } => Access::Read { into: into.slice(offset, len) },
             Access::Write { from } => Access::Write { from: from.slice(offset, len) },
+            Access::Add { .. } => self.clone(),
         }
     }
 }

@@ -13,5 +13,5 @@ pub use interface::{
     Wishes,
 };
 pub use locked_memory::check_locked_memory;
-pub use loopback::check_loopback;
+pub use loopback::{check_atomics, check_loopback};
 pub(crate) use packets::Packets;

@@ -34,17 +34,17 @@ pub(super) struct Mapped {
 
 impl Context {
     /// `defaults` are UCX's parameters. Each gives way to its variable in the environment.
-    pub fn open(defaults: &[(&str, &str)], peers: u32) -> Result<Context, String> {
+    pub fn open(defaults: &[(&str, &str)], peers: u32, needs_atomics: bool) -> Result<Context, String> {
         // SAFETY: this is the system's UCX, which may be loaded at any time.
         let library = unsafe { Library::open("libucp.so.0") }?;
         let mut context = Context { functions: Functions::load(&library)?, handle: null_mut() };
         // SAFETY: the handler has the signature that the logger calls, and is removed with the context.
         unsafe { (context.functions.ucs_log_push_handler)(capture) };
-        context.handle = quietly(|| context.init(defaults, peers))?;
+        context.handle = quietly(|| context.init(defaults, peers, needs_atomics))?;
         Ok(context)
     }
 
-    fn init(&self, defaults: &[(&str, &str)], peers: u32) -> Result<sys::ucp_context_h, String> {
+    fn init(&self, defaults: &[(&str, &str)], peers: u32, needs_atomics: bool) -> Result<sys::ucp_context_h, String> {
         let functions = &self.functions;
         let mut config = null_mut();
         let mut handle = null_mut();
@@ -55,7 +55,8 @@ impl Context {
             fields.field_mask = sys::UCP_PARAM_FIELD_FEATURES
                 | sys::UCP_PARAM_FIELD_MT_WORKERS_SHARED
                 | sys::UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-            fields.features = sys::UCP_FEATURE_AM | sys::UCP_FEATURE_RMA;
+            fields.features =
+                sys::UCP_FEATURE_AM | sys::UCP_FEATURE_RMA | if needs_atomics { sys::UCP_FEATURE_AMO64 } else { 0 };
             fields.mt_workers_shared = 1;
             fields.estimated_num_eps = peers as usize;
             self.check("ucp_config_read", (functions.ucp_config_read)(null(), null(), &mut config))?;

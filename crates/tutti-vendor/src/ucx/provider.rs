@@ -11,6 +11,8 @@ use crate::rdma::{Description, Endpoint, Provider, Wishes};
 
 /// The beginnings of the names of the transports in which an adapter reads and writes remote memory.
 const HARDWARE: [&str; 4] = ["rc_", "dc_", "srd", "ugni_rdma"];
+/// The same for those in which it has atomics too. With all others, UCX emulates them.
+const WITH_ATOMICS: [&str; 2] = ["rc_mlx5", "dc_mlx5"];
 
 /// UCX's own cache has no bound. And a process talks to itself only to test its device.
 const COMMON: [(&str, &str); 2] = [("RCACHE_MAX_REGIONS", "1024"), ("SELF_DEVICES", "")];
@@ -21,7 +23,10 @@ struct UcxProvider {
 }
 
 pub(crate) fn open(wishes: &Wishes) -> Result<Box<dyn Provider>, String> {
-    let open_with = |more| keeping_signals(|| Context::open(&[COMMON[0], COMMON[1], more], wishes.job_size));
+    let needs_atomics =
+        wishes.accepts_emulated_atomics || wishes.adapters.iter().any(|adapter| adapter.name.starts_with("mlx5"));
+    let open_with =
+        |more| keeping_signals(|| Context::open(&[COMMON[0], COMMON[1], more], wishes.job_size, needs_atomics));
     let mut opened = open_with(("SHM_DEVICES", ""));
     if opened.is_err() && wishes.accepts_software && !wishes.has_remote_peers {
         // Shared memory will do, if that is all that `UCX_TLS` leaves.
@@ -29,7 +34,8 @@ pub(crate) fn open(wishes: &Wishes) -> Result<Box<dyn Provider>, String> {
     }
     let context = opened?;
     let resources = context.resources();
-    let is_hardware = resources.iter().any(|resource| HARDWARE.iter().any(|start| resource.starts_with(start)));
+    let has_any = |starts: &[&str]| resources.iter().any(|name| starts.iter().any(|start| name.starts_with(start)));
+    let is_hardware = has_any(&HARDWARE);
     let devices = resources.join(" ");
     if !is_hardware && !wishes.accepts_software {
         return Err(format!("it drives no adapter, only {devices}; see `ucx_info -d`, UCX_TLS and UCX_NET_DEVICES"));
@@ -39,6 +45,7 @@ pub(crate) fn open(wishes: &Wishes) -> Result<Box<dyn Provider>, String> {
         protocol: String::new(),
         text: format!("version {} on {devices}", context.version()),
         is_hardware,
+        has_atomics: needs_atomics && (wishes.accepts_emulated_atomics || has_any(&WITH_ATOMICS)),
     };
     Ok(Box::new(UcxProvider { context: Arc::new(context), description }))
 }

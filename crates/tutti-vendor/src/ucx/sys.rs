@@ -59,6 +59,8 @@ library_functions! {
             -> ucs_status_ptr_t;
         ucp_get_nbx(ucp_ep_h, *mut c_void, usize, u64, ucp_rkey_h, *const ucp_request_param_t) -> ucs_status_ptr_t;
         ucp_put_nbx(ucp_ep_h, *const c_void, usize, u64, ucp_rkey_h, *const ucp_request_param_t) -> ucs_status_ptr_t;
+        ucp_atomic_op_nbx(ucp_ep_h, c_uint, *const c_void, usize, u64, ucp_rkey_h, *const ucp_request_param_t)
+            -> ucs_status_ptr_t;
         ucp_request_free(*mut c_void);
     }
 }
@@ -82,6 +84,7 @@ c_declarations! {
     pub const UCP_PARAM_FIELD_MT_WORKERS_SHARED: u64 = 1 << 5;
     pub const UCP_PARAM_FIELD_ESTIMATED_NUM_EPS: u64 = 1 << 6;
     pub const UCP_FEATURE_RMA: u64 = 1 << 1;
+    pub const UCP_FEATURE_AMO64: u64 = 1 << 3;
     pub const UCP_FEATURE_AM: u64 = 1 << 6;
 
     pub const UCP_WORKER_PARAM_FIELD_THREAD_MODE: u64 = 1 << 0;
@@ -106,10 +109,16 @@ c_declarations! {
 
     pub const UCP_OP_ATTR_FIELD_CALLBACK: u32 = 1 << 1;
     pub const UCP_OP_ATTR_FIELD_USER_DATA: u32 = 1 << 2;
+    pub const UCP_OP_ATTR_FIELD_DATATYPE: u32 = 1 << 3;
     pub const UCP_OP_ATTR_FIELD_FLAGS: u32 = 1 << 4;
+    pub const UCP_OP_ATTR_FIELD_REPLY_BUFFER: u32 = 1 << 5;
     pub const UCP_OP_ATTR_FIELD_MEMORY_TYPE: u32 = 1 << 6;
     pub const UCP_OP_ATTR_FIELD_MEMH: u32 = 1 << 8;
     pub const UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL: u32 = 1 << 18;
+
+    pub const UCP_ATOMIC_OP_ADD: c_uint = 0;
+    pub const UCP_DATATYPE_CONTIG: u64 = 0;
+    pub const UCP_DATATYPE_SHIFT: u64 = 3;
 
     structs {
         pub struct ucp_params_t {

@@ -224,7 +224,13 @@ fn padded(name: &[u8]) -> Vec<u8> {
 impl Endpoint for Worker {
     fn limits(&self) -> Limits {
         let prefers_writes = !self.is_hardware;
-        Limits { max_inject: MAX_INJECT, max_packet: Limits::PACKET, max_access: usize::MAX, prefers_writes }
+        Limits {
+            max_inject: MAX_INJECT,
+            max_packet: Limits::PACKET,
+            max_access: usize::MAX,
+            prefers_writes,
+            confirms_writes: false,
+        }
     }
 
     fn address(&self) -> &[u8] {
@@ -331,20 +337,34 @@ impl Endpoint for Worker {
             parameters.fields.op_attr_mask |= sys::UCP_OP_ATTR_FIELD_MEMH;
             parameters.fields.memh = mapped.insert(self.context.map(memory)?).handle;
         }
+        if let Access::Add { words } = &access {
+            parameters.fields.op_attr_mask |= sys::UCP_OP_ATTR_FIELD_DATATYPE | sys::UCP_OP_ATTR_FIELD_REPLY_BUFFER;
+            parameters.fields.datatype = 8 << sys::UCP_DATATYPE_SHIFT | sys::UCP_DATATYPE_CONTIG;
+            parameters.fields.reply_buffer = words.span().slice(8, 8).as_ptr().cast();
+        }
         let functions = &self.context.functions;
         let start = memory.span().as_ptr().cast();
         let parameters = parameters.as_mut_ptr();
+        let len = memory.len();
+        let handle = key.handle;
         // SAFETY: the key is of this endpoint, and the operation keeps it and the memory.
-        let request = unsafe {
+        let post = || unsafe {
             match access {
-                Access::Read { .. } => {
-                    (functions.ucp_get_nbx)(endpoint, start, memory.len(), address, key.handle, parameters)
-                }
-                Access::Write { .. } => {
-                    (functions.ucp_put_nbx)(endpoint, start, memory.len(), address, key.handle, parameters)
-                }
+                Access::Read { .. } => (functions.ucp_get_nbx)(endpoint, start, len, address, handle, parameters),
+                Access::Write { .. } => (functions.ucp_put_nbx)(endpoint, start, len, address, handle, parameters),
+                Access::Add { .. } => (functions.ucp_atomic_op_nbx)(
+                    endpoint,
+                    sys::UCP_ATOMIC_OP_ADD,
+                    start,
+                    1,
+                    address,
+                    handle,
+                    parameters,
+                ),
             }
         };
+        // Newer versions refuse atomics on an endpoint that handles failures, and would print that as an error.
+        let request = if let Access::Add { .. } = access { quietly(|| Ok(post()))? } else { post() };
         let operation = Operation::Access { token, _key: key, _memory: memory.clone(), _mapped: mapped };
         self.track("a remote access", request, operation)
     }

@@ -3,10 +3,10 @@
 use tutti_mem::Region;
 use zerocopy::IntoBytes;
 
-use super::simulated_job::Job;
+use super::simulated_job::{Job, context, process};
 use super::wire::{Hello, PacketHeader, RdmaAddress, RemoteRange};
-use crate::Delivery;
 use crate::fuzz_input::Input;
+use crate::{Attempt, Delivery, RemoteAccess};
 
 /// Panics unless what a parser accepts is written back the same.
 pub fn rdma_addresses(bytes: &[u8]) {
@@ -56,6 +56,32 @@ pub fn rdma_packets(bytes: &[u8]) {
     assert!(guards.iter().all(|guard| guard.view().to_vec() == [0; GUARD]));
 }
 
+/// Changes the key of a window, and accesses that at any offset. Panics if a byte outside the window changes.
+pub fn rdma_keys(bytes: &[u8]) {
+    const LEN: usize = 200;
+    let mut input = Input(bytes);
+    let mut job = Job::new(input.byte().into());
+    job.exchange((0, 1, 0), 8);
+    let memory = Region::try_zeroed(3 * LEN).expect("it is small");
+    let registered = job.engines[1].register(context(0), &memory.slice(LEN, LEN)).expect("none fails");
+    let origin = &job.engines[0];
+    for _ in 0..20 {
+        let mut key = registered.key.clone();
+        for _ in 0..input.byte() % 8 {
+            key[usize::from(input.byte()) % registered.key.len()] ^= input.byte();
+        }
+        key.resize(key.len() ^ usize::from(input.byte().saturating_sub(200)), 0);
+        let Some(attached) = origin.attach(context(0), process(1), &key) else { continue };
+        let offset = usize::from(input.byte()) << (input.byte().saturating_sub(192));
+        let from = Region::copy_of(&vec![1; input.byte().into()][..]);
+        if let Attempt::Started(Some(handle)) = origin.access(attached, offset, RemoteAccess::Write { from }) {
+            while origin.poll(handle).is_none() {}
+        }
+        origin.detach_memory(attached);
+    }
+    assert!([0, 2 * LEN].iter().all(|start| memory.slice(*start, LEN).view().to_vec() == [0; LEN]));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -67,6 +93,13 @@ mod tests {
         for seed in 0..5000 {
             rdma_addresses(&noise(seed));
             rdma_addresses(&[&[HELLO, 0, 0, 0, 1, 0, 0, 0], &noise(seed)[..]].concat());
+        }
+    }
+
+    #[test]
+    fn garbled_keys_write_nothing_outside_a_window() {
+        for seed in 0..200 {
+            rdma_keys(&noise(seed));
         }
     }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tutti_base::{Error, ProcessId, Result, error};
-use tutti_vendor::rdma::{Link, Posted};
+use tutti_vendor::rdma::{Link, Posted, RemoteKey};
 
 use super::peer::{Attempt, Connection, Fault, Peer, PeerState, Purpose, Stopwatch, Transfer, new_token};
 use super::state::RdmaTransport;
@@ -316,6 +316,9 @@ impl RdmaTransport {
             self.fail_transfer(transfer, error, protocol);
         }
         self.orphan_transfers(index, error);
+        for key in connection.attached {
+            self.endpoint.detach(RemoteKey(key));
+        }
         self.disconnect(connection.link);
         for exposure in connection.exposures.into_values() {
             self.endpoint.deregister(exposure.registration);

@@ -9,6 +9,7 @@
 //! | `peer`, `state` | What is kept for a peer, and for the lane |
 //! | `output`, `input` | Frames into packets, and back |
 //! | `transfers` | Remote reads and writes |
+//! | `windows` | Remote accesses that are no part of a message |
 //! | `lifecycle` | How connections begin, end and break |
 //! | `transport` | The seam, and the poll that drives all this |
 
@@ -28,6 +29,8 @@ mod state;
 mod tests;
 mod transfers;
 mod transport;
+mod windows;
 mod wire;
 
 pub(crate) use state::RdmaTransport;
+pub(crate) use windows::PeerMemory;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tutti_base::{Error, ProcessId, random_bytes};
 use tutti_mem::Region;
 use tutti_shm::Header;
@@ -87,6 +87,8 @@ pub(super) struct Connection {
     pub(super) exposures: FxHashMap<OperationId, Exposure>,
     /// Where the peer's announced messages lie, by their sends.
     pub(super) offers: FxHashMap<OperationId, RemoteRange>,
+    /// The keys of the peer's windows.
+    pub(super) attached: FxHashSet<u64>,
     pub(super) waiting: VecDeque<Transfer>,
     pub(super) running: usize,
     pub(super) farewell: Farewell,
@@ -142,6 +144,8 @@ pub(super) enum Purpose {
         send: OperationId,
         receive: OperationId,
     },
+    /// It is all of an operation.
+    Access(OperationId),
     Farewell,
 }
 
@@ -196,6 +200,7 @@ impl Connection {
             sending: FxHashMap::default(),
             exposures: FxHashMap::default(),
             offers: FxHashMap::default(),
+            attached: FxHashSet::default(),
             waiting: VecDeque::new(),
             running: 0,
             farewell: Farewell::default(),
@@ -256,6 +261,7 @@ impl Purpose {
         match self {
             Purpose::Fetch(fetch) => Some(fetch.receive),
             Purpose::Deliver { send, .. } => Some(send),
+            Purpose::Access(id) => Some(id),
             Purpose::Farewell => None,
         }
     }

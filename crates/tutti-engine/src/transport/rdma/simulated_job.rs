@@ -68,7 +68,7 @@ pub(super) fn process(rank: usize) -> ProcessId {
     JobId::from_bits(1 << 40).process(rank as u32)
 }
 
-fn context(lane: usize) -> ContextId {
+pub(super) fn context(lane: usize) -> ContextId {
     ContextId::from_seed(1).on_lane(lane)
 }
 

@@ -56,8 +56,19 @@ impl Fabric {
         };
         Fabric {
             wires: Arc::new(Mutex::new(wires)),
-            description: Description { protocol: "simulated".into(), text: String::new(), is_hardware: true },
-            limits: Limits { max_inject: 64, max_packet: 9000, max_access: 50_000, prefers_writes: seed % 2 == 1 },
+            description: Description {
+                protocol: "simulated".into(),
+                text: String::new(),
+                is_hardware: true,
+                has_atomics: true,
+            },
+            limits: Limits {
+                max_inject: 64,
+                max_packet: 9000,
+                max_access: 50_000,
+                prefers_writes: seed % 2 == 1,
+                confirms_writes: false,
+            },
         }
     }
 
@@ -164,17 +175,17 @@ impl Endpoint for SimulatedEndpoint {
     }
 
     fn access(&mut self, key: RemoteKey, address: u64, access: Access, token: u64) -> Result<Posted, String> {
-        assert!(access.memory().len() <= self.fabric.limits.max_access);
+        assert!(access.remote_len() <= self.fabric.limits.max_access);
         if self.is_busy() {
             return Ok(Posted::Busy);
         }
         let wires = self.fabric.wires();
         let region = wires.regions.get(&wires.keys[&key.0]).ok_or("the memory is not registered")?;
         let offset = (address as usize).wrapping_sub(1000);
-        if offset.saturating_add(access.memory().len()) > region.len() {
+        if offset.saturating_add(access.remote_len()) > region.len() {
             return Err("the access leaves its region".into());
         }
-        let remote = region.slice(offset, access.memory().len());
+        let remote = region.slice(offset, access.remote_len());
         drop(wires);
         Ok(self.start(Started::Access { token, access, remote }))
     }
@@ -205,6 +216,13 @@ impl Endpoint for SimulatedEndpoint {
                 match &access {
                     Access::Read { into } => into.span().copy_from(remote.view()),
                     Access::Write { from } => remote.span().copy_from(from.view()),
+                    Access::Add { words } => {
+                        let word = |memory: &Region| {
+                            u64::from_ne_bytes(memory.slice(0, 8).view().to_vec().try_into().unwrap())
+                        };
+                        words.span().write(8, &word(&remote).to_ne_bytes());
+                        remote.span().write(0, &word(&remote).wrapping_add(word(words)).to_ne_bytes());
+                    }
                 }
                 wires.accessed_bytes += remote.len();
                 handle(Event::Accessed { token, result: Ok(()) });

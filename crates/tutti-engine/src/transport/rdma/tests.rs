@@ -1,8 +1,8 @@
 use tutti_base::{Class, error};
 use tutti_mem::Region;
 
-use super::simulated_job::{Job, process};
-use crate::Delivery;
+use super::simulated_job::{Job, context, process};
+use crate::{Attached, Attempt, Delivery, OperationHandle, RemoteAccess};
 
 #[test]
 fn messages_of_all_kinds_arrive_in_order_on_all_lanes() {
@@ -120,4 +120,59 @@ fn a_peer_without_the_library_fails_a_send_that_may_not_use_tcp() {
     job.launcher.addresses.lock().unwrap()[1] = Some(Vec::new());
     let sent = job.send((0, 1, 0), &Region::scratch(8), Delivery::Standard);
     assert!(job.wait(0, sent).error.unwrap().message().contains("rank 0 cannot reach rank 1 through UCX"));
+}
+
+/// Rank 0 accesses rank 1. Gives `None` if that is refused.
+fn access(job: &mut Job, attached: Attached, offset: usize, access: RemoteAccess) -> Option<Option<OperationHandle>> {
+    job.run_until(|job| match job.engines[0].access(attached, offset, access.clone()) {
+        Attempt::Started(handle) => Some(Some(handle)),
+        Attempt::Busy => None,
+        Attempt::Refused => Some(None),
+    })
+}
+
+/// Has rank 0 attach memory of rank 1, which stays registered.
+fn attach(job: &mut Job, memory: &Region) -> Attached {
+    job.exchange((0, 1, 0), 8);
+    let registered = job.engines[1].register(context(0), memory).unwrap();
+    let attached = job.engines[0].attach(context(0), process(1), &registered.key).unwrap();
+    std::mem::forget(registered);
+    attached
+}
+
+#[test]
+fn accesses_need_nothing_of_their_target_and_stay_within_its_memory() {
+    let mut job = Job::new(0);
+    let memory = Region::try_zeroed(808).unwrap();
+    let attached = attach(&mut job, &memory);
+    job.busy = Some(1);
+    let data = job.noise(800);
+    let mut handles = Vec::new();
+    for offset in (0..800).step_by(8) {
+        handles.push(access(&mut job, attached, offset, RemoteAccess::Write { from: data.slice(offset, 8) }));
+        let words = Region::copy_of(&[3u64, 0].map(u64::to_ne_bytes).concat()[..]);
+        handles.push(access(&mut job, attached, 800, RemoteAccess::Add { words }));
+    }
+    for handle in handles {
+        assert!(job.wait(0, handle.unwrap()).error.is_none());
+    }
+    assert_eq!(memory.view().to_vec(), [&data.view().to_vec()[..], &300u64.to_ne_bytes()].concat());
+    for offset in [9, usize::MAX] {
+        assert!(access(&mut job, attached, offset, RemoteAccess::Write { from: data.clone() }).is_none());
+    }
+    job.engines[0].detach_memory(attached);
+    assert!(job.fabric.wires().keys.is_empty());
+}
+
+#[test]
+fn the_death_of_a_target_fails_its_accesses_and_frees_its_keys() {
+    let mut job = Job::new(0);
+    let attached = attach(&mut job, &Region::scratch(8));
+    job.fabric.wires().is_frozen = true;
+    let read = RemoteAccess::Read { into: Region::scratch(8) };
+    let handle = access(&mut job, attached, 0, read.clone()).unwrap();
+    job.engines[0].fail_peer(process(1), &error!(ProcFailed, "it has died"));
+    assert_eq!(job.wait(0, handle).error.map(|error| error.class()), Some(Class::ProcFailed));
+    assert!(access(&mut job, attached, 0, read).is_none() && job.fabric.wires().keys.is_empty());
+    job.engines[0].detach_memory(attached);
 }

@@ -17,7 +17,7 @@ use crate::select::BufferTraits;
 use crate::transport::interface::Rdma;
 
 /// More transfers to one peer would only lock more memory, and take the library's queues from other peers.
-const MOST_RUNNING: usize = 32;
+pub(super) const MOST_RUNNING: usize = 32;
 /// Some libraries never end an access to a peer that has died. After so long, nothing can still be on its way.
 const ORPHAN_TIME: Duration = Duration::from_secs(2);
 
@@ -200,6 +200,7 @@ impl RdmaTransport {
             Purpose::Fetch(fetch) if has_moved => protocol.finish_fetch(fetch),
             Purpose::Fetch(fetch) => protocol.ask_for_pipeline(fetch),
             Purpose::Deliver { receive, .. } => self.report_write(transfer.peer, receive, has_moved),
+            Purpose::Access(id) => protocol.operations.complete(id),
             Purpose::Farewell => {
                 if let Some(connection) = self.peers.list[transfer.peer].connection() {
                     connection.farewell.is_flushed = true;
@@ -212,8 +213,8 @@ impl RdmaTransport {
         if let Some(key) = transfer.key {
             self.endpoint.detach(key);
         }
-        if let Purpose::Fetch(fetch) = transfer.purpose {
-            protocol.operations.fail(fetch.receive, error);
+        if let Purpose::Fetch(Fetch { receive: id, .. }) | Purpose::Access(id) = transfer.purpose {
+            protocol.operations.fail(id, error);
         }
     }
 

@@ -5,10 +5,12 @@
 //! data. The target serves each origin in order, so a reply proves that all earlier operations are complete.
 
 mod endpoint;
+mod keys;
 mod origin;
 mod service;
 mod wire;
 
+pub(super) use keys::{KeyRequest, Keys};
 pub(super) use origin::Messages;
 pub(crate) use service::serve;
 pub(crate) use wire::{COMPLETE_TAG, POST_TAG};

@@ -72,6 +72,11 @@ impl Messages {
         Ok(())
     }
 
+    /// Whether an operation or a request for a lock has yet to be confirmed by this rank.
+    pub fn is_under_way(&self, rank: u32) -> bool {
+        self.state.lock().endpoints.contains_key(&rank)
+    }
+
     /// Sends a batch that another path has collected.
     pub fn submit(&self, rank: u32, batch: Batch) -> Result {
         let mut state = self.state.lock();

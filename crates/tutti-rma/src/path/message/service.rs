@@ -15,7 +15,8 @@ use tutti_datatype::Buffer;
 use tutti_engine::{Engine, Envelope, OperationHandle, Pending, next_message};
 use tutti_mem::{Region, View};
 
-use super::wire::{COMPLETE_TAG, DATA_TAG, Flags, REPLY_TAG, REQUEST_TAG};
+use super::keys::Registrations;
+use super::wire::{COMPLETE_TAG, DATA_TAG, Flags, REPLY_TAG, REQUEST_TAG, WANTS_KEYS};
 use crate::batch::{Batch, Records, Refusal, device_failure, execute};
 use crate::lock::LockKind;
 use crate::memory::Directory;
@@ -44,6 +45,8 @@ struct Service<'a> {
     queues: FxHashMap<u32, Queue<'a>>,
     /// Origins with no queue, if there is anything to remember of them.
     idle: FxHashMap<u32, Origin<'a>>,
+    /// They are made when the first origin asks for them.
+    registrations: Option<Registrations<'a>>,
 }
 
 /// What a batch needs.
@@ -60,7 +63,12 @@ enum Plan {
 pub(crate) async fn serve(directory: Arc<Directory>) -> Result<Outcome> {
     let engine = &directory.group.process().engine;
     let pattern = directory.group.membership().pattern(None, Some(REQUEST_TAG));
-    let mut service = Service { directory: &directory, queues: FxHashMap::default(), idle: FxHashMap::default() };
+    let mut service = Service {
+        directory: &directory,
+        queues: FxHashMap::default(),
+        idle: FxHashMap::default(),
+        registrations: None,
+    };
     loop {
         let mut arrival = pin!(next_message(engine, pattern));
         let next = poll_fn(|context| {
@@ -74,10 +82,14 @@ pub(crate) async fn serve(directory: Arc<Directory>) -> Result<Outcome> {
 
 impl<'a> Service<'a> {
     fn enqueue(&mut self, message: Message) {
-        let rank = message.describe().source;
+        let Outcome { source: rank, immediate, .. } = message.describe();
+        let engine = &self.directory.group.process().engine;
         if rank >= self.directory.group.size() {
-            let engine = &self.directory.group.process().engine;
             return engine.detach(engine.receive_message(message, Buffer::EMPTY));
+        }
+        if immediate == WANTS_KEYS {
+            engine.detach(engine.receive_message(message, Buffer::EMPTY));
+            return self.registrations.get_or_insert_with(|| Registrations::new(self.directory)).send_keys(rank);
         }
         if let Some(queue) = self.queues.get_mut(&rank) {
             return queue.waiting.push_back(message);

@@ -12,6 +12,10 @@ pub(super) const REQUEST_TAG: u32 = 2;
 /// The data of a long put, which follows its request.
 pub(super) const DATA_TAG: u32 = 3;
 pub(super) const REPLY_TAG: u32 = 4;
+pub(super) const KEYS_TAG: u32 = 5;
+
+/// In the place of flags, it makes a request one for the keys of remote access.
+pub(super) const WANTS_KEYS: u32 = u32::MAX;
 
 /// What the target does around a batch, in this order.
 #[derive(Clone, Copy, Default, TryFromBytes, IntoBytes, Immutable)]
