@@ -10,10 +10,11 @@ use tutti_base::{JobId, Result, error};
 
 use crate::foreign::Foreign;
 use crate::map::RankMap;
-use crate::native::Native;
+use crate::native::{self, Native};
 use crate::place::{Place, ProgramInfo};
+use crate::stack::{Backtrace, Stack};
 use crate::ticket::Ticket;
-use crate::{copies, cpus, streams, sys};
+use crate::{copies, cpus, reporter, streams, sys};
 
 /// What the launcher has told this process, and the way to reach it. It outlives every start and end of MPI.
 pub struct Launch {
@@ -100,6 +101,11 @@ impl Launch {
         if let Launcher::Native(native) = &self.launcher { Some(native) } else { None }
     }
 
+    /// Whether another launcher has started this process.
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.launcher, Launcher::Foreign(_))
+    }
+
     /// The cores that this host's ranks share, before any binding.
     pub fn usable_cpus(&self) -> u32 {
         match &self.launcher {
@@ -123,7 +129,10 @@ impl Launch {
     /// Tells the launcher that MPI has started: from now on, an exit is a failure.
     pub fn enter(&self) {
         match &self.launcher {
-            Launcher::Native(native) => native.notify(&format!("cmd=enter pid={}", std::process::id())),
+            Launcher::Native(native) => {
+                let thread = rustix::thread::gettid().as_raw_nonzero();
+                native.notify(&format!("cmd=enter pid={} thread={thread}", std::process::id()));
+            }
             Launcher::Foreign(foreign) => foreign.enter(),
             Launcher::None(_) => {}
         }
@@ -148,14 +157,30 @@ impl Launch {
     /// Ends the whole job. The message is printed after the rank's name, and the code becomes the exit status.
     pub fn abort(&self, code: i32, message: &str) -> ! {
         streams::flush_all();
-        if self.native().is_none_or(|native| native.abort(code, message).is_err()) {
-            let report = format!("tutti: rank {} aborted the job with code {code}: {message}\n", self.place.rank);
-            let _ = std::io::stderr().write_all(report.as_bytes());
+        let stack = Backtrace::of_wait().locate();
+        if self.native().is_none_or(|native| native.abort(code, message, &stack).is_err()) {
+            let request = format!("cmd=abort exitcode={code} message={} stack={}", native::text(message), stack.word());
+            self.print(&request, &format!("rank {} aborted the job with code {code}: {message}", self.place.rank));
         }
         if let Launcher::Foreign(foreign) = &self.launcher {
             foreign.abort(abort_status(code));
         }
         sys::exit_now(abort_status(code))
+    }
+
+    /// Reports a mistake that `--check` has found, with the place that it concerns.
+    pub fn report_finding(&self, message: &str, stack: &Stack) {
+        let request = format!("cmd=finding message={} stack={}", native::text(message), stack.word());
+        if self.native().is_none_or(|native| native.ask(&request).is_err()) {
+            self.print(&request, &format!("rank {}: {message}", self.place.rank));
+        }
+    }
+
+    /// Prints what Tutti's launcher would make of a request, or else the plain text.
+    fn print(&self, request: &str, plain: &str) {
+        if !reporter::print(&format!("{request} rank={}\n", self.place.rank)) {
+            let _ = std::io::stderr().write_all(format!("tutti: {}\n", reporter::without_places(plain)).as_bytes());
+        }
     }
 
     /// Publishes this process's endpoint address. Under other launchers than Tutti's, every rank must call it.

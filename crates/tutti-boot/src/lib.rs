@@ -23,25 +23,24 @@ mod native;
 mod note;
 mod place;
 pub mod pmi;
+pub mod reporter;
+pub mod stack;
 mod stopwatch;
 #[allow(unsafe_code)]
 mod streams;
 #[allow(unsafe_code)]
 mod sys;
 mod ticket;
-#[allow(unsafe_code)]
-mod unwind;
 
 pub use cpus::{start_on_cpu, usable_cpus};
 pub use crash::CrashWatch;
 pub use launch::{Launch, abort_status};
 pub use map::RankMap;
 pub use names::Publication;
-pub use native::{Blocked, Native};
+pub use native::{Blocked, Native, SearchState};
 pub use note::NOTE_NAME;
 pub use place::ProgramInfo;
 pub use stopwatch::Stopwatch;
 pub use ticket::{Descriptor, Ticket};
 pub use tutti_sys::own_path;
 pub use tutti_sys::topology::Resource;
-pub use unwind::backtrace;

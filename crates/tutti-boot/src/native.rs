@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 
 use tutti_base::{JobId, Result, ensure, error};
 
@@ -10,8 +11,9 @@ use crate::connection::Connection;
 use crate::inherited::{self, Attachment};
 use crate::place::Place;
 use crate::pmi::{Line, MAX_VALUE, hex};
+use crate::stack::{ScriptThread, Stack};
 use crate::ticket::Ticket;
-use crate::{attach, streams, unwind};
+use crate::{attach, streams};
 
 /// What a rank inherits from its agent.
 #[derive(Debug)]
@@ -30,15 +32,33 @@ pub struct Native {
 pub struct Blocked<'a> {
     /// It differs from that of the last report if anything has happened since.
     pub stamp: u64,
-    /// The last round that the launcher named before everything was polled. `None` if something else than another
-    /// rank might end the wait.
+    /// The last round that the launcher named before everything was polled. `None` if the wait may end by
+    /// itself, or by a process that the launcher does not know.
     pub round: Option<u64>,
     /// The bytes that the networks have written, less those that they have read.
     pub balance: i64,
     /// The wait will end if the launcher announces a release, in place of a deadlock.
     pub wants_release: bool,
+    /// Whether a thread that is outside MPI might call it.
+    pub has_other_threads: bool,
+    /// Whether other threads have run since the last report.
+    pub is_busy: bool,
+    /// Whether the program is ending because of an uncaught exception.
+    pub has_died: bool,
     pub text: &'a str,
-    pub frames: &'a [usize],
+    /// The messages that have no receive, a line each.
+    pub unmatched: &'a str,
+    pub stack: &'a Stack,
+}
+
+/// How far the launcher is in its search for a deadlock.
+#[derive(Clone, Copy, Default)]
+pub struct SearchState {
+    pub round: u64,
+    /// How often it has let the operations go that `--check` holds back.
+    pub releases: u64,
+    /// At how many of those times it had proven that no rank could go on.
+    pub proofs: u64,
 }
 
 impl Native {
@@ -64,10 +84,9 @@ impl Native {
         self.notify("cmd=world");
     }
 
-    pub(crate) fn abort(&self, code: i32, message: &str) -> Result {
+    pub(crate) fn abort(&self, code: i32, message: &str, stack: &Stack) -> Result {
         let message = text(message);
-        let frames = frames(&unwind::backtrace());
-        self.connection.ask(&format!("cmd=abort exitcode={code} message={message} frames={frames}"))?;
+        self.connection.ask(&format!("cmd=abort exitcode={code} message={message} stack={}", stack.word()))?;
         Ok(())
     }
 
@@ -81,32 +100,48 @@ impl Native {
         Ok(reply.bytes("value"))
     }
 
-    /// Gives the present round of the search for a deadlock, and how often the launcher has let standard sends go.
-    pub fn report_blocked(&self, wait: Blocked) -> (u64, u64) {
-        let mut line = format!("cmd=blocked stamp={} balance={}", wait.stamp, wait.balance);
-        if let Some(round) = wait.round {
+    pub fn report_blocked(&self, wait: Blocked) -> SearchState {
+        let Blocked { stamp, round, balance, wants_release, has_other_threads, is_busy, has_died, .. } = wait;
+        let mut line = format!("cmd=blocked stamp={stamp} balance={balance}");
+        if let Some(round) = round {
             line += &format!(" round={round}");
         }
-        if wait.wants_release {
-            line += " release=1";
-        }
-        line += &format!(" message={} frames={}", text(wait.text), frames(wait.frames));
-        let Ok(reply) = self.connection.ask(&line) else { return (0, 0) };
-        (reply.number("round").unwrap_or(0), reply.number("releases").unwrap_or(0))
+        line += &format!(" threads={has_other_threads} busy={is_busy} died={has_died} release={wants_release}");
+        line += &format!(" message={} unmatched={} stack={}", text(wait.text), text(wait.unmatched), wait.stack.word());
+        let Ok(reply) = self.connection.ask(&line) else { return SearchState::default() };
+        let number = |key| reply.number(key).unwrap_or(0);
+        SearchState { round: number("round"), releases: number("releases"), proofs: number("proofs") }
     }
 
     pub fn report_unblocked(&self) {
         self.notify("cmd=unblocked");
     }
 
-    /// Reports a mistake that `--check` has found, with the place that it concerns.
-    pub fn report_finding(&self, message: &str, stack: &[usize]) {
-        let _ = self.connection.ask(&format!("cmd=finding message={} frames={}", text(message), frames(stack)));
+    /// Reports tests that have long found nothing. The report holds for the given time.
+    pub fn report_polling(&self, stamp: u64, holds: Duration, message: &str, unmatched: &str, stack: &Stack) {
+        let what = format!("message={} unmatched={} stack={}", text(message), text(unmatched), stack.word());
+        self.notify(&format!("cmd=polling stamp={stamp} holds={} {what}", holds.as_millis()));
+    }
+
+    /// Lets the launcher ask where a script is, for as long as the result lives.
+    pub fn serve_script_stacks(&'static self) -> Option<ScriptThread> {
+        let introduce = |thread| self.notify(&format!("cmd=interpreter thread={thread}"));
+        ScriptThread::start(introduce, |stack| self.notify(&format!("cmd=script stack={}", stack.word())))
     }
 
     /// Hands over some lines of this rank's profile.
     pub fn report_profile(&self, lines: &str) {
         self.notify(&format!("cmd=profile message={}", text(lines)));
+    }
+
+    /// Sends a line of an instrument's that has no reply.
+    pub fn tell(&self, line: &str) {
+        self.notify(line);
+    }
+
+    /// Sends a line of an instrument's, and waits for the reply.
+    pub fn ask(&self, line: &str) -> Result<Line> {
+        self.connection.ask(line)
     }
 
     /// Starts another job, given as the arguments of `mpiexec`.
@@ -133,15 +168,6 @@ impl Native {
 }
 
 /// A message as one word, cut to the most that a line takes.
-fn text(message: &str) -> String {
+pub(crate) fn text(message: &str) -> String {
     hex(&message.as_bytes()[..message.len().min(MAX_VALUE)])
-}
-
-/// A backtrace as one word, with the process whose addresses it has.
-fn frames(addresses: &[usize]) -> String {
-    let mut list = format!("{}:", std::process::id());
-    for address in addresses {
-        list += &format!("{address:x},");
-    }
-    list
 }

@@ -2,8 +2,10 @@
 
 /// Ends the process without running exit handlers, which might call MPI.
 pub fn exit_now(status: u8) -> ! {
-    // SAFETY: `_exit` has no precondition.
-    unsafe { libc::_exit(status.into()) }
+    loop {
+        // SAFETY: it has no precondition. ThreadSanitizer would intercept `_exit`, and complain of the open call.
+        unsafe { libc::syscall(libc::SYS_exit_group, libc::c_int::from(status)) };
+    }
 }
 
 /// Has a function called when the process exits normally.

@@ -201,7 +201,8 @@ impl<'a> Completion<'a> {
             return Ok(Some(result));
         }
         if !self.is_blocking {
-            idle();
+            let requests = self.requests;
+            idle(move || describe(requests));
             return Ok(None);
         }
         let requests = self.requests;

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -31,6 +32,7 @@ fn subcommand(words: &[OsString]) -> Result<u8> {
     match words.first().and_then(|word| word.to_str()) {
         Some("run") => tutti_launch::mpiexec(words[1..].into()),
         Some("agent") => tutti_launch::agent(argument == Some("--step")),
+        Some("report") => report(argument),
         Some("ps") => print(&inspect::list()),
         Some("stack") => print(&inspect::stack(argument)?),
         Some("info") if argument == Some("--markdown") => print(&info::markdown_table()),
@@ -41,4 +43,15 @@ fn subcommand(words: &[OsString]) -> Result<u8> {
         Some("--help" | "-h" | "help") | None => print(manual::USAGE),
         Some(other) => Err(format!("there is no command {other:?}\n{}", manual::USAGE)),
     }
+}
+
+/// Ranks under other launchers run this. One that has crashed passes an argument, as it can set up no pipe.
+fn report(argument: Option<&str>) -> Result<u8> {
+    match argument {
+        Some(lines) => tutti_launch::report(lines),
+        None => {
+            tutti_launch::report(&io::read_to_string(io::stdin()).map_err(|cause| format!("cannot read: {cause}"))?)
+        }
+    }
+    Ok(0)
 }

@@ -7,8 +7,8 @@ use tutti_datatype::{Buffer, Reducer};
 #[derive(Clone)]
 pub enum Collective {
     Barrier,
-    /// The barrier within a constructor, which does not match the program's own.
-    Synchronize,
+    /// The barrier within another call, which matches only that call's.
+    Synchronize(Occasion),
     Bcast {
         data: Buffer,
         root: Root,
@@ -42,6 +42,21 @@ pub enum Collective {
         sends: Vec<(u32, Buffer)>,
         receives: Vec<(u32, Buffer)>,
     },
+}
+
+/// The calls that have a barrier within them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    Constructor,
+    Duplicate,
+    Fence,
+    FreeWindow,
+}
+
+impl Occasion {
+    /// In the order of the discriminants.
+    pub(crate) const NAMES: [&str; 4] =
+        ["a constructor of a communicator", "MPI_Comm_dup", "MPI_Win_fence", "MPI_Win_free"];
 }
 
 #[derive(Clone)]
@@ -79,7 +94,53 @@ pub enum Form {
     Persistent,
 }
 
+impl Form {
+    /// In the order of their discriminants.
+    pub(crate) const ALL: [Form; 3] = [Form::Blocking, Form::Immediate, Form::Persistent];
+
+    /// The name of this form of a function, such as `MPI_Ibcast` for `MPI_Bcast`.
+    pub fn name_of(self, blocking: &str) -> String {
+        match (self, blocking.strip_prefix("MPI_")) {
+            (Form::Blocking, _) | (_, None) => blocking.into(),
+            (Form::Immediate, Some("Comm_dup")) => "MPI_Comm_idup".into(),
+            (Form::Immediate, Some(name)) => format!("MPI_I{}", name.to_lowercase()),
+            (Form::Persistent, _) => format!("{blocking}_init"),
+        }
+    }
+}
+
 impl Collective {
+    /// The name of its blocking form.
+    pub fn name(&self) -> &'static str {
+        let by_blocks = |blocks: &Blocks, even, listed| if let Blocks::Even(_) = blocks { even } else { listed };
+        let kind = match self {
+            Collective::Synchronize(occasion) => return Occasion::NAMES[*occasion as usize],
+            Collective::Barrier => Kind::Barrier,
+            Collective::Bcast { .. } => Kind::Bcast,
+            Collective::Gather { all, .. } => by_blocks(all, Kind::Gather, Kind::Gatherv),
+            Collective::Scatter { all, .. } => by_blocks(all, Kind::Scatter, Kind::Scatterv),
+            Collective::Allgather { all, .. } => by_blocks(all, Kind::Allgather, Kind::Allgatherv),
+            Collective::Alltoall { receive, .. } => by_blocks(receive, Kind::Alltoall, Kind::Alltoallv),
+            Collective::Reduce(..) => Kind::Reduce,
+            Collective::Allreduce(_) => Kind::Allreduce,
+            Collective::Scan(_) => Kind::Scan,
+            Collective::Exscan(_) => Kind::Exscan,
+            Collective::ReduceScatter(..) => Kind::ReduceScatter,
+            Collective::Neighbors { .. } => Kind::Neighbors,
+        };
+        kind.name()
+    }
+
+    pub fn root(&self) -> Option<Root> {
+        match self {
+            Collective::Bcast { root, .. }
+            | Collective::Gather { root, .. }
+            | Collective::Scatter { root, .. }
+            | Collective::Reduce(_, root) => Some(*root),
+            _ => None,
+        }
+    }
+
     pub fn runs_user_code(&self) -> bool {
         self.reducer().is_some_and(Reducer::is_user)
     }
@@ -88,7 +149,7 @@ impl Collective {
     pub(crate) fn device_status(&self) -> Result {
         let of_optional = |buffer: &Option<Buffer>| buffer.as_ref().map_or(Ok(()), Buffer::device_status);
         match self {
-            Collective::Barrier | Collective::Synchronize => Ok(()),
+            Collective::Barrier | Collective::Synchronize(_) => Ok(()),
             Collective::Bcast { data, .. } => data.device_status(),
             Collective::Gather { mine, all, .. }
             | Collective::Scatter { all, mine, .. }
@@ -108,7 +169,7 @@ impl Collective {
     }
 
     #[inline(always)]
-    pub(crate) fn reducer(&self) -> Option<&Reducer> {
+    pub fn reducer(&self) -> Option<&Reducer> {
         match self {
             Collective::Reduce(reduction, _)
             | Collective::Allreduce(reduction)

@@ -33,10 +33,17 @@ pub struct Call {
     pub(crate) uses_areas: bool,
 }
 
+impl Call {
+    /// The form and the number of the call that a message belongs to. The number lacks its highest bits.
+    pub(crate) fn of_tag(tag: u32) -> (Form, u32) {
+        (Form::ALL.get(tag as usize & 3).copied().unwrap_or(Form::Blocking), (tag >> 2) / STREAMS)
+    }
+}
+
 /// The call and its main arguments, for a report.
 impl fmt::Display for Call {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.signature.fmt(out)
+        out.write_str(&self.signature.describe(self.form))
     }
 }
 
@@ -234,7 +241,8 @@ impl Future for Transfer<'_> {
         };
         let theirs = Signature(outcome.immediate);
         if theirs != self.signature {
-            self.group.process().mismatch(self.group.membership(), Some(self.signature), theirs, outcome.source)?;
+            let (form, _) = Call::of_tag(outcome.tag);
+            self.group.process().mismatch(self.group.membership(), form, Ok(self.signature), theirs, outcome.source)?;
         }
         Poll::Ready(outcome.error.map_or(Ok(()), Err))
     }

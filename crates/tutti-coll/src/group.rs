@@ -123,6 +123,10 @@ impl CollectiveGroup {
         count
     }
 
+    pub(crate) fn calls_made(&self, form: Form) -> u32 {
+        self.calls[form as usize].load(Relaxed)
+    }
+
     #[inline(always)]
     pub(crate) fn preferred_area(&self) -> Option<&Area> {
         self.components.areas.get().filter(|areas| areas.are_preferred).map(|areas| &areas.blocking)

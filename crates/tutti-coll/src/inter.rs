@@ -32,7 +32,7 @@ impl<P: Port> Inter<P> {
     async fn run(&mut self, collective: &Collective) -> Result {
         let is_first = self.local.rank() == 0;
         match collective {
-            Collective::Barrier | Collective::Synchronize => {
+            Collective::Barrier | Collective::Synchronize(_) => {
                 self.local.run(Operands::barrier()).await?;
                 self.swap_at_first(&NOTHING, &NOTHING).await?;
                 self.local.run(Operands::bcast(&NOTHING)).await

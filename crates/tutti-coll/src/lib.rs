@@ -38,7 +38,7 @@ mod tree;
 mod ucc;
 
 pub use agreement::{Ballot, agree};
-pub use args::{Blocks, Collective, Form, Reduction, Root};
+pub use args::{Blocks, Collective, Form, Occasion, Reduction, Root};
 pub use dispatch::Call;
 pub use group::{CollectiveGroup, FLAT_ON_HOST};
 pub use process::ProcessContext;

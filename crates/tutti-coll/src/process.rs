@@ -9,6 +9,7 @@ use tutti_engine::{Engine, Group, Membership, say};
 use tutti_settings::Settings;
 use tutti_vendor::Ucc;
 
+use crate::args::Form;
 use crate::rules::{Component, Rules};
 use crate::signature::Signature;
 
@@ -66,26 +67,28 @@ impl ProcessContext {
         self.local_index(process).is_some_and(|index| self.engine.config().segment.control_block(index).is_running())
     }
 
-    /// Reports that the call of `peer` is not this process's, which may have made none.
+    /// Reports that the call of `peer` is not this process's, or else says what this process has done instead.
     #[cold]
     pub(crate) fn mismatch(
         &self,
         within: &Membership,
-        ours: Option<Signature>,
+        form: Form,
+        ours: Result<Signature, &str>,
         theirs: Signature,
         peer: u32,
     ) -> Result {
         let me = self.me().rank();
         let peer = within.peers.process(peer).rank();
+        let their_call = theirs.describe(form);
         let calls = match ours {
-            Some(ours) => format!("rank {me} called {ours}, but rank {peer} called {theirs}"),
-            None => format!("rank {peer} called {theirs}, but rank {me} made no such call"),
+            Ok(ours) => format!("rank {me} called {}, but rank {peer} called {their_call}", ours.describe(form)),
+            Err(instead) => format!("rank {peer} called {their_call}, but rank {me} {instead}"),
         };
         let text = format!("mismatched collectives: {calls}; all ranks must make the same calls in the same order");
         if self.settings().mpi_verdicts == "warn" {
             self.mismatch_warning.call_once(|| say(&format!("warning: {text}")));
             Ok(())
-        } else if ours.is_some_and(|ours| ours.differs_only_in_size(theirs)) {
+        } else if ours.is_ok_and(|ours| ours.differs_only_in_size(theirs)) {
             Err(error!(Truncate, "{text}"))
         } else {
             Err(error!(NotSame, "{text}"))

@@ -52,11 +52,20 @@ impl CollectiveGroup {
 
     /// Reports a message of a collective that this process never joined. All calls must have ended everywhere.
     pub fn check_for_strays(&self) -> Result {
+        self.check_for_strays_of(self)
+    }
+
+    /// This group is `whole`, or one of its subgroups.
+    fn check_for_strays_of(&self, whole: &CollectiveGroup) -> Result {
         let anything = Pattern::new(self.context().on_channel(Channel::Collective), None, None);
         if let Some(stray) = self.process().engine.take_message(anything).map(|message| message.describe()) {
-            self.process().mismatch(self.membership(), None, Signature(stray.immediate), stray.source)?;
+            let (form, number) = Call::of_tag(stray.tag);
+            let theirs = Signature(stray.immediate);
+            let instead =
+                if number < whole.calls_made(form) { "made a call that differs" } else { "made no such call" };
+            self.process().mismatch(self.membership(), form, Err(instead), theirs, stray.source)?;
         }
         let subgroups = self.subgroups().into_iter().flat_map(|levels| [Some(&levels.inner), levels.leaders.as_ref()]);
-        subgroups.flatten().try_for_each(CollectiveGroup::check_for_strays)
+        subgroups.flatten().try_for_each(|subgroup| subgroup.check_for_strays_of(whole))
     }
 }

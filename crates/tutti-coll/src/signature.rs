@@ -1,11 +1,9 @@
 //! What all ranks must agree on in a collective call, in 32 bits that travel with its data.
 
-use std::fmt;
-
 use tutti_datatype::{Buffer, Op};
 use tutti_engine::Membership;
 
-use crate::args::{Blocks, Collective, Kind};
+use crate::args::{Blocks, Collective, Form, Kind, Occasion};
 
 /// From the lowest bits up: the call, the operation, the root and the size, the last two in part.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,9 +19,6 @@ const EXACT_SIZES: usize = 1 << 12;
 const SIZE_MODULUS: usize = 4093;
 
 impl Signature {
-    /// A barrier has no operation, so this is no other call's.
-    const CONSTRUCTOR: Signature = Signature(Kind::Barrier as u32 | 1 << OP_SHIFT);
-
     #[inline(always)]
     pub(crate) fn of(collective: &Collective, membership: &Membership) -> Signature {
         let by_block = |blocks: &Blocks, mine: &Option<Buffer>, even, listed| match (blocks, mine) {
@@ -33,7 +28,10 @@ impl Signature {
         };
         let (kind, len) = match collective {
             Collective::Barrier => (Kind::Barrier, 0),
-            Collective::Synchronize => return Signature::CONSTRUCTOR,
+            // A barrier has no operation, so this is no other call's.
+            Collective::Synchronize(occasion) => {
+                return Signature(Kind::Barrier as u32 | (1 + *occasion as u32) << OP_SHIFT);
+            }
             Collective::Bcast { data, .. } => (Kind::Bcast, data.len()),
             Collective::Gather { mine, all, .. } => by_block(all, mine, Kind::Gather, Kind::Gatherv),
             Collective::Scatter { mine, all, .. } => by_block(all, mine, Kind::Scatter, Kind::Scatterv),
@@ -58,14 +56,15 @@ impl Signature {
     pub(crate) fn differs_only_in_size(self, other: Signature) -> bool {
         (self.0 ^ other.0).is_multiple_of(1 << SIZE_SHIFT)
     }
-}
 
-impl fmt::Display for Signature {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if *self == Signature::CONSTRUCTOR {
-            return out.write_str("a constructor of a communicator");
-        }
+    /// The call and its main arguments, for a report.
+    pub(crate) fn describe(self, form: Form) -> String {
         let (kind, name) = Kind::ALL[self.0 as usize % Kind::ALL.len()];
+        let occasion = (self.0 >> OP_SHIFT).checked_sub(1).and_then(|index| Occasion::NAMES.get(index as usize));
+        if let (Kind::Barrier, Some(name)) = (kind, occasion) {
+            return form.name_of(name);
+        }
+        let name = form.name_of(name);
         let mut details = Vec::new();
         if kind.has_root() {
             details.push(format!("root {}", (self.0 >> ROOT_SHIFT) % ROOTS));
@@ -79,6 +78,6 @@ impl fmt::Display for Signature {
             size @ 1..EXACT_SIZES => details.push(format!("{size} bytes")),
             size => details.push(format!("a size whose checksum is {}", size - EXACT_SIZES)),
         }
-        if details.is_empty() { out.write_str(name) } else { write!(out, "{name} ({})", details.join(", ")) }
+        if details.is_empty() { name } else { format!("{name} ({})", details.join(", ")) }
     }
 }

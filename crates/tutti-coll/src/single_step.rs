@@ -103,7 +103,7 @@ fn unstaged<'a>(collective: &'a Collective, me: u32, size: u32, own_block: &'a m
         Some(Operands::reduction(kind, call.input().contiguous()?, call.receive.contiguous()?, &call.reducer))
     }
     let operands = match collective {
-        Collective::Barrier | Collective::Synchronize => Operands::barrier(),
+        Collective::Barrier | Collective::Synchronize(_) => Operands::barrier(),
         Collective::Bcast { data, .. } => Operands::bcast(data.contiguous()?),
         Collective::Gather { mine: Some(mine), all: Blocks::Even(all), .. } => {
             Operands::new(Kind::Gather, mine.contiguous()?, all.contiguous()?, Parts::Even(mine.len()))

@@ -65,7 +65,7 @@ impl Staged {
             unpacking: Unpacking::default(),
         };
         match collective {
-            Collective::Barrier | Collective::Synchronize => {}
+            Collective::Barrier | Collective::Synchronize(_) => {}
             Collective::Bcast { data, .. } => staged.bcast(data, collective.root_rank() == me),
             Collective::Gather { mine, all: Blocks::Even(all), .. } => staged.gather(Kind::Gather, mine, all, me, size),
             Collective::Allgather { mine, all: Blocks::Even(all) } => {

@@ -6,6 +6,7 @@
 
 mod comm;
 mod dimensions;
+mod directory;
 mod dynamic;
 mod dynamic_state;
 mod encryption;
@@ -13,6 +14,7 @@ mod environment;
 mod faults;
 pub mod group;
 mod hooks;
+mod idle_tests;
 mod info;
 pub mod internal_messages;
 mod meeting;
@@ -30,7 +32,8 @@ pub mod topology;
 mod watch;
 mod world;
 
-pub use comm::{Comm, ReceiveFilter, Request};
+pub use comm::{Comm, CustomOperation, ReceiveFilter, Request};
+pub use directory::Unmatched;
 pub use dynamic::{Command, offer_launcher};
 pub use hooks::{HookGuard, ProgressHook};
 pub use info::Info;
@@ -38,6 +41,7 @@ pub use partitioned::{PartitionedReceive, PartitionedSend};
 pub use polling_thread::PollingGuard;
 pub use runtime::Runtime;
 pub use send_buffer::SendBuffer;
-pub use tutti_coll::{Blocks, Collective, CollectiveGroup, Reduction, Root};
+pub use tutti_coll::{Blocks, Collective, CollectiveGroup, Form, Occasion, Reduction, Root};
 pub use tutti_engine::{Delivery, Group, Message, Outcome, Statistics, until};
+pub use watch::Releases;
 pub use world::World;

@@ -8,28 +8,34 @@ use std::time::Duration;
 use std::{mem, thread};
 
 use tutti_base::Result;
-use tutti_boot::{CrashWatch, Launch};
+use tutti_boot::stack::{Backtrace, ScriptThread, watch_interpreter};
+use tutti_boot::{CrashWatch, Launch, Native};
 use tutti_coll::ProcessContext;
 use tutti_datatype::Buffer;
-use tutti_engine::{Engine, Group, Message, Stall, poll_once};
+use tutti_engine::{Channel, Engine, Group, Message, Stall, poll_once};
 use tutti_mem::SpareScratch;
 use tutti_settings::Settings;
 use tutti_sys::Lock;
 use tutti_vendor::gpu;
 
+use crate::directory::{Directory, Unmatched};
 use crate::dynamic_state::Dynamic;
 use crate::environment::Waiter;
 use crate::faults::Faults;
 use crate::hooks::ProgressHooks;
+use crate::idle_tests::{self, IdleTests};
 use crate::polling_thread::{Polled, PollingGuard, PollingThread};
 use crate::progress_thread::ProgressThread;
 use crate::resolver::Resolver;
 use crate::startup::{start_engine, start_gpu_support};
 use crate::tasks::Tasks;
-use crate::watch::{Stalled, Watch};
+use crate::watch::{Releases, Situation, Stalled, Watch};
 
 /// No doorbell rings when a peer acknowledges a close, so that is polled for.
 const CLOSING_PAUSE: Duration = Duration::from_micros(100);
+
+/// A report lists so many of the messages that have no receive.
+const MAX_UNMATCHED: usize = 3;
 
 /// What a process keeps from one runtime to the next.
 #[derive(Default)]
@@ -51,6 +57,8 @@ pub struct Runtime {
     pub(crate) resolver: Arc<Resolver>,
     pub(crate) watch: Watch,
     pub(crate) allows_unreceived_sends: AtomicBool,
+    pub(crate) directory: Directory,
+    idle_tests: IdleTests,
     state: &'static Mutex<ProcessState>,
     polling_thread: PollingThread,
     pub hooks: Arc<ProgressHooks>,
@@ -61,6 +69,7 @@ pub struct Runtime {
 struct Services {
     progress_thread: Option<ProgressThread>,
     _crash_watch: Option<CrashWatch>,
+    script_thread: Option<ScriptThread>,
     _spare_scratch: SpareScratch,
     _gpus: Option<gpu::Support>,
 }
@@ -99,9 +108,15 @@ impl Runtime {
         let process = Arc::new(process);
         let tasks = Arc::<Tasks>::default();
         let wants_thread = process.settings().btl_tcp_progress_thread;
+        let is_checked = process.settings().mpi_check;
+        if launch.native().is_some() || launch.is_foreign() || is_checked || process.settings().mpi_profile {
+            watch_interpreter();
+        }
+        process.engine.make_way_at_next_test();
         let services = Services {
             progress_thread: wants_thread.then(|| ProgressThread::start(process.clone(), tasks.clone())).transpose()?,
-            _crash_watch: launch.native().map(CrashWatch::start),
+            _crash_watch: CrashWatch::start(launch),
+            script_thread: launch.native().and_then(Native::serve_script_stacks),
             _spare_scratch: SpareScratch::keep(),
             _gpus: start_gpu_support(process.settings()),
         };
@@ -113,6 +128,8 @@ impl Runtime {
             resolver,
             watch: Watch::default(),
             allows_unreceived_sends: false.into(),
+            directory: Directory::new(launch.job(), launch.native().is_some(), is_checked),
+            idle_tests: IdleTests::default(),
             state,
             polling_thread: PollingThread::default(),
             hooks: Arc::default(),
@@ -195,8 +212,14 @@ impl Runtime {
     }
 
     /// How often the launcher has found the job stuck, and has let those waits go that can end by themselves.
-    pub fn releases(&self) -> u64 {
-        self.watch.releases.load(Relaxed)
+    pub fn releases(&self) -> Releases {
+        *self.watch.releases.lock()
+    }
+
+    /// The oldest messages of the program's that no receive has taken, up to `most` of each lane.
+    pub fn unmatched(&self, most: usize) -> Vec<Unmatched> {
+        let messages = self.engine().unexpected(Channel::User, most);
+        messages.into_iter().filter_map(|(context, outcome)| self.directory.explain(context, outcome)).collect()
     }
 
     /// Receives a message into nothing, which frees its sender.
@@ -223,11 +246,27 @@ impl Runtime {
         self.background();
     }
 
-    /// Follows a test that found nothing.
+    /// Follows a call in which the program may be waiting, though it need not be.
     #[inline]
     pub fn idle(&self) {
+        self.idle_and(|| ());
+    }
+
+    /// Follows a test that found nothing. `describe` is as for [`Runtime::wait`].
+    #[inline]
+    pub fn test_failed(&self, describe: impl Fn() -> String) {
+        self.idle_and(|| {
+            if let Some(report) = self.idle_tests.look(self.engine()) {
+                self.report_polling(report, &describe());
+            }
+        });
+    }
+
+    #[inline]
+    fn idle_and(&self, now_and_then: impl FnOnce()) {
         if self.engine().count_idle_test() {
             self.engine().make_way();
+            now_and_then();
         } else if self.tasks.any() {
             self.engine().progress();
         }
@@ -256,7 +295,7 @@ impl Runtime {
                 self.follow_moves(&mut seen_moves);
             }
             self.hooks.run(self.engine());
-            waiter.pause(|| self.background(), &mut |stall| self.report(&mut stalled, stall, &describe()));
+            waiter.pause(|| self.background(), &mut |stall| self.report(&mut stalled, stall, describe()));
         }
     }
 
@@ -275,11 +314,38 @@ impl Runtime {
     }
 
     #[cold]
-    fn report<'a>(&'a self, stalled: &mut Option<Box<Stalled<'a>>>, stall: Stall, text: &str) {
+    fn report<'a>(&'a self, stalled: &mut Option<Box<Stalled<'a>>>, stall: Stall, text: String) {
         let Some(launcher) = self.launch.native() else { return };
         let stalled = stalled.get_or_insert_with(|| Box::new(Stalled::new(&self.watch, launcher)));
         let progress_threads = usize::from(self.process.settings().btl_tcp_progress_thread);
-        let own_threads = progress_threads + usize::from(self.polling_thread.is_running());
-        stalled.report(stall, self.engine(), own_threads, self.tasks.is_any_running(), text);
+        let has_script_thread = self.services.lock().as_ref().is_some_and(|services| services.script_thread.is_some());
+        let situation = Situation {
+            own_threads: progress_threads
+                + usize::from(self.polling_thread.is_running())
+                + usize::from(has_script_thread),
+            is_working: self.tasks.is_any_running(),
+            text,
+            unmatched: self.describe_unmatched(),
+        };
+        stalled.report(stall, self.engine(), situation);
+    }
+
+    #[cold]
+    fn report_polling(&self, report: idle_tests::Report, text: &str) {
+        let Some(launcher) = self.launch.native() else { return };
+        let stack = Backtrace::of_call().locate();
+        launcher.report_polling(report.moves, report.holds, text, &self.describe_unmatched(), &stack);
+    }
+
+    fn describe_unmatched(&self) -> String {
+        let messages = self.unmatched(MAX_UNMATCHED + 1);
+        let mut lines = String::new();
+        for Unmatched { outcome, sender, place, .. } in messages.iter().take(MAX_UNMATCHED) {
+            lines += &format!("a message from {sender} is here, with tag {}{place}\n", outcome.tag);
+        }
+        if messages.len() > MAX_UNMATCHED {
+            lines += "more messages are here\n";
+        }
+        lines
     }
 }

@@ -1,24 +1,37 @@
 //! Tells the launcher about waits in which nothing moves, so that it can show them and prove a deadlock.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
 
-use tutti_boot::{Blocked, Native, backtrace};
+use rustix::time::{ClockId, clock_gettime};
+use tutti_boot::stack::{Backtrace, Stack, has_uncaught_exception};
+use tutti_boot::{Blocked, Native};
 use tutti_engine::{Engine, Stall};
 use tutti_sys::Lock;
 
 const CONGESTION: &str = ", and makes senders wait, as its unexpected messages have reached pml_unexpected_limit";
+/// The other threads are idle if they have run for less than one part in so many. A JVM's never rest wholly.
+const IDLE_SHARE: u32 = 50;
 
 #[derive(Default)]
 pub(crate) struct Watch {
     waits: Lock<Waits>,
-    pub releases: AtomicU64,
+    pub releases: Lock<Releases>,
     /// Any thread of the program may call MPI.
     pub threaded: AtomicBool,
     /// A process that another launcher started may send to this one.
     pub open_to_outsiders: AtomicBool,
     /// The process would rather leave the job than be found in a deadlock.
     pub would_leave: AtomicBool,
+}
+
+/// Under `--check`, the launcher lets the operations that are held back go whenever the job stands still.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Releases {
+    pub count: u64,
+    /// At how many of those times no thread could have gone on.
+    pub proven: u64,
 }
 
 #[derive(Default)]
@@ -35,13 +48,25 @@ struct StalledWait {
     round: u64,
 }
 
+/// What the runtime knows at a stall.
+pub(crate) struct Situation {
+    /// How many threads the library has.
+    pub own_threads: usize,
+    /// Whether one is within a task, such as a write.
+    pub is_working: bool,
+    pub text: String,
+    pub unmatched: String,
+}
+
 /// One wait that has stalled.
 pub(crate) struct Stalled<'a> {
     watch: &'a Watch,
     launcher: &'a Native,
     number: u64,
     round: u64,
-    frames: Vec<usize>,
+    stack: Stack,
+    /// How long it had waited at its last report, and how long the other threads had run.
+    last_times: (Duration, Duration),
 }
 
 impl<'a> Stalled<'a> {
@@ -50,11 +75,11 @@ impl<'a> Stalled<'a> {
         waits.changes += 1;
         let number = waits.changes;
         drop(waits);
-        Stalled { watch, launcher, number, round: 0, frames: backtrace() }
+        let stack = Backtrace::of_wait().locate();
+        Stalled { watch, launcher, number, round: 0, stack, last_times: (Duration::ZERO, time_of_other_threads()) }
     }
 
-    /// `own_threads` is how many threads the library has. `is_working` says that one is within a task, such as a write.
-    pub fn report(&mut self, stall: Stall, engine: &Engine, own_threads: usize, is_working: bool, text: &str) {
+    pub fn report(&mut self, stall: Stall, engine: &Engine, situation: Situation) {
         let statistics = engine.statistics();
         let mut waits = self.watch.waits.lock();
         waits.stalled.retain(|wait| wait.number != self.number);
@@ -66,24 +91,43 @@ impl<'a> Stalled<'a> {
         let threads = || std::fs::read_dir("/proc/self/task").map(Iterator::count).ok();
         // The other threads of a process that is ending MPI will send nothing.
         let wants_release = self.watch.would_leave.load(Relaxed);
-        let all_wait =
-            wants_release || !self.watch.threaded.load(Relaxed) || threads() == Some(rounds.len() + own_threads);
-        let may_move = is_working || statistics.is_backlogged || self.watch.open_to_outsiders.load(Relaxed);
-        let is_stuck = all_wait && !may_move && engine.moves() == stall.moves;
+        let all_wait = wants_release
+            || !self.watch.threaded.load(Relaxed)
+            || threads() == Some(rounds.len() + situation.own_threads);
+        let may_move = situation.is_working || statistics.is_backlogged || self.watch.open_to_outsiders.load(Relaxed);
+        let is_stuck = !may_move && engine.moves() == stall.moves;
         let congestion = if statistics.is_congested { CONGESTION } else { "" };
-        let (round, releases) = self.launcher.report_blocked(Blocked {
+        let is_busy = self.have_others_run(stall.waited);
+        let search = self.launcher.report_blocked(Blocked {
             stamp,
             round: rounds.into_iter().min().filter(|_| is_stuck),
             balance: statistics.balance(),
             wants_release,
-            text: &format!("{text}{congestion}"),
-            frames: &self.frames,
+            has_other_threads: !all_wait,
+            is_busy,
+            has_died: has_uncaught_exception(),
+            text: &format!("{}{congestion}", situation.text),
+            unmatched: &situation.unmatched,
+            stack: &self.stack,
         });
-        self.round = round;
-        if self.watch.releases.fetch_max(releases, Relaxed) < releases {
+        self.round = search.round;
+        let mut releases = self.watch.releases.lock();
+        if releases.count < search.releases {
+            *releases = Releases { count: search.releases, proven: search.proofs };
             engine.config().control.doorbell.ring();
         }
     }
+
+    fn have_others_run(&mut self, waited: Duration) -> bool {
+        let run = time_of_other_threads();
+        let (waited_before, run_before) = std::mem::replace(&mut self.last_times, (waited, run));
+        run.saturating_sub(run_before) > waited.saturating_sub(waited_before) / IDLE_SHARE
+    }
+}
+
+fn time_of_other_threads() -> Duration {
+    let read = |clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default();
+    read(ClockId::ProcessCPUTime).saturating_sub(read(ClockId::ThreadCPUTime))
 }
 
 impl Drop for Stalled<'_> {

@@ -27,8 +27,10 @@ impl World {
             Err(error) if !runtime.process.settings().mpi_ft_enable => return Err(error),
             outcome => outcome.unwrap_or(false),
         };
+        runtime.directory.notes_origins.store(false, Relaxed);
         let all = Comm::root(runtime, context.with_network_lanes(has_network_lanes), runtime.job_group());
         let myself = Comm::root(runtime, context.derive(!runtime.process.me().to_bits()), runtime.own_group());
+        runtime.directory.notes_origins.store(true, Relaxed);
         all.set_name("MPI_COMM_WORLD");
         myself.set_name("MPI_COMM_SELF");
         let parent =
@@ -81,9 +83,9 @@ fn meet(runtime: &Arc<Runtime>, context: ContextId) -> Result<bool> {
 /// Runs the last collective of a job.
 fn meet_at_end<T>(runtime: &Runtime, text: &str, collective: impl Future<Output = Result<T>>) -> Result<T> {
     let mut collective = pin!(collective);
-    let releases = runtime.releases();
+    let releases = runtime.releases().proven;
     let poll = || {
-        if runtime.watch.would_leave.load(Relaxed) && runtime.releases() != releases {
+        if runtime.watch.would_leave.load(Relaxed) && runtime.releases().proven != releases {
             let rank = runtime.launch.rank();
             return Some(Err(error!(Pending, "rank {rank} ends MPI while other ranks still wait")));
         }

@@ -13,7 +13,7 @@ use tutti_shm::{LANES, WakeSocket};
 use tutti_sys::{Lock, Padded};
 
 use crate::config::{Config, Setup};
-use crate::envelope::{ContextId, Envelope, Pattern};
+use crate::envelope::{Channel, ContextId, Envelope, Pattern};
 use crate::frame::Control;
 use crate::lane::Lane;
 use crate::mail::Mail;
@@ -131,6 +131,19 @@ impl Engine {
     /// As [`Engine::probe`], but no other receive can get the message.
     pub fn take_message(&self, pattern: Pattern) -> Option<Message> {
         self.search(pattern.context().lane(), |lane| lane.take_message(pattern))
+    }
+
+    /// Describes the oldest messages of a channel that have arrived and have no receive, up to `most` of each lane.
+    pub fn unexpected(&self, channel: Channel, most: usize) -> Vec<(ContextId, Outcome)> {
+        let mut found = Vec::new();
+        for index in self.open_lanes() {
+            self.with_lane(index, |lane| {
+                let is_wanted = |message: &&Message| message.context().on_channel(channel) == message.context();
+                let messages = lane.protocol.messages().filter(is_wanted).take(most);
+                found.extend(messages.map(|message| (message.context(), message.describe())));
+            });
+        }
+        found
     }
 
     /// Works towards an operation's end. The outcome is given once.

@@ -54,6 +54,10 @@ impl Engine {
         tests >= TESTS_PER_SWEEP
     }
 
+    pub fn make_way_at_next_test(&self) {
+        self.wait_policy.idle_tests.store(TESTS_PER_SWEEP, Relaxed);
+    }
+
     pub fn make_way(&self) {
         let yields = self.wait_policy.spin_time.is_zero();
         self.wait_policy.idle_tests.store(if yields { TESTS_PER_SWEEP - TESTS_PER_YIELD } else { 0 }, Relaxed);

@@ -44,11 +44,11 @@ pub enum Whence {
 
 impl File {
     /// It is collective, and no rank returns before all have opened the file.
-    pub fn open(comm: &Comm, name: &Path, mode: Mode, info: &Info) -> Result<File> {
-        ensure!(!comm.is_inter(), Comm, "a file needs an intracommunicator");
+    pub fn open(parent: &Comm, name: &Path, mode: Mode, info: &Info) -> Result<File> {
+        ensure!(!parent.is_inter(), Comm, "a file needs an intracommunicator");
         let path = storage::without_driver_prefix(name);
-        let comm = comm.duplicate_locally()?;
-        comm.set_name(&format!("the file {}", path.display()));
+        let comm = parent.duplicate_locally()?;
+        comm.set_purpose(&format!("the file {}", path.display()), parent);
         check_same(&comm, mode.to_bits(), "access mode")?;
         mode.check_valid()?;
         let storage = open_on_all_ranks(&comm, path, mode, info)?;

@@ -7,5 +7,6 @@ pub type Result<T = ()> = std::result::Result<T, String>;
 
 /// Prints a message of this command.
 pub fn report(command: &str, message: &str) {
-    let _ = writeln!(io::stderr(), "{command}: {}", message.trim_end());
+    // One write keeps it apart from those of other processes.
+    let _ = io::stderr().write_all(format!("{command}: {}\n", message.trim_end()).as_bytes());
 }

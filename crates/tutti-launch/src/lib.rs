@@ -12,6 +12,7 @@
 //! | `plan` | Turns those into a job, with no effects |
 //! | `protocol` | The orders and the reports |
 //! | `head` | Supervises the jobs, and explains how they end |
+//! | `diagnosis` | Makes names of addresses, and sums up profiles |
 //! | `node`, `agent` | Start ranks and agents, and pass on output and signals |
 //! | `redirect` | Makes a prebuilt program load Tutti |
 //! | `sys` | Processes and signals. All unsafe code is here |
@@ -19,6 +20,7 @@
 
 mod agent;
 mod commands;
+mod diagnosis;
 mod environment;
 mod error;
 mod head;
@@ -37,6 +39,7 @@ mod sys;
 
 pub use agent::run as agent;
 pub use commands::{exit_status, mpiexec, print};
+pub use diagnosis::report;
 pub use error::Result;
 pub use options::{flag_names, help};
 pub use plan::CLASS_PATH_FLAGS;

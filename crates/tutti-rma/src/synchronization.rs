@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
 use tutti_base::{Result, ensure, error};
-use tutti_core::{Delivery, Group, ReceiveFilter, Request};
+use tutti_core::{Collective, Delivery, Group, Occasion, ReceiveFilter, Request};
 use tutti_datatype::Buffer;
 
 use crate::lock::LockKind;
@@ -21,14 +21,14 @@ impl Window {
         self.end_epochs(begins_epoch)?;
         // A bad access must not keep this rank out of the barrier, where the others wait.
         let flushed = self.paths.flush(&self.comm, self.all_ranks());
-        flushed.and(self.comm.barrier())
+        flushed.and(self.comm.collective(Collective::Synchronize(Occasion::Fence)))
     }
 
     /// Waits until no rank uses the window, which may then be dropped. It is collective.
     pub fn close(&self) -> Result {
         self.end_epochs(false)?;
         self.paths.flush(&self.comm, self.all_ranks())?;
-        self.comm.barrier()?;
+        self.comm.collective(Collective::Synchronize(Occasion::FreeWindow))?;
         self.is_closed.store(true, Relaxed);
         Ok(())
     }

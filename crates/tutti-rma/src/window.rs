@@ -51,7 +51,7 @@ impl Window {
     pub fn new(parent: &Arc<Comm>, memory: Memory, unit: usize) -> Result<Window> {
         ensure!(!parent.is_inter(), Comm, "a window needs an intracommunicator");
         let comm = parent.duplicate_locally()?;
-        comm.set_name("a window");
+        comm.set_purpose("a window", parent);
         let notification = comm.runtime().hooks.next_notification();
         let directory = Arc::new(create(parent, comm.collectives().clone(), memory, unit, notification)?);
         let paths = Arc::new(Paths::new(directory.clone()));

@@ -81,6 +81,8 @@ parameters! {
     mpi_gpu_default_stream_sync: bool = Flag, "true";
     /// Whether a deadlock or mismatched collective calls are an error, or only draw a warning.
     mpi_verdicts: &'static str = ["error", "warn"], "error";
+    /// After how many seconds a job draws a warning if all ranks wait in MPI, and their other threads are idle.
+    mpi_hang_time: u64 = Integer(2..=86400), "12";
     /// Whether to look for mistakes that a normal run lets through, as `mpiexec --check` does.
     mpi_check: bool = Flag, "false";
     /// Whether to end with a table of the time in MPI, as `mpiexec --profile` does.

@@ -32,6 +32,11 @@ impl Library {
         Some(Library(ManuallyDrop::new(library.ok()?)))
     }
 
+    /// The program, with all that has been loaded for everybody's use.
+    pub fn program() -> Library {
+        Library(ManuallyDrop::new(unix::Library::this()))
+    }
+
     /// Also finds what the library's own dependencies define.
     ///
     /// # Safety

@@ -113,3 +113,18 @@ fn check_runs(name: &str, abi: Abi, runs: &[String]) {
         }
     }
 }
+
+/// Such as `hangs.c:7`, for the line of a file of this crate that ends with this comment.
+pub fn line_of(path: &str, comment: &str) -> String {
+    let text = fs::read_to_string(source(path)).expect("cannot read the program");
+    let ends = ["//", "#", "!"].map(|mark| format!("{mark} {comment}"));
+    let index = text.lines().position(|line| ends.iter().any(|end| line.ends_with(end))).expect("no such comment");
+    format!("{}:{}", path.rsplit('/').next().unwrap_or(path), index + 1)
+}
+
+/// Some line of the text must have all the parts, in their order.
+#[track_caller]
+pub fn assert_line(text: &str, parts: &[&str]) {
+    let has_all = |line: &str| parts.iter().try_fold(line, |rest, part| Some(rest.split_once(part)?.1)).is_some();
+    assert!(text.lines().any(has_all), "no line has {parts:?} in:\n{text}");
+}

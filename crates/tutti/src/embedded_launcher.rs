@@ -13,6 +13,7 @@ const IS_LAUNCHER: &str = "TUTTI_BE_LAUNCHER";
 static CONSTRUCTOR: extern "C" fn() = launch_if_asked;
 
 pub(crate) fn offer() {
+    tutti_boot::reporter::set_built_in(tutti_launch::report);
     tutti_core::offer_launcher(|| {
         // The program is no launcher if this code is in a library that it has loaded.
         let program = env::current_exe().ok().filter(|program| tutti_boot::own_path().as_ref() == Some(program))?;

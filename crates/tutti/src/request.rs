@@ -138,7 +138,7 @@ impl<'scope, T> Request<'scope, T> {
             return true;
         }
         if let Some(runtime) = self.runtime() {
-            runtime.idle();
+            runtime.test_failed(|| self.describe());
         }
         self.test()
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tutti_base::{Result, ensure};
 use tutti_boot::Resource;
 use tutti_core::group::{self, Likeness};
-use tutti_core::{Collective, Comm, Group, Info};
+use tutti_core::{Collective, Comm, Group, Info, Occasion};
 
 use crate::abi::Abi;
 use crate::argument::{HandleVariable, Out};
@@ -98,7 +98,7 @@ pub fn comm_idup_with_info(
 ) -> Result<(), Failure> {
     new.set(Handle::NULL)?;
     let duplicate = comm.duplicate_locally()?;
-    let all_have_entered = comm.start_collective(Collective::Synchronize)?;
+    let all_have_entered = comm.start_collective(Collective::Synchronize(Occasion::Duplicate))?;
     give_duplicate(comm, duplicate, &info, new)?;
     Ok(request.set(RequestObject::new(all_have_entered, comm.handle()).uncancellable())?)
 }

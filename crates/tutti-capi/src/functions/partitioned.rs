@@ -98,7 +98,7 @@ pub fn parrived(request: Option<&RequestObject>, partition: usize, flag: Out<boo
     };
     let Some(channel) = channel else { return flag.set(true) };
     if !channel.has_arrived(partition)? {
-        idle();
+        idle(|| "for a partition".into());
     }
     flag.set(channel.has_arrived(partition)?)
 }

@@ -37,7 +37,7 @@ pub unsafe fn request_get_status(
 ) -> Result<(), Failure> {
     let found = completion::query(request, status).map(|state| state.into_result(status));
     if let Ok(None) = found {
-        idle();
+        idle(|| "for a request".into());
     }
     finish_test(found, flag)
 }

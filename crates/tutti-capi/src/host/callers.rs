@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tutti_boot::backtrace;
+use tutti_boot::stack::return_addresses;
 use tutti_sys::loaded;
 
 use super::rebind::{Binding, Caller, Functions, Survey};
@@ -71,7 +71,7 @@ pub(super) fn abi_of_caller(entry: usize, library: Abi) -> Abi {
         return library;
     }
     drop(state);
-    let frames = backtrace();
+    let frames = return_addresses();
     let state = self::state();
     let return_address = state.survey.as_ref().and_then(|survey| return_address(&frames, survey)).unwrap_or(0);
     let has_called = |caller: &&Caller| caller.addresses.contains(&return_address);

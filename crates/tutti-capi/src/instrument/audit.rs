@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tutti_boot::backtrace;
-use tutti_core::{Outcome, Request, Runtime};
+use tutti_boot::stack::Backtrace;
+use tutti_core::{Outcome, Releases, Request, Runtime};
 use tutti_datatype::{Buffer, Datatype};
 use tutti_mem::Region;
 use tutti_sys::Lock;
@@ -40,7 +40,7 @@ pub struct Audit {
     role: Role,
     claim: Option<Claim>,
     /// Where it was started.
-    frames: Vec<usize>,
+    frames: Backtrace,
 }
 
 enum Role {
@@ -53,16 +53,21 @@ enum Role {
 pub struct Release {
     runtime: Arc<Runtime>,
     /// How often it had done so when the send started.
-    count_at_start: u64,
+    at_start: Releases,
 }
 
 impl Release {
     pub fn new(runtime: &Arc<Runtime>) -> Release {
-        Release { runtime: runtime.clone(), count_at_start: runtime.releases() }
+        Release { runtime: runtime.clone(), at_start: runtime.releases() }
     }
 
     fn has_come(&self) -> bool {
-        self.runtime.releases() != self.count_at_start
+        self.runtime.releases() != self.at_start
+    }
+
+    /// Otherwise a thread might still have posted the receive.
+    fn was_needed(&self) -> bool {
+        self.runtime.releases().proven != self.at_start.proven
     }
 }
 
@@ -78,7 +83,7 @@ impl Audit {
     }
 
     fn new(buffer: &Buffer, role: Role) -> Box<Audit> {
-        let frames = backtrace();
+        let frames = Backtrace::of_call();
         let claim = Claim::of(buffer, matches!(role, Role::Receive(_)));
         if let Some(claim) = &claim {
             if CLAIMS.lock().iter().any(|other| claim.conflicts_with(other)) {
@@ -102,7 +107,9 @@ impl Audit {
             let send = std::mem::replace(request, Request::done(Outcome::default()));
             let what = send.describe().unwrap_or_default();
             let message = format!("the program goes on only if the send {what} is buffered; post the receive earlier");
-            report(&message, &self.frames);
+            if release.was_needed() {
+                report(&message, Some(&self.frames));
+            }
             send.detach();
         }
         let outcome = request.test()?;

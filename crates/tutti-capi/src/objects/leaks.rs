@@ -36,6 +36,6 @@ pub(super) fn report_leaks() {
 fn report<K: Kind>(handle: Handle<K>, omission: &str) {
     if !handle.is_predefined() {
         let origin = findings::take_origin(K::NAME, handle.id());
-        findings::report(&format!("this {} was never {omission}", K::NAME), &origin);
+        findings::report(&format!("this {} was never {omission}", K::NAME), origin.as_ref());
     }
 }

@@ -22,10 +22,10 @@ pub(super) fn set_runtime(runtime: Option<Arc<Runtime>>) {
 
 /// Follows a test that found nothing.
 #[inline(never)]
-pub fn idle() {
+pub fn idle(describe: impl Fn() -> String) {
     let runtime = RUNTIME.lock().clone();
     if let Some(runtime) = runtime {
-        runtime.idle();
+        runtime.test_failed(describe);
     }
 }
 

@@ -9,6 +9,7 @@ use tutti_engine::Membership;
 use tutti_mem::{CopyStrategy, Region, Shared};
 use tutti_shm::{CollectiveArea, ControlBlock};
 
+use crate::args::Form;
 use crate::chunking::{LEAD, LONGEST_CHUNK};
 use crate::process::ProcessContext;
 use crate::signature::Signature;
@@ -28,6 +29,8 @@ pub(crate) struct Area {
     pub(crate) next_step: AtomicU64,
     /// The signature of the last call. A root reads nothing, so its mistake shows only in the next one.
     previous: AtomicU32,
+    /// Of the calls that use it.
+    pub(crate) form: Form,
     pub(super) process: Arc<ProcessContext>,
 }
 
@@ -54,6 +57,7 @@ impl Area {
             is_oversubscribed,
             next_step: 0.into(),
             previous: 0.into(),
+            form: Form::Blocking,
             process,
         }
     }
@@ -89,7 +93,7 @@ impl Area {
         for shift in [32, 0] {
             let [ours, theirs] = [ours, theirs].map(|immediate| Signature((immediate.0 >> shift) as u32));
             if ours != theirs {
-                self.process.mismatch(group, Some(ours), theirs, peer)?;
+                self.process.mismatch(group, self.form, Ok(ours), theirs, peer)?;
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tutti_base::{Class, Result};
-use tutti_coll::{Call, Collective, Form};
+use tutti_coll::{Call, Collective, Form, Occasion, Root};
 use tutti_engine::{Outcome, until};
 
 use super::request::Request;
@@ -14,7 +14,9 @@ impl Comm {
     #[inline(always)]
     pub fn collective(self: &Arc<Self>, collective: Collective) -> Result {
         if !self.runtime.faults.any()
-            && let Some(result) = self.collectives.run_single_step(&collective, &|poll| self.block_on(until(poll)))
+            && let Some(result) = self
+                .collectives
+                .run_single_step(&collective, &|poll| self.block_on_collective(&collective, until(poll)))
         {
             return result;
         }
@@ -28,7 +30,19 @@ impl Comm {
         if comm.collectives.needs_setup() {
             comm.set_up_collectives()?;
         }
-        comm.block_on(comm.collectives.run(comm.collectives.call(&collective, Form::Blocking), &collective))
+        let call = comm.collectives.call(&collective, Form::Blocking);
+        comm.block_on_collective(&collective, comm.collectives.run(call, &collective))
+    }
+
+    #[inline(always)]
+    fn block_on_collective<T>(&self, collective: &Collective, future: impl Future<Output = Result<T>>) -> Result<T> {
+        self.block_on_described(|| self.describe_collective(collective), future)
+    }
+
+    #[cold]
+    fn describe_collective(&self, collective: &Collective) -> String {
+        let place = self.describe(Concern::Everybody);
+        if let Some(Root::Rank(root)) = collective.root() { format!("with root {root} {place}") } else { place }
     }
 
     #[cold]
@@ -53,8 +67,9 @@ impl Comm {
     fn start_call(self: &Arc<Self>, call: Call, collective: Collective) -> Result<Request> {
         self.check(Concern::Everybody)?;
         let group = self.collectives.clone();
-        let runs_user_code = collective.runs_user_code();
-        Ok(self.start(runs_user_code, async move { group.run(call, &collective).await.map(|()| Outcome::default()) }))
+        let kind = if collective.runs_user_code() { TaskKind::WithUserCode } else { TaskKind::Operation };
+        let future = async move { group.run(call, &collective).await.map(|()| Outcome::default()) };
+        Ok(Request::task(self, Concern::Collective(call), kind, future))
     }
 
     /// As [`Comm::block_on`], in the background. The future must not hold a communicator.
@@ -83,8 +98,8 @@ impl Comm {
     }
 
     /// The barrier within a constructor. A failure ends it on some ranks only, so it is left to the next call to report.
-    pub(crate) fn synchronize(self: &Arc<Self>) -> Result {
-        match self.collective(Collective::Synchronize) {
+    pub(crate) fn synchronize(self: &Arc<Self>, occasion: Occasion) -> Result {
+        match self.collective(Collective::Synchronize(occasion)) {
             Err(error) if matches!(error.class(), Class::ProcFailed | Class::Revoked) && self.runtime.faults.any() => {
                 Ok(())
             }

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxBuildHasher;
 use tutti_base::{Result, ensure};
-use tutti_coll::CollectiveGroup;
+use tutti_coll::{CollectiveGroup, Occasion};
 use tutti_datatype::Op;
 use tutti_engine::{ContextId, Group};
 
@@ -36,7 +36,7 @@ impl Comm {
 
     pub fn duplicate(self: &Arc<Self>) -> Result<Arc<Comm>> {
         let copy = self.duplicate_locally()?;
-        self.synchronize()?;
+        self.synchronize(Occasion::Duplicate)?;
         Ok(copy)
     }
 
@@ -50,7 +50,7 @@ impl Comm {
     /// Every member calls this, with a part of the group. Parts that differ share no process.
     pub fn subset(self: &Arc<Self>, group: Group, topology: Option<Topology>) -> Result<Option<Arc<Comm>>> {
         let context = self.next_context();
-        self.synchronize()?;
+        self.synchronize(Occasion::Constructor)?;
         if group.rank_of(self.runtime.process.me()).is_none() {
             return Ok(None);
         }

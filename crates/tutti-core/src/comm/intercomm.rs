@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use tutti_base::{ProcessId, Result, ensure, error};
-use tutti_coll::Collective;
+use tutti_coll::{Collective, Occasion};
 use tutti_datatype::Op;
 use tutti_engine::{Channel, ContextId, Delivery, Envelope, Group, Pattern, Pending, TcpAddress, poll_once, until};
 use tutti_mem::Region;
@@ -69,7 +69,7 @@ impl Comm {
 
     /// Both groups of an intercommunicator as one. The group that says `high` comes second.
     pub fn merge(self: &Arc<Self>, high: bool) -> Result<Arc<Comm>> {
-        self.synchronize()?;
+        self.synchronize(Occasion::Constructor)?;
         let context = self.next_context();
         let ours = self.group();
         let theirs = self.peers();
@@ -83,7 +83,7 @@ impl Comm {
 impl Bridge<'_> {
     async fn connect(self) -> Result<Arc<Comm>> {
         let comm = self.comm;
-        comm.collectives.perform(Collective::Synchronize).await?;
+        comm.collectives.perform(Collective::Synchronize(Occasion::Constructor)).await?;
         let mut words = vec![random_seed()];
         words.extend(comm.group().processes().map(ProcessId::to_bits));
         let [ours, theirs] = self.swap(to_bytes(&words)).await?.map(|bytes| to_words(&bytes));

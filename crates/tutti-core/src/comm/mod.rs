@@ -11,6 +11,6 @@ mod state;
 mod topology;
 
 pub use p2p::ReceiveFilter;
-pub use request::Request;
+pub use request::{CustomOperation, Request};
 pub use state::Comm;
 pub(crate) use state::Concern;

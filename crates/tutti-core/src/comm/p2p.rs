@@ -41,6 +41,11 @@ impl Comm {
         Concern::Receive(self.pattern(source))
     }
 
+    /// What a receive or a probe waits for.
+    pub fn describe_receive(&self, source: ReceiveFilter) -> String {
+        self.describe(self.concern(source))
+    }
+
     /// Gives `None` if the send is already complete. The receiver's outcome will show `immediate`.
     #[inline(always)]
     pub fn start_send(
@@ -147,7 +152,7 @@ impl Comm {
     fn try_seek<T>(&self, source: ReceiveFilter, look: impl Fn(Pattern) -> Option<T>) -> Result<Option<T>> {
         let found = look(self.pattern(source));
         if found.is_none() {
-            self.runtime.idle();
+            self.runtime.test_failed(|| self.describe_receive(source));
             self.check_blocking(self.concern(source))?;
         }
         Ok(found)

@@ -1,5 +1,6 @@
 //! Operations that are under way.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -20,6 +21,20 @@ enum State {
 enum Work {
     Transfer(OperationHandle),
     Task(Arc<Task>),
+    Custom(Box<dyn CustomOperation>),
+}
+
+/// A request that a crate above makes of others, as the instruments do. Each method is as that of a [`Request`].
+pub trait CustomOperation: Send + Sync {
+    /// It is dropped once it has given an outcome, unless that has [`Class::ProcFailedPending`].
+    fn test(&mut self) -> Option<Outcome>;
+    fn describe(&self) -> Option<String>;
+    fn cancel(&self);
+    fn detach(self: Box<Self>);
+
+    fn is_idle_poll(&self) -> bool {
+        false
+    }
 }
 
 impl Request {
@@ -31,6 +46,10 @@ impl Request {
     #[inline]
     pub(crate) fn transfer(comm: Arc<Comm>, concern: Concern, handle: OperationHandle) -> Request {
         Request(State::Active(comm, concern, Work::Transfer(handle)))
+    }
+
+    pub fn custom(comm: &Arc<Comm>, operation: impl CustomOperation + 'static) -> Request {
+        Request(State::Active(comm.clone(), Concern::Nobody, Work::Custom(Box::new(operation))))
     }
 
     /// Runs a future in the background. It must not hold a communicator.
@@ -66,10 +85,27 @@ impl Request {
         let outcome = match work {
             Work::Transfer(handle) => engine.poll(*handle),
             Work::Task(task) => task.poll(engine),
+            Work::Custom(_) => return self.test_custom(),
         };
         let Some(outcome) = outcome else { return comm.check(concern).err().map(|error| self.fail(error)) };
         self.0 = State::Done(outcome.clone());
         Some(outcome)
+    }
+
+    #[cold]
+    fn test_custom(&mut self) -> Option<Outcome> {
+        let State::Active(_, _, Work::Custom(operation)) = &mut self.0 else { return None };
+        let outcome = operation.test()?;
+        if outcome.error.as_ref().is_none_or(|error| error.class() != Class::ProcFailedPending) {
+            self.0 = State::Done(outcome.clone());
+        }
+        Some(outcome)
+    }
+
+    /// As [`Request::is_idle_poll`], which knows no custom operation.
+    #[inline]
+    pub fn is_idle_custom_poll(&self) -> bool {
+        matches!(&self.0, State::Active(_, _, Work::Custom(operation)) if operation.is_idle_poll())
     }
 
     /// Stands for a whole test, if it says that the test and the [`crate::Runtime::idle`] after it would do nothing.
@@ -111,30 +147,36 @@ impl Request {
 
     #[inline(never)]
     fn wait_long(&mut self) -> Outcome {
-        let State::Active(comm, concern, _) = &self.0 else { return self.wait() };
+        let State::Active(comm, ..) = &self.0 else { return self.wait() };
         let comm = comm.clone();
-        let concern = *concern;
-        comm.runtime().wait(|| comm.describe(concern), || self.test())
+        let request = RefCell::new(self);
+        comm.runtime().wait(|| request.borrow().describe().unwrap_or_default(), || request.borrow_mut().test())
     }
 
     /// What it waits for, unless it is complete.
     pub fn describe(&self) -> Option<String> {
-        if let State::Active(comm, concern, _) = &self.0 { Some(comm.describe(*concern)) } else { None }
+        match &self.0 {
+            State::Done(_) => None,
+            State::Active(_, _, Work::Custom(operation)) => operation.describe(),
+            State::Active(comm, concern, _) => Some(comm.describe(*concern)),
+        }
     }
 
     /// Asks for a send or a receive to end soon. Its outcome says whether it was cancelled.
     pub fn cancel(&self) {
-        if let State::Active(comm, _, Work::Transfer(handle)) = &self.0 {
-            comm.runtime().engine().cancel(*handle);
+        match &self.0 {
+            State::Active(comm, _, Work::Transfer(handle)) => comm.runtime().engine().cancel(*handle),
+            State::Active(_, _, Work::Custom(operation)) => operation.cancel(),
+            _ => {}
         }
     }
 
     /// Lets the operation finish with nobody watching.
     pub fn detach(mut self) {
-        if let State::Active(comm, _, Work::Transfer(handle)) =
-            std::mem::replace(&mut self.0, State::Done(Outcome::default()))
-        {
-            comm.runtime().engine().detach(handle);
+        match std::mem::replace(&mut self.0, State::Done(Outcome::default())) {
+            State::Active(comm, _, Work::Transfer(handle)) => comm.runtime().engine().detach(handle),
+            State::Active(_, _, Work::Custom(operation)) => operation.detach(),
+            _ => {}
         }
     }
 }
@@ -143,7 +185,7 @@ impl Drop for Request {
     #[inline]
     fn drop(&mut self) {
         match &self.0 {
-            State::Done(_) => {}
+            State::Done(_) | State::Active(_, _, Work::Custom(_)) => {}
             State::Active(comm, _, Work::Transfer(handle)) => comm.runtime().engine().abort(*handle),
             State::Active(_, _, Work::Task(task)) => task.abandon(),
         }

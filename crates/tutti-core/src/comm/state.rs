@@ -1,5 +1,6 @@
 //! What a communicator holds, and how a call on it waits.
 
+use std::any::Any;
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -7,10 +8,11 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use tutti_base::{Class, Error, ProcessId, Result, ensure, error};
-use tutti_coll::CollectiveGroup;
+use tutti_coll::{Call, CollectiveGroup};
 use tutti_engine::{ContextId, Group, Membership, Pattern, poll_once};
 use tutti_sys::Lock;
 
+use crate::directory::Label;
 use crate::faults::failure;
 use crate::group;
 use crate::resolver::Contacts;
@@ -29,7 +31,9 @@ pub struct Comm {
     pub(super) recovery: Recovery,
     /// How many partitioned operations have been made, by direction, peer and tag.
     pub(crate) partitioned: Lock<FxHashMap<(bool, u32, u32), u64>>,
-    pub(super) name: Lock<String>,
+    pub(super) label: Lock<Label>,
+    /// What the instruments keep for it.
+    pub extension: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 #[derive(Default)]
@@ -51,6 +55,8 @@ pub(crate) enum Concern {
     /// One rank, for something other than a message of the program's.
     Peer(u32),
     Everybody,
+    /// Everybody, in a collective that goes on in the background.
+    Collective(Call),
     /// Only what no fault can stop.
     Nobody,
 }
@@ -62,6 +68,7 @@ impl Comm {
     }
 
     pub(crate) fn of(runtime: &Arc<Runtime>, collectives: CollectiveGroup, contacts: Option<Contacts>) -> Comm {
+        runtime.directory.add(collectives.membership());
         Comm {
             membership: collectives.membership().clone(),
             collectives: Arc::new(collectives),
@@ -72,7 +79,8 @@ impl Comm {
             children: 0.into(),
             recovery: Recovery::default(),
             partitioned: Lock::default(),
-            name: Lock::default(),
+            label: Lock::default(),
+            extension: OnceLock::new(),
         }
     }
 
@@ -130,21 +138,53 @@ impl Comm {
         self.topology.as_deref()
     }
 
+    /// The one that it was given.
     pub fn name(&self) -> String {
-        self.name.lock().clone()
+        if let Label::Named(name) = &*self.label.lock() { name.clone() } else { String::new() }
     }
 
     pub fn set_name(&self, name: &str) {
-        *self.name.lock() = name.into();
+        self.set_label(if name.is_empty() { Label::Unnamed } else { Label::Named(name.into()) });
+    }
+
+    /// Marks it as the library's own, for such a thing as "a window". One that is made from another such serves the same.
+    pub fn set_purpose(&self, what: &str, parent: &Comm) {
+        let inherited = parent.label.lock().clone();
+        self.set_label(if let Label::Serving(_) = inherited { inherited } else { Label::Serving(what.into()) });
+    }
+
+    fn set_label(&self, label: Label) {
+        self.runtime.directory.relabel(self.context(), &label);
+        *self.label.lock() = label;
+    }
+
+    /// What a report calls it.
+    pub fn title(&self) -> String {
+        let label = self.label.lock().clone();
+        self.runtime.directory.title(self.context(), &label, self.size())
+    }
+
+    /// What a report calls one of its peers, such as "rank 3".
+    pub fn name_of(&self, peer: u32) -> String {
+        self.runtime.directory.name_of(self.peers().process(peer))
     }
 
     /// Runs a future in which all members take part, unless one fails or the communicator is revoked.
     #[inline(always)]
     pub fn block_on<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
+        self.block_on_described(|| self.describe(Concern::Everybody), future)
+    }
+
+    #[inline(always)]
+    pub(super) fn block_on_described<T>(
+        &self,
+        describe: impl Fn() -> String,
+        future: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         self.check(Concern::Everybody)?;
         let mut future = pin!(future);
         let poll = || poll_once(future.as_mut()).or_else(|| self.check(Concern::Everybody).err().map(Err));
-        self.runtime.wait(|| self.describe(Concern::Everybody), poll)
+        self.runtime.wait(describe, poll)
     }
 
     /// Polls until there is a result, unless `rank` fails or the communicator is revoked.
@@ -154,17 +194,10 @@ impl Comm {
         self.runtime.wait(|| self.describe(Concern::Peer(rank)), poll)
     }
 
-    /// Ranks are given as in the job, like those of the launcher's reports.
     #[cold]
     pub(crate) fn describe(&self, concern: Concern) -> String {
-        let peer = |rank| match self.peers().process(rank) {
-            process if process.job() == self.runtime.launch.job() => format!("rank {}", process.rank()),
-            process => format!("rank {} of another job", process.rank()),
-        };
-        let mut name = self.name();
-        if name.is_empty() {
-            name = format!("an unnamed communicator of {} ranks", self.size());
-        }
+        let peer = |rank| self.name_of(rank);
+        let name = self.title();
         match concern {
             Concern::Send { to, tag } => format!("to {} with tag {tag} on {name}", peer(to)),
             Concern::Receive(pattern) => {
@@ -172,6 +205,7 @@ impl Comm {
                 format!("from {} with {tag} on {name}", pattern.source().map_or("any rank".into(), peer))
             }
             Concern::Peer(rank) => format!("for {} on {name}", peer(rank)),
+            Concern::Collective(call) => format!("for {call} on {name}"),
             Concern::Everybody | Concern::Nobody => format!("on {name}"),
         }
     }
@@ -214,7 +248,9 @@ impl Comm {
                 ensure!(is_clear, ProcFailedPending, "a possible sender has failed; see MPIX_Comm_ack_failed");
                 None
             }
-            Concern::Everybody => faults.failed().into_iter().find(|process| self.includes(*process)),
+            Concern::Everybody | Concern::Collective(_) => {
+                faults.failed().into_iter().find(|process| self.includes(*process))
+            }
         };
         failed.map_or(Ok(()), |process| Err(failure(process)))
     }
@@ -244,7 +280,7 @@ impl Comm {
     }
 
     /// Both groups, in an order on which they agree.
-    pub(super) fn everybody(&self) -> Group {
+    pub fn everybody(&self) -> Group {
         match self.remote_group() {
             None => self.group().clone(),
             Some(remote) if self.group().process(0) < remote.process(0) => group::union(self.group(), remote),

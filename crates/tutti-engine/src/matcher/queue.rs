@@ -49,6 +49,11 @@ impl<T> Queue<T> {
         self.entries[position].as_ref()
     }
 
+    /// Oldest first.
+    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+        self.entries[self.start..].iter().flatten()
+    }
+
     /// Looks for the oldest entry that is `wanted`, among the first few only.
     #[inline]
     pub(super) fn glance(&self, wanted: impl Fn(&T) -> bool) -> Glance {

@@ -49,6 +49,11 @@ impl<T, Key: Eq + Hash> Unexpected<T, Key> {
     }
 
     /// Oldest first.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
+        self.queue.iter().map(|(_, message)| message)
+    }
+
+    /// Oldest first.
     pub(crate) fn take_all(&mut self) -> Vec<T> {
         std::iter::from_fn(|| self.queue.pop_if(|_| true)).map(|(_, message)| message).collect()
     }

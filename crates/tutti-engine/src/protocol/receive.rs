@@ -36,6 +36,10 @@ impl Protocol {
         self.unexpected.take(pattern).inspect(|message| self.unexpected_bytes -= message.footprint())
     }
 
+    pub(crate) fn messages(&self) -> impl Iterator<Item = &Message> {
+        self.unexpected.iter()
+    }
+
     pub(crate) fn take_all_messages(&mut self) -> Vec<Message> {
         self.unexpected_bytes = 0;
         self.unexpected.take_all()

@@ -6,7 +6,9 @@
 
 use std::time::Duration;
 
-use crate::protocol::{Frame, RankId};
+use tutti_boot::stack::Stack;
+
+use crate::protocol::RankId;
 
 /// The waits are compared no more often.
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -14,13 +16,27 @@ const INTERVAL: Duration = Duration::from_millis(100);
 /// A rank's report on a wait in which nothing moves.
 pub struct Wait {
     pub stamp: u64,
-    /// `None` if something else than another rank might end it.
+    /// `None` if it may end by itself, or by a process of another launch.
     pub round: Option<u64>,
     pub balance: i64,
-    /// A release ends it.
+    /// A release after a proof ends it.
     pub wants_release: bool,
+    /// Whether a thread that is outside MPI might end it.
+    pub has_other_threads: bool,
+    /// Whether other threads have run since the last report.
+    pub is_busy: bool,
+    /// Whether the program is ending because of an uncaught exception.
+    pub has_died: bool,
+    pub call: Call,
+}
+
+/// A call that waits or tests.
+pub struct Call {
+    /// For what.
     pub text: String,
-    pub frames: Vec<Frame>,
+    /// The rank's messages that have no receive, a line each.
+    pub unmatched: String,
+    pub stack: Stack,
 }
 
 #[derive(Default)]
@@ -30,6 +46,8 @@ pub struct Search {
     pub round: u64,
     /// How often waits have been let go.
     pub releases: u64,
+    /// At how many of those times a deadlock was proven.
+    pub proofs: u64,
     /// The balance of the networks that have closed.
     pub settled_balance: i64,
     stamps: Vec<(RankId, u64)>,
@@ -44,23 +62,24 @@ pub struct Deadlock {
 }
 
 impl Search {
-    /// `waits` has an entry for each rank that runs.
-    pub fn look<'a>(
-        &mut self,
-        now: Duration,
-        waits: impl Iterator<Item = (RankId, Option<&'a Wait>)>,
-    ) -> Option<Deadlock> {
+    /// Says whether it is time for a look.
+    pub fn take_news(&mut self, now: Duration) -> bool {
         if !self.has_news || now < self.next_look {
-            return None;
+            return false;
         }
         self.has_news = false;
         self.next_look = now + INTERVAL;
+        true
+    }
+
+    /// `waits` has an entry for each rank that runs.
+    pub fn look<'a>(&mut self, waits: impl Iterator<Item = (RankId, Option<&'a Wait>)>) -> Option<Deadlock> {
         let mut stamps = Vec::new();
         let mut balance = self.settled_balance;
         let mut all_know_round = true;
         for (rank, wait) in waits {
             let wait = wait?;
-            all_know_round &= wait.round? == self.round;
+            all_know_round &= wait.round.filter(|_| !wait.has_other_threads)? == self.round;
             stamps.push((rank, wait.stamp));
             balance = balance.wrapping_add(wait.balance);
         }
@@ -78,7 +97,8 @@ impl Search {
     }
 
     /// Lets go the standard sends that `--check` holds back, and the ranks that would rather leave.
-    pub fn release(&mut self) {
+    pub fn release(&mut self, is_proven: bool) {
+        self.proofs += u64::from(is_proven);
         self.releases += 1;
         self.round += 1;
     }

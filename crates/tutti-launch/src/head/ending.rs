@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::protocol::{Frame, RankId};
+use tutti_boot::stack::Stack;
+
+use crate::protocol::RankId;
 
 /// The status after `--timeout`, as with the command `timeout`.
 pub const TIMED_OUT: u8 = 124;
@@ -22,14 +24,14 @@ pub struct Cause {
     /// Empty if there is nothing to say.
     pub text: String,
     /// The backtrace of a crash.
-    pub frames: Vec<Frame>,
+    pub stack: Stack,
     /// The other ranks that have crashed in the same place.
     pub alike: Vec<RankId>,
 }
 
 impl Cause {
     pub fn new(status: u8, text: String) -> Cause {
-        Cause { status, text, frames: Vec::new(), alike: Vec::new() }
+        Cause { status, text, stack: Stack::default(), alike: Vec::new() }
     }
 }
 

@@ -108,6 +108,7 @@ impl Head {
             exit_codes: Default::default(),
             has_warned_of_threads: false,
             search: Default::default(),
+            standstill: Default::default(),
             survey: None,
             findings: Vec::new(),
             profile: Default::default(),
@@ -135,7 +136,7 @@ impl Head {
             self.clock.read();
         }
         if let Some(asker) = inspectors.filter(|listener| events.ready.has(listener)).and_then(inspect::accept) {
-            self.start_survey().askers.push(asker);
+            self.serve_inspector(asker);
         }
         if let Some(host) = self.input.host
             && input.is_some_and(|file| events.ready.has(file))
@@ -170,7 +171,7 @@ impl Head {
             self.handle_report(report);
         }
         self.conclude_survey();
-        self.look_for_deadlock();
+        self.look_for_hang();
         self.keep_signal_time();
         if !self.terminal.flush() && !self.is_interrupted() {
             self.end(128 + libc::SIGPIPE as u8, String::new());
@@ -198,11 +199,11 @@ impl Head {
                 self.watched.insert(rank);
                 self.announce_address(rank);
             }
-            Report::Request { rank, line, frames } => self.handle_request(rank, &line, frames),
+            Report::Request { rank, line } => self.handle_request(rank, &line),
             Report::Exited { rank, status } => self.exited(rank, ExitStatus::from_raw(status)),
-            Report::Surveyed(answers) => {
+            Report::Surveyed(rank, state) => {
                 if let Some(survey) = &mut self.survey {
-                    survey.answers.extend(answers);
+                    survey.answers.insert(rank, state);
                 }
             }
             Report::InputTaken => self.input.is_wanted = true,

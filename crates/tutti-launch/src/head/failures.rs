@@ -5,13 +5,14 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use tutti_boot::abort_status;
+use tutti_boot::stack::Stack;
 use tutti_shm::FailedProcesses;
 
 use super::ending::Cause;
 use super::jobs::{Phase, RankState};
 use super::state::Head;
-use super::symbols::Symbols;
-use crate::protocol::{Frame, HostId, JobKey, Order, RankId};
+use crate::diagnosis::Symbols;
+use crate::protocol::{HostId, JobKey, Order, RankId};
 use crate::sys::signals;
 
 /// For so long after a failure that does not hold them up, the other ranks may go on: to write their results, to print
@@ -25,7 +26,7 @@ impl Head {
         format!("{} on host {}", self.jobs.name(&[rank]), self.planner.hosts.name(host))
     }
 
-    pub(super) fn aborted(&mut self, id: RankId, code: i32, message: &str, frames: &[Frame]) {
+    pub(super) fn aborted(&mut self, id: RankId, code: i32, message: &str, stack: &Stack) {
         if self.ending.has_begun() {
             // After an interrupt, an error may only be about a peer that has ended. A call is the program's own wish.
             if self.is_interrupted() && message.starts_with("MPI_Abort") {
@@ -34,10 +35,10 @@ impl Head {
             return;
         }
         let rank = &self.jobs.ranks[&id];
-        let mut text = format!("{} aborted the job: {message}", self.who(id, rank.host));
-        if let Some(place) = Symbols::default().call_site(frames).place {
-            text += &format!("\n  in {place}");
-        }
+        let mut symbols = Symbols::default();
+        let message = symbols.render_with_sites(message, &self.jobs.sites, id.job);
+        let text =
+            format!("{} aborted the job: {message}{}", self.who(id, rank.host), symbols.call_site(stack).lines());
         self.fail(id, &rank.connections.clone(), Duration::ZERO, Cause::new(abort_status(code), text));
     }
 
@@ -49,7 +50,7 @@ impl Head {
             self.exit_codes.entry(rank.host).or_default().insert(id, code);
         }
         if let Some(cause) = &mut self.ending.cause {
-            if is_same_place(&rank.crash, &cause.frames) {
+            if is_same_place(&rank.crash, &cause.stack) {
                 cause.alike.push(id);
             }
         } else if let Some((code, what)) = failure(rank.phase, status) {
@@ -86,7 +87,7 @@ impl Head {
             Phase::Starting if !is_signal && !self.jobs.state(id.job).has_called_init => LATE_GRACE,
             _ => Duration::ZERO,
         };
-        self.fail(id, &rank.connections, grace, Cause { frames: rank.crash, ..cause });
+        self.fail(id, &rank.connections, grace, Cause { stack: rank.crash, ..cause });
     }
 
     /// Ends a rank's job and those that the rank is connected to. The end of the first job is that of the launch.
@@ -101,7 +102,7 @@ impl Head {
         }
         if !is_consequence {
             self.failures.spawned_status.get_or_insert(cause.status);
-            let backtrace = Symbols::default().backtrace(&cause.frames);
+            let backtrace = Symbols::default().backtrace(&cause.stack);
             self.terminal.say(&format!("{}\n{backtrace}  the jobs that it is not connected to go on", cause.text));
         }
         for &job in connections.iter().chain([&id.job]) {
@@ -149,7 +150,7 @@ impl Head {
 
     /// Gives the exit status.
     pub(super) fn explain_ending(&mut self) -> u8 {
-        let Some(Cause { status, mut text, frames, mut alike }) = self.ending.cause.take() else {
+        let Some(Cause { status, mut text, stack, mut alike }) = self.ending.cause.take() else {
             return self.failures.spawned_status.unwrap_or(0);
         };
         if !alike.is_empty() {
@@ -157,19 +158,14 @@ impl Head {
             text += &format!("; the same happened to {}", self.jobs.name(&alike));
         }
         if !text.is_empty() {
-            self.terminal.say(&format!("{text}\n{}", Symbols::default().backtrace(&frames)));
+            self.terminal.say(&format!("{text}\n{}", Symbols::default().backtrace(&stack)));
         }
         status
     }
 }
 
-fn is_same_place(ours: &[Frame], theirs: &[Frame]) -> bool {
-    match (ours.first(), theirs.first()) {
-        (Some(ours), Some(theirs)) => {
-            ours.file == theirs.file && ours.address - ours.base == theirs.address - theirs.base
-        }
-        _ => false,
-    }
+fn is_same_place(ours: &Stack, theirs: &Stack) -> bool {
+    !ours.code.is_empty() && ours.code.first() == theirs.code.first()
 }
 
 /// The status that a rank's end gives the launch, and what happened, unless all is well.

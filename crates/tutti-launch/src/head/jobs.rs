@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use tutti_boot::RankMap;
+use tutti_boot::stack::Stack;
 
 use super::deadlock::Wait;
-use crate::protocol::{Frame, HostId, Job, JobKey, RankId};
+use super::hang::Polling;
+use crate::diagnosis::Sites;
+use crate::protocol::{HostId, Job, JobKey, RankId};
 
 pub struct Jobs {
     /// The one that the command line has asked for. The others are spawned.
@@ -15,6 +18,7 @@ pub struct Jobs {
     /// Whether that one is spawned too, by a process that has no launcher.
     pub first_is_spawned: bool,
     pub states: HashMap<JobKey, JobState>,
+    pub sites: Sites,
     /// Those that run.
     pub ranks: BTreeMap<RankId, RankState>,
 }
@@ -47,7 +51,8 @@ pub struct RankState {
     /// The other jobs that it is connected to.
     pub connections: Vec<JobKey>,
     pub wait: Option<Wait>,
-    pub crash: Vec<Frame>,
+    pub polling: Option<Polling>,
+    pub crash: Stack,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -58,6 +63,13 @@ pub enum Phase {
     Finalized,
 }
 
+impl RankState {
+    /// `now` is by the node's clock.
+    pub fn polling(&self, now: Duration) -> Option<&Polling> {
+        self.polling.as_ref().filter(|polling| now < polling.until && self.phase == Phase::Initialized)
+    }
+}
+
 impl Jobs {
     /// It is still to be added.
     pub fn new(first: &Job) -> Jobs {
@@ -66,6 +78,7 @@ impl Jobs {
             first_size: first.size,
             first_is_spawned: first.parent.is_some(),
             states: HashMap::new(),
+            sites: Sites::default(),
             ranks: BTreeMap::new(),
         }
     }

@@ -1,5 +1,6 @@
 //! `mpiexec` itself, which decides everything. Nodes only carry out its orders and report.
 
+mod activity;
 mod agents;
 mod deadlock;
 mod ending;
@@ -7,14 +8,14 @@ mod event_loop;
 mod failures;
 mod files;
 mod folding;
+mod hang;
 mod input;
 mod jobs;
-mod profile;
 mod requests;
 mod signals;
 mod state;
 mod survey;
-mod symbols;
 mod terminal;
+mod verdict;
 
 pub use event_loop::run;

@@ -2,16 +2,19 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 
 use tutti_boot::pmi::{Line, hex};
+use tutti_boot::stack::Stack;
 
-use super::deadlock::Wait;
+use super::deadlock::{Call, Wait};
 use super::folding::Finding;
+use super::hang::Polling;
 use super::jobs::Phase;
 use super::state::Head;
 use crate::error::Result;
 use crate::options;
-use crate::protocol::{Frame, HostId, JobKey, Order, RankId};
+use crate::protocol::{HostId, JobKey, Order, RankId};
 
 const SUCCESS: &str = "rc=0";
 const FAILURE: &str = "rc=1";
@@ -20,16 +23,19 @@ const FAILURE: &str = "rc=1";
 const NOT_STARTED: u8 = 127;
 
 impl Head {
-    pub(super) fn handle_request(&mut self, id: RankId, line: &str, frames: Vec<Frame>) {
-        if let Some(reply) = self.answer(id, &Line::new(line.as_bytes()), frames) {
+    pub(super) fn handle_request(&mut self, id: RankId, line: &str) {
+        if let Some(reply) = self.answer(id, &Line::new(line.as_bytes())) {
             self.reply(id, reply);
         }
     }
 
     /// The reply, if the rank waits for one and it is known by now.
-    fn answer(&mut self, id: RankId, line: &Line, frames: Vec<Frame>) -> Option<String> {
+    fn answer(&mut self, id: RankId, line: &Line) -> Option<String> {
         let rank = self.jobs.ranks.get_mut(&id)?;
         let message = || line.string("message").unwrap_or_default();
+        let stack = || Stack::in_line(line);
+        let call = || Call { text: message(), unmatched: line.string("unmatched").unwrap_or_default(), stack: stack() };
+        let flag = |key| line.number(key).unwrap_or(false);
         match line.command() {
             "enter" => rank.phase = Phase::Initialized,
             "leave" => {
@@ -56,22 +62,37 @@ impl Head {
                     stamp: line.number("stamp").unwrap_or(0),
                     round: line.number("round"),
                     balance: line.number("balance").unwrap_or(0),
-                    wants_release: line.number::<u8>("release").is_some(),
-                    text: message(),
-                    frames,
+                    wants_release: flag("release"),
+                    has_other_threads: flag("threads"),
+                    is_busy: flag("busy"),
+                    has_died: flag("died"),
+                    call: call(),
                 });
+                rank.polling = None;
                 self.search.has_news = true;
             }
+            "polling" => {
+                let until = self.node.now() + Duration::from_millis(line.number::<u32>("holds").unwrap_or(0).into());
+                rank.polling = Some(Polling { stamp: line.number("stamp").unwrap_or(0), until, call: call() });
+                self.search.has_news = true;
+            }
+            "script" => {
+                if let Some(survey) = &mut self.survey {
+                    survey.scripts.insert(id, stack());
+                }
+            }
+            "site" => self.jobs.sites.add(id, line.number("number").unwrap_or(0), stack()),
+            "crash_script" => rank.crash.script = stack().script,
             "crash" => {
-                rank.crash = frames;
+                rank.crash = stack();
                 return Some(SUCCESS.into());
             }
             "abort" => {
-                self.aborted(id, line.number("exitcode").unwrap_or(1), &message(), &frames);
+                self.aborted(id, line.number("exitcode").unwrap_or(1), &message(), &stack());
                 return Some(SUCCESS.into());
             }
             "finding" => {
-                self.findings.push(Finding { rank: id, text: message(), frames });
+                self.findings.push(Finding { rank: id, text: message(), stack: stack() });
                 return Some(SUCCESS.into());
             }
             "spawn" => return self.spawn(id, &line.bytes("message").unwrap_or_default()).err().as_deref().map(refusal),

@@ -5,6 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use tutti_boot::Stopwatch;
+use tutti_boot::stack::Stack;
 use tutti_settings::Settings;
 
 use super::agents::Agents;
@@ -12,10 +13,11 @@ use super::deadlock::Search;
 use super::ending::{Cause, Ending};
 use super::files::OutputFiles;
 use super::folding::Finding;
+use super::hang::Standstill;
 use super::input::Input;
 use super::jobs::Jobs;
-use super::profile::Profile;
 use super::terminal::Terminal;
+use crate::diagnosis::Profile;
 use crate::error::Result;
 use crate::node::Node;
 use crate::options::Options;
@@ -44,6 +46,7 @@ pub struct Head {
     pub exit_codes: BTreeMap<HostId, BTreeMap<RankId, i32>>,
     pub has_warned_of_threads: bool,
     pub search: Search,
+    pub standstill: Standstill,
     pub survey: Option<Survey>,
     pub findings: Vec<Finding>,
     pub profile: Profile,
@@ -59,6 +62,8 @@ pub struct Survey {
     /// By the node's clock.
     pub deadline: Duration,
     pub answers: BTreeMap<RankId, ProcessState>,
+    /// The answers of the ranks that are scripts.
+    pub scripts: BTreeMap<RankId, Stack>,
     pub askers: Vec<UnixStream>,
     /// The `--timeout` that has run out, if that is why.
     pub expired_timeout: Option<Duration>,
@@ -113,7 +118,8 @@ impl Head {
 
     /// The nodes answer ranks that report a wait, so they must know what to say.
     pub fn announce_search(&mut self) {
-        self.node.obey(Order::Search { round: self.search.round, releases: self.search.releases });
+        let Search { round, releases, proofs, .. } = self.search;
+        self.node.obey(Order::Search { round, releases, proofs });
     }
 
     /// Ends the launch at once.

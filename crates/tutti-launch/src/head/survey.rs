@@ -1,26 +1,36 @@
-//! Shows what the ranks are doing: on request, when their time is up, and in a deadlock.
+//! Shows what the ranks are doing: on request, and when their time is up.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
+use super::activity::{Processes, describe_ranks};
 use super::ending::TIMED_OUT;
-use super::folding::describe_ranks;
 use super::state::{Head, Survey};
-use crate::inspect::{self, Answer};
+use crate::inspect::{self, Asker, Question};
 use crate::protocol::{HostId, Order};
 
 /// For so long, the hosts' answers are waited for.
-const SURVEY_TIME: Duration = Duration::from_secs(2);
+const SURVEY_TIME: Duration = Duration::from_secs(3);
 
 impl Head {
+    pub(super) fn serve_inspector(&mut self, asker: Asker) {
+        match asker.question {
+            Question::Summary => inspect::answer(asker.stream, &self.summary()),
+            Question::Stacks => self.start_survey().askers.push(asker.stream),
+        }
+    }
+
     /// Starts one, or joins the one that is under way.
-    pub(super) fn start_survey(&mut self) -> &mut Survey {
-        self.node.obey(Order::Survey);
+    fn start_survey(&mut self) -> &mut Survey {
+        if self.survey.is_none() {
+            self.node.obey(Order::Survey);
+        }
         let deadline = self.node.now() + SURVEY_TIME;
         self.survey.get_or_insert(Survey {
             deadline,
             answers: BTreeMap::new(),
+            scripts: BTreeMap::new(),
             askers: Vec::new(),
             expired_timeout: None,
         })
@@ -34,16 +44,19 @@ impl Head {
     }
 
     pub(super) fn conclude_survey(&mut self) {
-        let is_over =
-            |survey: &mut Survey| survey.answers.len() >= self.jobs.ranks.len() || survey.deadline <= self.node.now();
+        let is_over = |survey: &mut Survey| {
+            let has_answered =
+                |id| survey.answers.get(id).is_some_and(|state| !state.has_script || survey.scripts.contains_key(id));
+            self.jobs.ranks.keys().all(has_answered) || survey.deadline <= self.node.now()
+        };
         let Some(survey) = self.survey.take_if(is_over) else { return };
-        let table = describe_ranks(&self.jobs, &self.planner.hosts, &survey.answers);
-        let answer = Answer { summary: self.summary(), table };
+        let processes = Processes { states: &survey.answers, scripts: &survey.scripts };
+        let table = describe_ranks(&self.jobs, &self.planner.hosts, self.node.now(), Some(processes));
         for asker in survey.askers {
-            inspect::answer(asker, &answer);
+            inspect::answer(asker, &table);
         }
         if let Some(timeout) = survey.expired_timeout {
-            self.end(TIMED_OUT, format!("the job has run out of its {timeout:?}\n{}", answer.table));
+            self.end(TIMED_OUT, format!("the job has run out of its {timeout:?}\n{table}"));
         }
     }
 
@@ -54,32 +67,5 @@ impl Head {
         let command = commands.join(OsStr::new(" : ")).display().to_string().replace('\n', " ");
         let hosts: HashSet<HostId> = self.jobs.ranks.values().map(|rank| rank.host).collect();
         format!("{:>6} {:>6} {:>7}s  {command}", self.jobs.ranks.len(), hosts.len(), self.began.elapsed().as_secs())
-    }
-
-    pub(super) fn look_for_deadlock(&mut self) {
-        // A job that was spawned from outside may be waiting for its parent.
-        if self.ending.has_begun() || self.jobs.first_is_spawned {
-            self.search.has_news = false;
-            return;
-        }
-        let waits = self.jobs.ranks.iter().map(|(id, rank)| (*id, rank.wait.as_ref()));
-        let round = self.search.round;
-        let found = self.search.look(self.node.now(), waits);
-        if self.search.round != round {
-            self.announce_search();
-        }
-        let Some(deadlock) = found else { return };
-        let is_wanted = self.jobs.ranks.values().any(|rank| rank.wait.as_ref().is_some_and(|wait| wait.wants_release));
-        if (self.settings.mpi_check || is_wanted) && deadlock.is_new {
-            self.search.release();
-            return self.announce_search();
-        }
-        let table = describe_ranks(&self.jobs, &self.planner.hosts, &BTreeMap::new());
-        let report = format!("deadlock: no rank can ever go on\n{table}");
-        if self.settings.mpi_verdicts != "warn" {
-            self.end(1, report);
-        } else if deadlock.is_new {
-            self.terminal.say(&format!("warning: {report}"));
-        }
     }
 }

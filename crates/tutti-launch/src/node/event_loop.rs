@@ -16,17 +16,18 @@ use super::leftovers::Leftovers;
 use super::output::PROMPT_TIME;
 use super::pipe::{Ready, Writer};
 use super::rank::{Question, Rank};
+use super::sampling;
 use super::start::{self, HostContext, LocalJob};
 use super::subtree::Subtree;
 use crate::environment::Environment;
 use crate::error::Result;
 use crate::hosts::Shape;
 use crate::protocol::{
-    HEAD_HOST, Host, HostId, Job, JobKey, LeftoverTimes, Order, ProcessState, RankId, Remote, Report, StarterKind,
+    HEAD_HOST, Host, HostId, Job, JobKey, LeftoverTimes, Order, RankId, Remote, Report, StarterKind,
 };
 use crate::sys::child::{self, Setup};
 use crate::sys::guard::{self, Arrival, Signals};
-use crate::sys::processes::{self, Stat};
+use crate::sys::processes;
 use crate::sys::signals::{INTERRUPTS, NOTICES, SignalSet, SignalState};
 
 /// How often an agent and its parent show each other that they are there.
@@ -89,7 +90,7 @@ impl Node {
             jobs: BTreeMap::new(),
             ranks: BTreeMap::new(),
             addresses: Addresses::default(),
-            search_reply: "round=0 releases=0".into(),
+            search_reply: "round=0".into(),
             leftovers: Leftovers::default(),
             subtrees: Vec::new(),
             input: None,
@@ -135,7 +136,9 @@ impl Node {
                 }
             }
             Order::ForgetAddresses(job) => self.addresses.forget(job),
-            Order::Search { round, releases } => self.search_reply = format!("round={round} releases={releases}"),
+            Order::Search { round, releases, proofs } => {
+                self.search_reply = format!("round={round} releases={releases} proofs={proofs}");
+            }
             Order::Reply { rank, line, .. } => {
                 if let Some(rank) = self.ranks.get(&rank) {
                     rank.reply(&line);
@@ -155,7 +158,7 @@ impl Node {
                 }
             }
             Order::AnnounceFailure(rank) => self.announce_failure(rank),
-            Order::Survey => self.survey(),
+            Order::Survey => self.reports.extend(sampling::survey(&self.ranks)),
             Order::Finish(times) => self.start_finishing(times),
             Order::Heartbeat | Order::Join { .. } | Order::Measure => {}
         }
@@ -221,11 +224,6 @@ impl Node {
                 segment.control_block(index).doorbell.ring();
             }
         }
-    }
-
-    fn survey(&mut self) {
-        let state = |pid| ProcessState { pid, letter: Stat::of(pid).map_or('?', |process| process.state) };
-        self.reports.push_back(Report::Surveyed(self.ranks.iter().map(|(id, rank)| (*id, state(rank.pid))).collect()));
     }
 
     fn start_finishing(&mut self, times: LeftoverTimes) {

@@ -5,15 +5,16 @@ mod attach;
 mod binding;
 mod command;
 mod event_loop;
-mod frames;
 mod java;
 mod leftovers;
 mod output;
 mod pipe;
 mod rank;
 mod remote_start;
+mod sampling;
 mod start;
 mod subtree;
+mod unwinder;
 
 pub use event_loop::{HEARTBEAT, Node};
 pub use pipe::{Reader, Writer};

@@ -5,8 +5,8 @@ use std::process::ExitStatus;
 
 use rustix::event::PollFd;
 use tutti_boot::pmi::Line;
+use tutti_boot::stack::Stack;
 
-use super::frames;
 use super::output::Output;
 use super::pipe::{Reader, Ready};
 use crate::protocol::{RankId, Report};
@@ -20,7 +20,8 @@ pub struct Rank {
     /// How that process has ended.
     pub status: Option<ExitStatus>,
     /// The process that has last started MPI.
-    mpi_pid: Option<u32>,
+    pub mpi_pid: Option<u32>,
+    pub threads: Threads,
     /// The processes that have got an interrupt, and may be writing a checkpoint.
     interrupted: Vec<u32>,
     /// The one that the rank has inherited, and any that it has asked for. Replies go to the last.
@@ -28,6 +29,17 @@ pub struct Rank {
     pub output: Output,
     /// What it has asked that the node answers by itself.
     pub questions: Vec<Question>,
+}
+
+/// What a survey needs to know of the process that has started MPI.
+#[derive(Default)]
+pub struct Threads {
+    /// The one that has done so.
+    pub main: Option<u32>,
+    /// The one that says where a script is.
+    pub script: Option<u32>,
+    /// Whether one has reported a wait, with its stack.
+    pub is_blocked: bool,
 }
 
 pub enum Question {
@@ -39,7 +51,17 @@ pub enum Question {
 impl Rank {
     pub fn new(id: RankId, pid: u32, socket: Reader, output: Output) -> Rank {
         let sockets = vec![socket];
-        Rank { id, pid, status: None, mpi_pid: None, interrupted: Vec::new(), sockets, output, questions: Vec::new() }
+        Rank {
+            id,
+            pid,
+            status: None,
+            mpi_pid: None,
+            threads: Threads::default(),
+            interrupted: Vec::new(),
+            sockets,
+            output,
+            questions: Vec::new(),
+        }
     }
 
     pub fn interests(&self) -> impl Iterator<Item = PollFd<'_>> {
@@ -64,9 +86,24 @@ impl Rank {
             let is_open = socket.fill();
             for bytes in std::iter::from_fn(|| socket.line()).filter(|bytes| !bytes.is_empty()) {
                 let line = Line::new(&bytes);
+                let mut text = String::from_utf8_lossy(&bytes).into_owned();
                 match line.command() {
-                    "enter" => self.mpi_pid = line.number("pid").or(Some(self.pid)),
-                    "blocked" => self.questions.push(Question::Search),
+                    "enter" => {
+                        self.mpi_pid = line.number("pid").or(Some(self.pid));
+                        self.threads.main = line.number("thread");
+                    }
+                    "leave" => self.threads.script = None,
+                    "interpreter" => {
+                        self.threads.script = line.number("thread");
+                        continue;
+                    }
+                    "blocked" => {
+                        self.threads.is_blocked = true;
+                        self.questions.push(Question::Search);
+                    }
+                    "unblocked" => self.threads.is_blocked = false,
+                    // Its addresses mean something only here, and only while it lives.
+                    "crash" => text = format!("cmd=crash stack={}", Stack::of_crash(&line).unwrap_or_default().word()),
                     "fetch" => {
                         let rank = line.number("rank").unwrap_or(u32::MAX);
                         self.questions.push(Question::AddressOf(RankId { rank, ..self.id }));
@@ -74,12 +111,7 @@ impl Rank {
                     }
                     _ => {}
                 }
-                let frames = line.text("frames").map(|list| frames::locate(list, self.pid)).unwrap_or_default();
-                reports.push_back(Report::Request {
-                    rank: self.id,
-                    line: String::from_utf8_lossy(&bytes).into(),
-                    frames,
-                });
+                reports.push_back(Report::Request { rank: self.id, line: text });
             }
             is_open
         });

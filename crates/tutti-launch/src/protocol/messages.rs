@@ -35,6 +35,7 @@ pub enum Order {
     Search {
         round: u64,
         releases: u64,
+        proofs: u64,
     },
     Reply {
         host: HostId,
@@ -102,14 +103,13 @@ pub enum Report {
     Request {
         rank: RankId,
         line: String,
-        frames: Vec<Frame>,
     },
     /// With the status that `wait` gave.
     Exited {
         rank: RankId,
         status: i32,
     },
-    Surveyed(Vec<(RankId, ProcessState)>),
+    Surveyed(RankId, ProcessState),
     InputTaken,
     /// An agent has got a signal that asks the job to end.
     Interrupted(i32),
@@ -129,11 +129,15 @@ pub enum Stream {
     Stderr,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct ProcessState {
     pub pid: u32,
     /// As `ps` shows it.
     pub letter: char,
+    /// Encoded, and empty if the rank has reported a wait or cannot be traced.
+    pub stack: String,
+    /// Whether it has been asked where its script is.
+    pub has_script: bool,
 }
 
 /// For how long the processes that ranks have left running may go on. Time in which output is held up does not count.
@@ -143,15 +147,6 @@ pub struct LeftoverTimes {
     pub filters: Duration,
     /// Others that hold a rank's output.
     pub writers: Duration,
-}
-
-/// An address in a rank's code.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Frame {
-    pub file: String,
-    /// Where the file is loaded, unless that is fixed.
-    pub base: u64,
-    pub address: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,4 +6,4 @@ mod messages;
 
 pub use framing::{Piece, decode, encode};
 pub use job::{HEAD_HOST, HostId, Job, JobKey, Program, RankId};
-pub use messages::{Frame, Host, LeftoverTimes, Order, ProcessState, Remote, Report, Starter, StarterKind, Stream};
+pub use messages::{Host, LeftoverTimes, Order, ProcessState, Remote, Report, Starter, StarterKind, Stream};

@@ -9,3 +9,5 @@ pub mod processes;
 pub mod signals;
 #[allow(unsafe_code)]
 pub mod time;
+#[allow(unsafe_code)]
+pub mod tracing;

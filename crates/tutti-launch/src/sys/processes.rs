@@ -10,6 +10,7 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, WaitOptions};
 
 use super::signals::{self, SignalSet};
+use super::tracing;
 
 /// Some fields of `/proc/PID/stat`.
 pub struct Stat {
@@ -63,6 +64,15 @@ pub fn children() -> impl Iterator<Item = Stat> {
     all().filter(move |process| process.parent == own_pid)
 }
 
+/// A process descends from itself too.
+pub fn descends_from(pid: u32, ancestor: u32) -> bool {
+    std::iter::successors(Some(pid), |pid| Some(Stat::of(*pid)?.parent)).any(|pid| pid == ancestor)
+}
+
+pub fn has_thread(pid: u32, thread: u32) -> bool {
+    fs::exists(format!("/proc/{pid}/task/{thread}")).unwrap_or(false)
+}
+
 /// The pipes that a process holds, by their inodes.
 #[derive(Default)]
 pub struct Pipes {
@@ -97,8 +107,14 @@ impl Pipes {
 
 /// A child that has ended, if there is one.
 pub fn reap() -> Option<(u32, ExitStatus)> {
-    let (pid, status) = process::wait(WaitOptions::NOHANG).ok()??;
-    Some((pid.as_raw_nonzero().get() as u32, ExitStatus::from_raw(status.as_raw())))
+    loop {
+        let (pid, status) = process::wait(WaitOptions::NOHANG).ok()??;
+        let pid = pid.as_raw_nonzero().get() as u32;
+        if !status.stopped() {
+            return Some((pid, ExitStatus::from_raw(status.as_raw())));
+        }
+        tracing::release(pid, status.as_raw() >> 8); // it has stopped too late for a survey
+    }
 }
 
 /// Waits for a child, and gives its status as a shell would.

@@ -173,6 +173,12 @@ pub fn send(pid: u32, signal: c_int) -> bool {
     pid as libc::pid_t > 0 && unsafe { libc::kill(pid as libc::pid_t, signal) } == 0
 }
 
+/// Likewise, for one thread of a process.
+pub fn send_to_thread(pid: u32, thread: u32, signal: c_int) -> bool {
+    // SAFETY: it touches no memory.
+    unsafe { libc::syscall(libc::SYS_tgkill, pid, thread, signal) == 0 }
+}
+
 /// Says whether the process group had a member that could be signalled.
 pub fn send_to_group(group: u32, signal: c_int) -> bool {
     // SAFETY: it touches no memory.

@@ -1,0 +1,33 @@
+//! `tutti report`: a rank under another launcher hands it what it would tell Tutti's, and it prints that.
+
+use tutti_boot::pmi::Line;
+use tutti_boot::stack::Stack;
+
+use super::symbols::Symbols;
+use crate::error;
+use crate::sys::signals;
+
+/// Each line is a request as to the launcher, with the `rank` that it is from.
+pub fn report(lines: &str) {
+    let mut symbols = Symbols::default();
+    for line in lines.lines().map(|line| Line::new(line.as_bytes())) {
+        let rank = line.number::<u32>("rank").unwrap_or(0);
+        let message = symbols.render(&line.string("message").unwrap_or_default());
+        let stack = Stack::in_line(&line);
+        let text = match line.command() {
+            "crash" => {
+                let signal = signals::name(line.number("signal").unwrap_or(0));
+                let stack = Stack::of_crash(&line).unwrap_or_default();
+                format!("rank {rank} died of {signal}\n{}", symbols.backtrace(&stack))
+            }
+            "abort" => {
+                let code = line.number::<i32>("exitcode").unwrap_or(1);
+                format!("rank {rank} aborted the job with code {code}: {message}{}", symbols.call_site(&stack).lines())
+            }
+            "finding" if stack == Stack::default() => format!("rank {rank}: {message}"),
+            "finding" => format!("rank {rank}: {message}: {}", symbols.call_site(&stack)),
+            _ => continue,
+        };
+        error::report("tutti", &text);
+    }
+}
