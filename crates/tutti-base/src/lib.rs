@@ -3,10 +3,12 @@
 
 mod class;
 mod error;
+mod instrument;
 mod process;
 mod random;
 
 pub use class::Class;
 pub use error::{Error, Result};
+pub use instrument::Instrument;
 pub use process::{JobId, ProcessId};
 pub use random::random_bytes;

@@ -129,11 +129,6 @@ impl Native {
         ScriptThread::start(introduce, |stack| self.notify(&format!("cmd=script stack={}", stack.word())))
     }
 
-    /// Hands over some lines of this rank's profile.
-    pub fn report_profile(&self, lines: &str) {
-        self.notify(&format!("cmd=profile message={}", text(lines)));
-    }
-
     /// Sends a line of an instrument's that has no reply.
     pub fn tell(&self, line: &str) {
         self.notify(line);

@@ -28,6 +28,10 @@ pub(crate) fn command() -> Option<PathBuf> {
     folders.map(|folder| folder.join("tutti")).find(|command| command.is_file())
 }
 
+pub fn is_available() -> bool {
+    built_in().is_some() || command().is_some()
+}
+
 /// Prints a report on standard error, and says whether it could. Each line is a request to the launcher, with a `rank`.
 pub fn print(lines: &str) -> bool {
     if let Some(print) = built_in() {

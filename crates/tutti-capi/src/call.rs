@@ -1,6 +1,7 @@
 //! What every export does around its body: it turns an error into a call of the right error handler.
 
 use tutti_base::Result;
+use tutti_core::profile::ProfiledCall;
 
 use crate::abi::Abi;
 use crate::argument::ToC;
@@ -8,7 +9,6 @@ use crate::codes::{self, Code};
 use crate::constant;
 use crate::failure::{Failure, Owner};
 use crate::functions::tools::events::announce_error;
-use crate::instrument::{is_profiling, profile};
 use crate::objects::invoke_handler;
 
 /// Runs a function that returns an error code.
@@ -19,11 +19,9 @@ pub fn run(
     body: impl FnOnce() -> Result<(), Failure>,
     owner: impl FnOnce() -> Owner,
 ) -> i32 {
-    let began = if is_profiling() { profile::now() } else { 0 };
+    let call = ProfiledCall::begin(Some(name));
     let result = body();
-    if began != 0 {
-        profile::record(name, began);
-    }
+    drop(call);
     match result {
         Ok(()) => 0,
         Err(failure) => raise(name, abi, owner(), failure),

@@ -34,6 +34,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// Its place among the nonblocking calls of its group, if it is one.
+    pub fn immediate_number(&self) -> Option<u32> {
+        (self.form == Form::Immediate).then_some(self.number)
+    }
+
     /// The form and the number of the call that a message belongs to. The number lacks its highest bits.
     pub(crate) fn of_tag(tag: u32) -> (Form, u32) {
         (Form::ALL.get(tag as usize & 3).copied().unwrap_or(Form::Blocking), (tag >> 2) / STREAMS)

@@ -11,8 +11,9 @@ use tutti_shm::FailedProcesses;
 use tutti_sys::Lock;
 
 pub(crate) struct Faults {
-    /// Until this is set, no wait looks any further.
     any: AtomicBool,
+    /// Until this is set, no wait looks any further. A profile sets it too, and so costs the fast paths no branch of its own.
+    needs_look: AtomicBool,
     announcements: Shared<FailedProcesses>,
     known: Lock<Known>,
 }
@@ -28,12 +29,21 @@ struct Known {
 
 impl Faults {
     pub fn new(announcements: Shared<FailedProcesses>) -> Faults {
-        Faults { any: false.into(), announcements, known: Lock::default() }
+        Faults { any: false.into(), needs_look: false.into(), announcements, known: Lock::default() }
     }
 
     #[inline(always)]
     pub fn any(&self) -> bool {
         self.any.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn needs_look(&self) -> bool {
+        self.needs_look.load(Relaxed)
+    }
+
+    pub fn ask_for_looks(&self) {
+        self.needs_look.store(true, Relaxed);
     }
 
     /// Reads the launcher's announcements.
@@ -69,6 +79,7 @@ impl Faults {
         }
         drop(known);
         self.any.store(true, Relaxed);
+        self.ask_for_looks();
     }
 
     pub fn failed(&self) -> Vec<ProcessId> {
@@ -82,6 +93,7 @@ impl Faults {
     pub fn revoke(&self, context: ContextId) {
         self.known.lock().revoked.insert(context);
         self.any.store(true, Relaxed);
+        self.ask_for_looks();
     }
 
     pub fn is_revoked(&self, context: ContextId) -> bool {

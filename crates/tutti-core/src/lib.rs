@@ -20,6 +20,7 @@ pub mod internal_messages;
 mod meeting;
 mod partitioned;
 mod polling_thread;
+pub mod profile;
 mod progress_thread;
 mod resolver;
 mod runtime;

@@ -25,6 +25,7 @@ use crate::faults::Faults;
 use crate::hooks::ProgressHooks;
 use crate::idle_tests::{self, IdleTests};
 use crate::polling_thread::{Polled, PollingGuard, PollingThread};
+use crate::profile;
 use crate::progress_thread::ProgressThread;
 use crate::resolver::Resolver;
 use crate::startup::{start_engine, start_gpu_support};
@@ -113,6 +114,10 @@ impl Runtime {
             watch_interpreter();
         }
         process.engine.make_way_at_next_test();
+        if process.settings().mpi_profile {
+            resolver.faults.ask_for_looks();
+            profile::start(launch, process.settings());
+        }
         let services = Services {
             progress_thread: wants_thread.then(|| ProgressThread::start(process.clone(), tasks.clone())).transpose()?,
             _crash_watch: CrashWatch::start(launch),
@@ -146,6 +151,7 @@ impl Runtime {
         state.users -= 1;
         if state.users == 0 {
             state.runtime = None;
+            profile::finish_alone(self.launch, self.process.settings());
             before_end(&self);
             state.leftovers = self.end();
         }

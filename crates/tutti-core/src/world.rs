@@ -9,6 +9,7 @@ use tutti_coll::{Collective, CollectiveGroup};
 use tutti_engine::{ContextId, poll_once};
 
 use crate::meeting::compare_networks;
+use crate::profile::{self, Arrival, ProfiledCall};
 use crate::{Comm, Runtime};
 
 /// What `MPI_Init` makes.
@@ -22,17 +23,20 @@ pub struct World {
 impl World {
     pub fn start(runtime: &Arc<Runtime>) -> Result<World> {
         let context = ContextId::from_seed(runtime.launch.job().to_bits());
+        runtime.directory.notes_origins.store(false, Relaxed);
         let launcher = runtime.launch.native().inspect(|launcher| launcher.join_world());
         let has_network_lanes = match meet(runtime, context.derive(u64::MAX - 1)) {
             Err(error) if !runtime.process.settings().mpi_ft_enable => return Err(error),
             outcome => outcome.unwrap_or(false),
         };
-        runtime.directory.notes_origins.store(false, Relaxed);
         let all = Comm::root(runtime, context.with_network_lanes(has_network_lanes), runtime.job_group());
         let myself = Comm::root(runtime, context.derive(!runtime.process.me().to_bits()), runtime.own_group());
         runtime.directory.notes_origins.store(true, Relaxed);
         all.set_name("MPI_COMM_WORLD");
         myself.set_name("MPI_COMM_SELF");
+        if runtime.process.settings().mpi_profile && !runtime.process.settings().mpi_ft_enable {
+            profile::watch_collectives(&runtime.process);
+        }
         let parent =
             launcher.and_then(|launcher| launcher.parent.as_ref()).map(|port| all.greet_parent(port)).transpose()?;
         Ok(World { all, myself, parent })
@@ -41,9 +45,13 @@ impl World {
     /// Waits for all ranks that live, and then runs `last_look`. The runtime must still be released.
     pub fn finish(self, last_look: impl FnOnce()) -> Result {
         let runtime = self.all.runtime();
+        let _call = ProfiledCall::begin(None);
+        let arrival = Arrival::at(self.all.collectives(), &Collective::Barrier);
         runtime.launch.end_world();
         let settings = runtime.process.settings();
-        if !runtime.allows_unreceived_sends.load(Relaxed) && (settings.mpi_ft_enable || !settings.mpi_check) {
+        // The messages of an instrument may be received only after the barrier.
+        let is_instrumented = settings.mpi_check || settings.mpi_profile;
+        if !runtime.allows_unreceived_sends.load(Relaxed) && (settings.mpi_ft_enable || !is_instrumented) {
             runtime.drain();
         }
         if settings.mpi_ft_enable {
@@ -55,7 +63,14 @@ impl World {
         closing.close_ucc();
         runtime.progress();
         last_look();
-        self.all.collectives().check_for_strays()
+        self.all.collectives().check_for_strays()?;
+        if let Some(arrival) = arrival {
+            arrival.note_return(self.all.collectives());
+            let describe = || "for the other ranks' profiles; all must set mpi_profile".into();
+            let wait = |is_over: &mut dyn FnMut() -> bool| runtime.wait(describe, || is_over().then_some(()));
+            profile::finish_together(runtime.launch, self.all.collectives(), &wait);
+        }
+        Ok(())
     }
 }
 

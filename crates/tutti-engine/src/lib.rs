@@ -12,6 +12,7 @@ mod future;
 #[cfg(any(test, fuzzing))]
 mod fuzz_input;
 mod group;
+mod idle_clock;
 mod lane;
 mod mail;
 mod matcher;
@@ -34,6 +35,7 @@ pub use engine::{Engine, OperationHandle};
 pub use envelope::{Channel, ContextId, Envelope, MAX_TAG, Pattern};
 pub use future::{Pending, next_message, poll_once, until};
 pub use group::Group;
+pub use idle_clock::take_idle_time;
 pub use membership::Membership;
 pub use networks::{Needs, Networks, OpenedRdma};
 pub use operation::Outcome;

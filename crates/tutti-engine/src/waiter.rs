@@ -4,9 +4,11 @@ use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use tutti_base::Instrument;
 use tutti_shm::Armed;
 
 use crate::engine::Engine;
+use crate::idle_clock;
 use crate::wait_policy::pause_between_polls;
 
 /// While spinning, the other lanes and the clock are looked at once in so many polls.
@@ -154,6 +156,9 @@ impl<'a> Waiter<'a> {
             self.spins_left = POLLS_PER_SWEEP;
         } else if waited > self.spin_time + self.yield_time || !self.engine.wait_policy.try_yield(now, control) {
             self.armed = Some(control.doorbell.arm());
+        }
+        if Instrument::Profile.is_on() {
+            idle_clock::count_rest(now, since.is_some());
         }
     }
 

@@ -87,6 +87,8 @@ parameters! {
     mpi_check: bool = Flag, "false";
     /// Whether to end with a table of the time in MPI, as `mpiexec --profile` does.
     mpi_profile: bool = Flag, "false";
+    /// Where a profile's page is written.
+    mpi_profile_html: String = "a path", "";
     /// Where a profile's timeline is written.
     mpi_profile_timeline: String = "a path", "";
     /// What each rank reports as it happens.

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use tutti_base::Result;
+use tutti_core::profile;
 use tutti_datatype::Buffer as CoreBuffer;
 use tutti_mem::Region;
 
@@ -35,6 +36,7 @@ pub(crate) fn with_receive_buffer<B: BufferMut + ?Sized, R>(
     into: &mut B,
     call: impl FnOnce(CoreBuffer) -> Result<R>,
 ) -> Result<R> {
+    profile::count_bytes(into.item_count() * B::Element::PACKED_SIZE);
     if B::Element::IS_PACKED {
         // SAFETY: the borrow lasts until `call` is over, and the buffer no longer.
         return call(unsafe { into.core_buffer_mut() }?);
@@ -50,6 +52,7 @@ pub(crate) fn with_receive_buffer<B: BufferMut + ?Sized, R>(
 /// As for [`Buffer::core_buffer`].
 #[inline(always)]
 pub(crate) unsafe fn send_buffer<B: Buffer + ?Sized>(data: &B) -> Result<CoreBuffer> {
+    profile::count_bytes(data.item_count() * B::Element::PACKED_SIZE);
     // SAFETY: the caller's promise.
     if B::Element::IS_PACKED { unsafe { data.core_buffer() } } else { Ok(packed_copy(data)?.into()) }
 }

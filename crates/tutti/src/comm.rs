@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tutti_base::{Result, ensure, error};
+use tutti_core::profile::ProfiledCall;
 
 use crate::mutex::lock;
 
@@ -36,6 +37,7 @@ pub struct Comm {
 pub(crate) struct CollectiveGuard<'a> {
     core: &'a Arc<tutti_core::Comm>,
     _lock: MutexGuard<'a, ()>,
+    _call: ProfiledCall,
 }
 
 impl Deref for CollectiveGuard<'_> {
@@ -66,7 +68,7 @@ impl Comm {
 
     #[inline]
     pub(crate) fn lock_for_collective(&self) -> Result<CollectiveGuard<'_>> {
-        Ok(CollectiveGuard { core: self.core()?, _lock: lock(&self.collective_lock) })
+        Ok(CollectiveGuard { core: self.core()?, _lock: lock(&self.collective_lock), _call: ProfiledCall::begin(None) })
     }
 
     /// Checks a rank of the group that ranks refer to.

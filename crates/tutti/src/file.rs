@@ -5,6 +5,7 @@ use std::path::Path;
 
 use tutti_base::Result;
 use tutti_core::Info;
+use tutti_core::profile::ProfiledCall;
 use tutti_datatype::{Basic, Buffer as CoreBuffer, Datatype};
 use tutti_io::{Data, Mode, Position, Representation};
 
@@ -107,6 +108,7 @@ impl<T: Element> File<T> {
 
     /// As [`File::read`], into the start of any buffer. It gives the number of items.
     pub fn read_into(&self, offset: usize, into: &mut (impl BufferMut<Element = T> + ?Sized)) -> Result<usize> {
+        let _call = ProfiledCall::begin(None);
         count_in::<T>(with_receive_buffer(into, |into| self.core.read(Position::At(offset as u64), &data(into)))?)
     }
 
@@ -117,6 +119,7 @@ impl<T: Element> File<T> {
 
     /// As [`File::write`], from any buffer.
     pub fn write_from(&self, offset: usize, items: &(impl Buffer<Element = T> + ?Sized)) -> Result {
+        let _call = ProfiledCall::begin(None);
         with_send_buffer(items, |items| self.core.write(Position::At(offset as u64), &data(items))).map(drop)
     }
 
@@ -136,6 +139,7 @@ impl<T: Element> File<T> {
     }
 
     fn write_all(&mut self, position: Position, items: &(impl Buffer + ?Sized)) -> Result {
+        let _call = ProfiledCall::begin(None);
         with_send_buffer(items, |items| {
             self.core.start_write_all(position, &data(items))?.wait().error.map_or(Ok(()), Err)
         })
@@ -153,11 +157,13 @@ impl<T: Element> File<T> {
 
     /// Waits until this rank's writes are on the disk.
     pub fn sync(&self) -> Result {
+        let _call = ProfiledCall::begin(None);
         self.core.sync()
     }
 
     /// Waits for all ranks, and reports what dropping would not. It is collective.
     pub fn close(self) -> Result {
+        let _call = ProfiledCall::begin(None);
         self.core.close()
     }
 }

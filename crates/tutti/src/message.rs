@@ -2,6 +2,7 @@
 
 use tutti_base::{Result, ensure};
 use tutti_core::Delivery;
+use tutti_core::profile::ProfiledCall;
 
 use crate::borrow::{with_receive_buffer, with_send_buffer};
 use crate::buffer::{Buffer, BufferMut};
@@ -25,12 +26,14 @@ impl Comm {
     /// ```
     #[inline]
     pub fn send(&self, data: &(impl Buffer + ?Sized), to: impl Into<Tagged>) -> Result {
+        let _call = ProfiledCall::begin(None);
         let Some(to) = self.destination(to)? else { return Ok(()) };
         with_send_buffer(data, |data| self.core()?.send(&data, to.rank, to.tag, 0, Delivery::Standard))
     }
 
     /// Sends a message, and waits until its receive has begun.
     pub fn send_synchronously(&self, data: &(impl Buffer + ?Sized), to: impl Into<Tagged>) -> Result {
+        let _call = ProfiledCall::begin(None);
         let Some(to) = self.destination(to)? else { return Ok(()) };
         with_send_buffer(data, |data| self.core()?.send(&data, to.rank, to.tag, 0, Delivery::Synchronous))
     }
@@ -49,6 +52,7 @@ impl Comm {
     /// Receives a message into the start of a buffer. One that is too long is an error.
     #[inline]
     pub fn recv_into(&self, into: &mut (impl BufferMut + ?Sized), from: impl Into<Source>) -> Result<Status> {
+        let _call = ProfiledCall::begin(None);
         let core = self.core()?;
         let Some(filter) = self.filter(from)? else { return Ok(Status::MISSING) };
         with_receive_buffer(into, |into| Status::of(core.receive(into, filter)))
@@ -56,6 +60,7 @@ impl Comm {
 
     /// Receives a message of any length.
     pub fn recv_vec<T: Element>(&self, from: impl Into<Source>) -> Result<(Vec<T>, Status)> {
+        let _call = ProfiledCall::begin(None);
         let Some(filter) = self.filter(from)? else { return Ok((Vec::new(), Status::MISSING)) };
         let message = self.core()?.take(filter)?;
         self.receive_matched(message)
@@ -63,6 +68,7 @@ impl Comm {
 
     /// As [`Comm::recv_vec`], if a message has arrived.
     pub fn try_recv_vec<T: Element>(&self, from: impl Into<Source>) -> Result<Option<(Vec<T>, Status)>> {
+        let _call = ProfiledCall::begin(None);
         let Some(filter) = self.filter(from)? else { return Ok(Some((Vec::new(), Status::MISSING))) };
         let Some(message) = self.core()?.try_take(filter)? else { return Ok(None) };
         self.receive_matched(message).map(Some)
@@ -109,6 +115,7 @@ impl Comm {
         into: &mut (impl BufferMut + ?Sized),
         from: impl Into<Source>,
     ) -> Result<Status> {
+        let _call = ProfiledCall::begin(None);
         let Some(to) = self.destination(to)? else { return self.recv_into(into, from) };
         with_send_buffer(data, |data| {
             let sent = self.core()?.start_send(&data, to.rank, to.tag, 0, Delivery::Standard)?;
@@ -119,12 +126,14 @@ impl Comm {
 
     /// Waits for a message, and describes it without receiving it.
     pub fn probe(&self, from: impl Into<Source>) -> Result<Status> {
+        let _call = ProfiledCall::begin(None);
         let Some(filter) = self.filter(from)? else { return Ok(Status::MISSING) };
         Status::of(self.core()?.probe(filter)?)
     }
 
     /// As [`Comm::probe`], if a message has arrived.
     pub fn try_probe(&self, from: impl Into<Source>) -> Result<Option<Status>> {
+        let _call = ProfiledCall::begin(None);
         let Some(filter) = self.filter(from)? else { return Ok(Some(Status::MISSING)) };
         self.core()?.try_probe(filter)?.map(Status::of).transpose()
     }

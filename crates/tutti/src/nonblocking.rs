@@ -1,6 +1,7 @@
 //! Nonblocking operations that own their memory.
 
 use tutti_base::Result;
+use tutti_core::profile::ProfiledCall;
 use tutti_core::{Blocks, Collective, Delivery, Reduction};
 use tutti_mem::Region;
 
@@ -25,6 +26,7 @@ impl Comm {
     /// # }).unwrap();
     /// ```
     pub fn start_send(&self, data: impl Buffer + 'static, to: impl Into<Tagged>) -> Result<Request<'static, ()>> {
+        let _call = ProfiledCall::begin(None);
         let to = self.destination(to)?;
         let core = self.core()?;
         let started = match to {
@@ -40,6 +42,7 @@ impl Comm {
         capacity: usize,
         from: impl Into<Source>,
     ) -> Result<Request<'static, (Vec<T>, Status)>> {
+        let _call = ProfiledCall::begin(None);
         let core = self.core()?;
         let Some(filter) = self.filter(from)? else {
             return Ok(Request::owned(core, None, OnDrop::Cancel, |_| Ok((Vec::new(), Status::MISSING))));

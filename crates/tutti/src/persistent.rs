@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use tutti_base::Result;
+use tutti_core::profile::ProfiledCall;
 use tutti_core::{Delivery, ReceiveFilter};
 use tutti_datatype::Buffer as CoreBuffer;
 
@@ -68,6 +69,7 @@ impl<T: Element> Persistent<'_, T> {
 
     /// Starts all of them on an array, and waits for all. [`Scope::start`](crate::Scope::start) does not wait.
     pub fn run(&self, array: &mut [T]) -> Result {
+        let _call = ProfiledCall::begin(None);
         self.check_fits(array.len())?;
         with_receive_buffer(array, |array| {
             let mut requests = SmallVec::<[_; INLINE_REQUESTS]>::new();
@@ -89,6 +91,7 @@ impl<T: Element> Persistent<'_, T> {
     /// Hands `keep` each request that has not ended at once.
     #[inline]
     pub(crate) fn start(&self, array: &CoreBuffer, mut keep: impl FnMut(tutti_core::Request)) -> Result {
+        let _call = ProfiledCall::begin(None);
         let core: &Arc<tutti_core::Comm> = self.comm.core()?;
         let array = array.contiguous().expect("a slice is contiguous");
         for (part, filter) in &self.receives {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 
 use tutti_base::Result;
+use tutti_core::profile::ProfiledCall;
 use tutti_core::{Outcome, Runtime};
 
 use crate::borrow::Owning;
@@ -113,6 +114,7 @@ impl<'scope, T> Request<'scope, T> {
 
     #[inline]
     fn end(&mut self) -> Result<T> {
+        let _call = ProfiledCall::begin(None);
         let outcome = match std::mem::replace(&mut self.state, State::Done) {
             State::Done => None,
             State::Owned(owned) => lock(&owned.operation).take().map(|mut operation| operation.request.wait()),
@@ -134,6 +136,7 @@ impl<'scope, T> Request<'scope, T> {
 
     /// Advances it, and says whether [`Request::wait`] would return at once.
     pub fn is_done(&self) -> bool {
+        let _call = ProfiledCall::begin(None);
         if self.test() {
             return true;
         }

@@ -1,6 +1,7 @@
 //! Waiting for any, some or all of many requests.
 
 use tutti_base::Result;
+use tutti_core::profile::ProfiledCall;
 
 use crate::request::Request;
 
@@ -50,6 +51,7 @@ impl<'scope, T> RequestSet<'scope, T> {
 
     /// Waits until a request has ended, and takes out the oldest that has. It gives `None` if the set is empty.
     pub fn wait_any(&mut self) -> Option<(usize, Result<T>)> {
+        let _call = ProfiledCall::begin(None);
         let position = self.wait_for_first()?;
         let (number, request) = self.active.remove(position);
         Some((number, request.wait()))
@@ -57,20 +59,25 @@ impl<'scope, T> RequestSet<'scope, T> {
 
     /// As [`RequestSet::wait_any`], and takes out all that have ended.
     pub fn wait_some(&mut self) -> Vec<(usize, Result<T>)> {
+        let _call = ProfiledCall::begin(None);
         self.wait_for_first();
         self.take_ended()
     }
 
     /// Advances all requests, and takes out those that have ended. It does not wait.
     pub fn try_wait_some(&mut self) -> Vec<(usize, Result<T>)> {
-        if let Some(runtime) = self.active.first().and_then(|(_, request)| request.runtime()) {
-            runtime.idle();
+        let _call = ProfiledCall::begin(None);
+        if let Some((_, oldest)) = self.active.first()
+            && let Some(runtime) = oldest.runtime()
+        {
+            runtime.test_failed(|| oldest.describe());
         }
         self.take_ended()
     }
 
     /// Waits for all that are left, and gives their results in order, or the first error.
     pub fn wait_all(self) -> Result<Vec<T>> {
+        let _call = ProfiledCall::begin(None);
         self.active.into_iter().map(|(_, request)| request.wait()).collect()
     }
 

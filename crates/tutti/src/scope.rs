@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::Result;
 use tutti_core::Delivery;
+use tutti_core::profile::ProfiledCall;
 use tutti_datatype::Buffer as CoreBuffer;
 
 use crate::borrow::{packed_copy, send_buffer, unpack};
@@ -102,6 +103,7 @@ impl Comm {
         };
         let _end = EndOnDrop(&scope);
         let result = body(&scope)?;
+        let _call = ProfiledCall::begin(None);
         while let Some(mut request) = scope.slots.pop() {
             if let Some(error) = request.wait().error {
                 return Err(error);
@@ -119,6 +121,7 @@ impl<'scope> Scope<'scope, '_> {
         data: &'scope (impl Buffer + ?Sized),
         to: impl Into<Tagged>,
     ) -> Result<Request<'scope, ()>> {
+        let _call = ProfiledCall::begin(None);
         let core = self.comm.core()?;
         let mut started = None;
         if let Some(to) = self.comm.destination(to)? {
@@ -136,6 +139,7 @@ impl<'scope> Scope<'scope, '_> {
         into: &'scope mut (impl BufferMut + ?Sized),
         from: impl Into<Source>,
     ) -> Result<Request<'scope, Status>> {
+        let _call = ProfiledCall::begin(None);
         let core = self.comm.core()?;
         let Some(filter) = self.comm.filter(from)? else {
             return Ok(Request::scoped(&self.slots, None, |_| Ok(Status::MISSING)));

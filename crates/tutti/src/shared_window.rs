@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use tutti_base::{Result, ensure};
+use tutti_core::profile::ProfiledCall;
 use tutti_rma::Memory;
 
 use crate::comm::{Comm, ensure_running};
@@ -101,6 +102,7 @@ impl<T: Plain> SharedWindow<T> {
     }
 
     fn synchronize(&self) -> Result {
+        let _call = ProfiledCall::begin(None);
         fence(SeqCst);
         self.core.comm().barrier()?;
         fence(SeqCst);

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use tutti_base::{Result, ensure, error};
+use tutti_core::profile::ProfiledCall;
 use tutti_core::{Collective, Reduction};
 use tutti_datatype::{Basic, Buffer, Datatype};
 use tutti_mem::Region;
@@ -63,6 +64,7 @@ impl Comm {
 
 impl<T: Element> Window<T> {
     fn begin_epoch(&mut self, rank: usize, kind: LockKind) -> Result<Epoch<'_, T>> {
+        let _call = ProfiledCall::begin(None);
         let size = self.core.comm().size() as usize;
         ensure!(rank < size, Rank, "there is no rank {rank} among {size}");
         let rank = rank as u32;
@@ -85,6 +87,7 @@ impl<T: Element> Window<T> {
     /// Waits until all ranks have closed or dropped the window. Dropping does not wait: the rank's items stay in reach
     /// of the others for as long as those need them.
     pub fn close(mut self) -> Result {
+        let _call = ProfiledCall::begin(None);
         let (mut request, do_all_close) = self.start_leaving(true)?;
         if let Some(error) = request.wait().error {
             return Err(error);
@@ -174,6 +177,7 @@ impl<T: Element> Epoch<'_, T> {
     }
 
     fn complete(&self, operation: Operation<T>, result: Buffer) -> Result {
+        let _call = ProfiledCall::begin(None);
         let access = Access { action: operation.action, origin: region_of(operation.operands).into(), result };
         let target = Target {
             rank: self.rank,

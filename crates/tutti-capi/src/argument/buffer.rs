@@ -3,6 +3,7 @@
 use std::ptr;
 
 use tutti_base::{Result, ensure};
+use tutti_core::profile;
 use tutti_datatype::{Buffer, Datatype};
 use tutti_mem::Region;
 use tutti_vendor::gpu;
@@ -15,7 +16,7 @@ use super::numbers::Count;
 use super::section::Section;
 use crate::abi::Abi;
 use crate::constant;
-use crate::instrument::{is_instrumented, is_profiling, profile};
+use crate::instrument::is_instrumented;
 
 /// The address of a buffer, or a sentinel. Nothing is read there until a body asks for the memory.
 ///
@@ -129,9 +130,7 @@ impl UntypedBuffer {
             // SAFETY: the contract of this type.
             unsafe { buffer_at(self.address, displacement, count, datatype) }?
         };
-        if is_profiling() {
-            profile::count_bytes(buffer.len());
-        }
+        profile::count_bytes(buffer.len());
         Ok(buffer)
     }
 

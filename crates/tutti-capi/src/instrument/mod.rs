@@ -2,8 +2,7 @@
 
 pub mod audit;
 pub mod findings;
-pub mod profile;
 pub mod signature;
 mod switches;
 
-pub use switches::{is_checking, is_instrumented, is_profiling, start, stop_checking, stop_profiling};
+pub use switches::{is_checking, is_instrumented, start, stop_checking};

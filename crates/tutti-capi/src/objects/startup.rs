@@ -28,11 +28,10 @@ pub fn acquire_runtime(is_threaded: bool) -> Result<Arc<Runtime>> {
 /// # Safety
 /// If this is the runtime's last user, no thread is in a call that has any of the objects which end with MPI.
 pub unsafe fn release_runtime(runtime: Arc<Runtime>) {
-    runtime.release(|runtime| {
+    runtime.release(|_| {
         if instrument::stop_checking() {
             report_leaks();
         }
-        instrument::stop_profiling(runtime);
         set_runtime(None);
         // SAFETY: the caller's promise.
         unsafe { release_all() };

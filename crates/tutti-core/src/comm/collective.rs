@@ -8,12 +8,13 @@ use tutti_engine::{Outcome, until};
 
 use super::request::Request;
 use super::state::{Comm, Concern};
+use crate::profile::Arrival;
 use crate::tasks::TaskKind;
 
 impl Comm {
     #[inline(always)]
     pub fn collective(self: &Arc<Self>, collective: Collective) -> Result {
-        if !self.runtime.faults.any()
+        if !self.runtime.faults.needs_look()
             && let Some(result) = self
                 .collectives
                 .run_single_step(&collective, &|poll| self.block_on_collective(&collective, until(poll)))
@@ -27,11 +28,16 @@ impl Comm {
     #[inline(never)]
     fn run_collective(self: &Arc<Self>, collective: Collective) -> Result {
         let comm = self.clone();
+        let arrival = Arrival::at(&comm.collectives, &collective);
         if comm.collectives.needs_setup() {
             comm.set_up_collectives()?;
         }
         let call = comm.collectives.call(&collective, Form::Blocking);
-        comm.block_on_collective(&collective, comm.collectives.run(call, &collective))
+        let result = comm.block_on_collective(&collective, comm.collectives.run(call, &collective));
+        if let Some(arrival) = arrival {
+            arrival.note_return(&comm.collectives);
+        }
+        result
     }
 
     #[inline(always)]
@@ -66,6 +72,11 @@ impl Comm {
     #[inline(never)]
     fn start_call(self: &Arc<Self>, call: Call, collective: Collective) -> Result<Request> {
         self.check(Concern::Everybody)?;
+        if let Some(arrival) = Arrival::at(&self.collectives, &collective)
+            && let Some(number) = call.immediate_number()
+        {
+            arrival.note_start(&self.collectives, number);
+        }
         let group = self.collectives.clone();
         let kind = if collective.runs_user_code() { TaskKind::WithUserCode } else { TaskKind::Operation };
         let future = async move { group.run(call, &collective).await.map(|()| Outcome::default()) };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tutti_base::Result;
+use tutti_base::{Instrument, Result};
 use tutti_datatype::Buffer;
 use tutti_engine::{Delivery, Engine, Message, OperationHandle, Outcome, Pattern, Pending};
 
@@ -17,6 +17,23 @@ pub struct ReceiveFilter {
     pub tag: Option<u32>,
 }
 
+/// What a probe gives.
+pub(super) trait Found {
+    fn sender(&self) -> u32;
+}
+
+impl Found for Outcome {
+    fn sender(&self) -> u32 {
+        self.source
+    }
+}
+
+impl Found for Message {
+    fn sender(&self) -> u32 {
+        self.describe().source
+    }
+}
+
 impl Comm {
     #[inline(always)]
     pub(crate) fn post_send(
@@ -27,7 +44,9 @@ impl Comm {
         immediate: u32,
         delivery: Delivery,
     ) -> Result<Option<OperationHandle>> {
-        self.check(Concern::Send { to, tag })?;
+        if self.runtime.faults.needs_look() {
+            self.check_send(to, tag, data.len())?;
+        }
         self.runtime.engine().send(self.peers().process(to), self.membership.envelope(tag), immediate, data, delivery)
     }
 
@@ -99,7 +118,9 @@ impl Comm {
         let concern = Concern::Receive(pattern);
         let mut pending = Pending::new(engine, Some(engine.receive(pattern, into)));
         let failure = || Some(Outcome { error: Some(self.check_blocking(concern).err()?), ..Outcome::default() });
-        self.runtime.wait(|| self.describe(concern), || pending.test().or_else(failure))
+        let outcome = self.runtime.wait(|| self.describe(concern), || pending.test().or_else(failure));
+        self.note_completion(&concern, outcome.source);
+        outcome
     }
 
     /// One request for a send and a receive, whose outcome is the receive's or else `otherwise`.
@@ -158,9 +179,14 @@ impl Comm {
         Ok(found)
     }
 
-    fn seek<T>(&self, source: ReceiveFilter, look: impl Fn(&Engine, Pattern) -> Option<T>) -> Result<T> {
+    fn seek<T: Found>(&self, source: ReceiveFilter, look: impl Fn(&Engine, Pattern) -> Option<T>) -> Result<T> {
         let failure = || self.check_blocking(self.concern(source)).err().map(Err);
         let poll = || look(self.runtime.engine(), self.pattern(source)).map(Ok).or_else(failure);
-        self.runtime.wait(|| self.describe(self.concern(source)), poll)
+        let found = self.runtime.wait(|| self.describe(self.concern(source)), poll);
+        if Instrument::Profile.is_on() {
+            let sender = found.as_ref().map_or(u32::MAX, T::sender);
+            self.note_completion(&self.concern(source), sender);
+        }
+        found
     }
 }

@@ -88,6 +88,7 @@ impl Request {
             Work::Custom(_) => return self.test_custom(),
         };
         let Some(outcome) = outcome else { return comm.check(concern).err().map(|error| self.fail(error)) };
+        comm.note_completion(&concern, outcome.source);
         self.0 = State::Done(outcome.clone());
         Some(outcome)
     }
@@ -113,7 +114,7 @@ impl Request {
     pub fn is_idle_poll(&self) -> bool {
         let State::Active(comm, _, Work::Transfer(handle)) = &self.0 else { return false };
         let runtime = comm.runtime();
-        let is_calm = !runtime.faults.any() && !runtime.tasks.any_woken();
+        let is_calm = !runtime.faults.needs_look() && !runtime.tasks.any_woken();
         is_calm && runtime.engine().is_idle_poll(*handle) && !runtime.engine().count_idle_test()
     }
 
@@ -121,10 +122,11 @@ impl Request {
     /// instead.
     #[inline(always)]
     pub fn conclude(&mut self) -> Option<Poll<Outcome>> {
-        let State::Active(comm, _, Work::Transfer(handle)) = &self.0 else { return None };
+        let State::Active(comm, concern, Work::Transfer(handle)) = &self.0 else { return None };
         let Some(outcome) = comm.runtime().engine().poll(*handle) else {
-            return (!comm.runtime().faults.any()).then_some(Poll::Pending);
+            return (!comm.runtime().faults.needs_look()).then_some(Poll::Pending);
         };
+        comm.note_completion(concern, outcome.source);
         if let State::Active(comm, _, work) = std::mem::replace(&mut self.0, State::Done(Outcome::default())) {
             std::mem::forget(work); // a handle holds nothing
             drop(comm);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use tutti_base::{Class, Error, ProcessId, Result, ensure, error};
+use tutti_base::{Class, Error, Instrument, ProcessId, Result, ensure, error};
 use tutti_coll::{Call, CollectiveGroup};
 use tutti_engine::{ContextId, Group, Membership, Pattern, poll_once};
 use tutti_sys::Lock;
@@ -15,6 +15,7 @@ use tutti_sys::Lock;
 use crate::directory::Label;
 use crate::faults::failure;
 use crate::group;
+use crate::profile::{self, Awaited};
 use crate::resolver::Contacts;
 use crate::runtime::Runtime;
 use crate::topology::{Neighbors, Topology};
@@ -216,7 +217,53 @@ impl Comm {
     /// Fails if a known fault keeps an operation from completing.
     #[inline(always)]
     pub(crate) fn check(&self, concern: Concern) -> Result {
-        if self.runtime.faults.any() { self.check_faults(concern) } else { Ok(()) }
+        if self.runtime.faults.needs_look() { self.look_closely(concern) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn look_closely(&self, concern: Concern) -> Result {
+        if Instrument::Profile.is_on() {
+            let process = |rank| self.peers().process(rank);
+            match concern {
+                Concern::Send { to, .. } => profile::note_pending(Some(process(to))),
+                Concern::Receive(pattern) => profile::note_pending(pattern.source().map(process)),
+                Concern::Collective(_) => profile::note_pending(None),
+                Concern::Peer(_) | Concern::Everybody | Concern::Nobody => {}
+            }
+        }
+        self.check_faults(concern)
+    }
+
+    /// As [`Comm::check`], before a send starts.
+    #[cold]
+    pub(super) fn check_send(&self, to: u32, tag: u32, len: usize) -> Result {
+        if Instrument::Profile.is_on() {
+            profile::note_send(self.peers().process(to), len);
+        }
+        self.check_faults(Concern::Send { to, tag })
+    }
+
+    /// Tells a profile that an operation has ended. `source` is that of its outcome.
+    #[inline(always)]
+    pub(super) fn note_completion(&self, concern: &Concern, source: u32) {
+        if Instrument::Profile.is_on() {
+            self.blame(*concern, source);
+        }
+    }
+
+    #[cold]
+    fn blame(&self, concern: Concern, source: u32) {
+        let peer = match concern {
+            Concern::Send { to: rank, .. } | Concern::Peer(rank) => Some(rank),
+            Concern::Receive(_) => Some(source).filter(|rank| *rank < self.peers().size()),
+            Concern::Collective(call) => {
+                let awaited =
+                    call.immediate_number().map(|number| Awaited::Collective(self.collectives.context(), number));
+                return profile::note_completion(awaited.unwrap_or(Awaited::Unknown));
+            }
+            Concern::Everybody | Concern::Nobody => None,
+        };
+        profile::note_completion(peer.map_or(Awaited::Unknown, |rank| Awaited::Process(self.peers().process(rank))));
     }
 
     /// Fails if `rank` is known to have died, or the communicator is revoked.
@@ -240,6 +287,7 @@ impl Comm {
         let if_failed = |rank| Some(self.peers().process(rank)).filter(|process| faults.has_failed(*process));
         let failed = match concern {
             Concern::Nobody => return Ok(()),
+            _ if !faults.any() => return Ok(()),
             _ if self.is_revoked() => return Err(error!(Revoked, "the communicator has been revoked")),
             Concern::Send { to: rank, .. } | Concern::Peer(rank) => if_failed(rank),
             Concern::Receive(pattern) if pattern.source().is_some() => pattern.source().and_then(if_failed),

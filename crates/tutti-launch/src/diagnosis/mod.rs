@@ -2,12 +2,11 @@
 
 mod binary;
 mod place;
-mod profile;
+pub mod profile;
 mod sites;
 mod standalone;
 mod symbols;
 
-pub use profile::Profile;
 pub use sites::Sites;
 pub use standalone::report;
 pub use symbols::{CallSite, Symbols};

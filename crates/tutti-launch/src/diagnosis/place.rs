@@ -72,7 +72,7 @@ impl Place {
             return Some(name.into());
         }
         if self.bare_function().starts_with("tutti::") || self.bare_function().starts_with("tutti_remote::") {
-            return self.function.split("::{").next().map(String::from);
+            return Some(short_rust_name(&self.function));
         }
         // A function that was inlined may have no path.
         (self.tutti_crate() == Some("tutti") && !self.function.starts_with('{'))
@@ -113,5 +113,42 @@ impl Place {
         let folder = Path::new(self.source.as_ref()?.file.rsplit_once("/src/")?.0);
         let name = folder.file_name()?.to_str().filter(|name| name.starts_with("tutti"))?;
         if folder.parent()?.ends_with("crates") { Some(name) } else { name.strip_suffix(VERSION)?.strip_suffix('-') }
+    }
+}
+
+/// Makes `Comm::recv` of `tutti::message::<impl tutti::comm::Comm>::recv::<u8>::{{closure}}`.
+fn short_rust_name(path: &str) -> String {
+    let path = path.split("::{").next().unwrap_or_default();
+    let mut depth = 0;
+    let mut outside_brackets = String::new();
+    for letter in path.chars() {
+        match letter {
+            '<' => depth += 1,
+            '>' => depth -= 1,
+            _ if depth == 0 => outside_brackets.push(letter),
+            _ => {}
+        }
+    }
+    let function = outside_brackets.rsplit(':').find(|part| !part.is_empty()).unwrap_or_default();
+    let words = path.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let owner = words.take_while(|word| *word != function).find(|word| word.starts_with(char::is_uppercase));
+    format!("{}::{function}", owner.unwrap_or("tutti"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rust_call_goes_by_its_type_and_its_method() {
+        for (path, name) in [
+            ("tutti::message::<impl tutti::comm::Comm>::recv::{{closure}}", "Comm::recv"),
+            ("<tutti::comm::Comm>::recv::<app::Cell>", "Comm::recv"),
+            ("tutti::request::Request<T>::wait", "Request::wait"),
+            ("<tutti::universe::Universe as core::ops::drop::Drop>::drop", "Universe::drop"),
+            ("tutti::launch::run::<app::Body>", "tutti::run"),
+        ] {
+            assert_eq!(short_rust_name(path), name);
+        }
     }
 }

@@ -3,6 +3,7 @@
 use tutti_boot::pmi::Line;
 use tutti_boot::stack::Stack;
 
+use super::profile::{self, Profile};
 use super::symbols::Symbols;
 use crate::error;
 use crate::sys::signals;
@@ -10,9 +11,15 @@ use crate::sys::signals;
 /// Each line is a request as to the launcher, with the `rank` that it is from.
 pub fn report(lines: &str) {
     let mut symbols = Symbols::default();
+    let mut profile = Profile::default();
     for line in lines.lines().map(|line| Line::new(line.as_bytes())) {
         let rank = line.number::<u32>("rank").unwrap_or(0);
-        let message = symbols.render(&line.string("message").unwrap_or_default());
+        let text_of = |key| line.string(key).unwrap_or_default();
+        if line.command() == "profile" {
+            profile.add(rank, &text_of("message"));
+            continue;
+        }
+        let message = symbols.render(&text_of("message"));
         let stack = Stack::in_line(&line);
         let text = match line.command() {
             "crash" => {
@@ -26,6 +33,10 @@ pub fn report(lines: &str) {
             }
             "finding" if stack == Stack::default() => format!("rank {rank}: {message}"),
             "finding" => format!("rank {rank}: {message}: {}", symbols.call_site(&stack)),
+            "show" => {
+                let problems = profile::write_files(&profile, &text_of("page"), &text_of("timeline"));
+                profile::table(&profile) + &problems.join("\n")
+            }
             _ => continue,
         };
         error::report("tutti", &text);

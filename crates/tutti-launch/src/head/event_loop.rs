@@ -18,6 +18,7 @@ use super::input::Input;
 use super::jobs::Jobs;
 use super::state::Head;
 use super::terminal::Terminal;
+use crate::diagnosis::profile;
 use crate::error::{self, Result};
 use crate::hosts::batch;
 use crate::node::Node;
@@ -33,6 +34,9 @@ const TICK: Duration = Duration::from_millis(100);
 const WRITER_TIME: Duration = Duration::from_secs(5);
 /// For so long after a launch has ended early, filters may pass on the ranks' last words.
 const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
+
+/// The profiles of so many spawned jobs are shown.
+const MAX_SPAWNED_PROFILES: usize = 4;
 
 /// Runs a launch to its end, and gives the exit status. The caller's process becomes its guard, so this returns in
 /// another, unless the options are refused.
@@ -111,7 +115,7 @@ impl Head {
             standstill: Default::default(),
             survey: None,
             findings: Vec::new(),
-            profile: Default::default(),
+            profiles: Default::default(),
             failures: Default::default(),
             signals: Default::default(),
             ending: Default::default(),
@@ -227,6 +231,24 @@ impl Head {
         self.node.obey(Order::Finish(times));
     }
 
+    /// Says whether the files could be written. They are of the first job.
+    fn show_profiles(&mut self) -> bool {
+        let first = self.profiles.remove(&self.jobs.first).unwrap_or_default();
+        self.terminal.say(&profile::table(&first));
+        for spawned in self.profiles.values().take(MAX_SPAWNED_PROFILES) {
+            self.terminal.say(&format!("a spawned job's {}", profile::table(spawned)));
+        }
+        if let Some(more @ 1..) = self.profiles.len().checked_sub(MAX_SPAWNED_PROFILES) {
+            self.terminal.say(&format!("spawned jobs whose profiles are not shown: {more}"));
+        }
+        let problems =
+            profile::write_files(&first, &self.settings.mpi_profile_html, &self.settings.mpi_profile_timeline);
+        for problem in &problems {
+            self.terminal.say(problem);
+        }
+        problems.is_empty()
+    }
+
     /// Says all that is left to say, and gives the exit status.
     fn conclude(mut self) -> u8 {
         let mut status = self.explain_ending();
@@ -234,12 +256,8 @@ impl Head {
             self.terminal.say(&describe_findings(&self.jobs, &self.findings));
             status = status.max(1);
         }
-        if self.settings.mpi_profile {
-            self.terminal.say(&self.profile.table());
-            if let Err(problem) = self.profile.write_timeline(&self.settings.mpi_profile_timeline) {
-                self.terminal.say(&problem);
-                status = status.max(1);
-            }
+        if (self.settings.mpi_profile || !self.profiles.is_empty()) && !self.show_profiles() {
+            status = status.max(1);
         }
         for (host, codes) in &self.exit_codes {
             let codes = Vec::from_iter(codes.values().map(i32::to_string)).join(",");

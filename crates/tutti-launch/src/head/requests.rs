@@ -56,7 +56,7 @@ impl Head {
                 rank.connections = jobs.filter_map(|job| job.parse().ok()).collect();
             }
             "unblocked" => rank.wait = None,
-            "profile" => self.profile.add(id.rank, &message()),
+            "profile" => self.profiles.entry(id.job).or_default().add(id.rank, &message()),
             "blocked" => {
                 rank.wait = Some(Wait {
                     stamp: line.number("stamp").unwrap_or(0),

@@ -17,12 +17,12 @@ use super::hang::Standstill;
 use super::input::Input;
 use super::jobs::Jobs;
 use super::terminal::Terminal;
-use crate::diagnosis::Profile;
+use crate::diagnosis::profile::Profile;
 use crate::error::Result;
 use crate::node::Node;
 use crate::options::Options;
 use crate::plan::Planner;
-use crate::protocol::{HostId, Job, Order, ProcessState, RankId};
+use crate::protocol::{HostId, Job, JobKey, Order, ProcessState, RankId};
 use crate::sys::signals::SignalSet;
 
 pub struct Head {
@@ -49,7 +49,7 @@ pub struct Head {
     pub standstill: Standstill,
     pub survey: Option<Survey>,
     pub findings: Vec<Finding>,
-    pub profile: Profile,
+    pub profiles: BTreeMap<JobKey, Profile>,
     pub failures: Failures,
     pub signals: SignalHistory,
     pub ending: Ending,

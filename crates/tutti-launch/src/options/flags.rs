@@ -83,6 +83,7 @@ pub static FLAGS: &[Flag] = &[
     flag("reproducible", "", "give sums the same bits wherever the ranks run", Enable("coll_reproducible")),
     flag("encrypt", "", "encrypt all traffic between hosts", Enable("btl_tcp_encrypt")),
     flag("profile", "", "end with a table of the time in MPI", Enable("mpi_profile")),
+    flag("profile-html", "FILE", "also write the profile as a page", Parse(values::profile_page)),
     flag("timeline", "FILE", "also write a timeline that Perfetto opens", Parse(values::timeline)),
     flag("with-ft", "ulfm", "let the job go on when a rank fails", Parse(values::fault_tolerance)),
     flag("initial-errhandler", "NAME", "start this program with mpi_errors_return or mpi_errors_abort",

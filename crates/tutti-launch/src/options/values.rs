@@ -72,6 +72,12 @@ pub fn seconds(text: &str) -> Option<Duration> {
     Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
+pub fn profile_page(options: &mut Options, given: &Given) -> Result {
+    given.assign(options, "mpi_profile", "true");
+    given.assign(options, "mpi_profile_html", &given.text());
+    Ok(())
+}
+
 pub fn timeline(options: &mut Options, given: &Given) -> Result {
     given.assign(options, "mpi_profile", "true");
     given.assign(options, "mpi_profile_timeline", &given.text());

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use tutti_tests::{Abi, Program, output_of, source};
+use tutti_tests::{Abi, Program, assert_line, line_of, output_of, source};
 
 use crate::job::{run, sorted_lines};
 
@@ -71,4 +71,20 @@ fn a_rank_whose_launcher_has_no_pmi_does_not_run_alone() {
     let program = program();
     let ended = run(Command::new(program.path()).arg("return").env("PALS_RANKID", "1"));
     assert!(ended.status != Some(0) && ended.stderr.contains("PALS_RANKID=1"), "{}", ended.stderr);
+}
+
+#[test]
+#[ignore = "needs the vendors' launchers"]
+fn ranks_print_their_own_crash_stacks_and_one_profile() {
+    let crashing = Program::build(&source("faulty/hangs.c"), Abi::Standard);
+    let uneven = Program::build(&source("faulty/uneven.c"), Abi::Standard);
+    for peer in ["mpich", "openmpi"] {
+        let crashed = run(launcher(peer).args(["-n", "1"]).arg(crashing.path()).arg("strlen"));
+        assert_line(&crashed.stderr, &["tutti: rank 0 died of SIGSEGV"]);
+        assert_line(&crashed.stderr, &["main", &line_of("faulty/hangs.c", "strlen")]);
+        let mut job = launcher(peer);
+        let profiled = run(job.env("TUTTI_MPI_PROFILE", "1").args(["-n", "3"]).arg(uneven.path()).arg("allreduce"));
+        assert_eq!(profiled.stderr.matches("profile of 3 ranks").count(), 1, "{}", profiled.stderr);
+        assert_line(&profiled.stderr, &["rank 2 came late", &line_of("faulty/uneven.c", "allreduce")]);
+    }
 }

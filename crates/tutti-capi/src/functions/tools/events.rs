@@ -15,8 +15,8 @@ use crate::argument::{InOut, Out, OutArray, OutString, Pointer, UntypedBuffer, U
 use crate::codes::Code;
 use crate::constant;
 use crate::handle::{Handle, kind};
-use crate::instrument::profile::now;
 use crate::objects::{ThreadLevel, thread_level};
+use tutti_core::profile::now;
 
 pub(super) struct Described {
     name: &'static str,
