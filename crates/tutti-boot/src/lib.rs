@@ -41,6 +41,7 @@ pub use native::{Blocked, Native, SearchState};
 pub use note::NOTE_NAME;
 pub use place::ProgramInfo;
 pub use stopwatch::Stopwatch;
+pub use sys::{at_exit, fail_at_exit};
 pub use ticket::{Descriptor, Ticket};
 pub use tutti_sys::own_path;
 pub use tutti_sys::topology::Resource;

@@ -14,6 +14,16 @@ pub fn at_exit(function: extern "C" fn()) {
     unsafe { libc::atexit(function) };
 }
 
+/// Makes a normal exit of this process a failure, once the other exit handlers have run.
+pub fn fail_at_exit() {
+    extern "C" fn fail() {
+        // SAFETY: glibc lets a handler call `exit`, which goes on with the handlers that are left.
+        unsafe { libc::exit(libc::EXIT_FAILURE) }
+    }
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| at_exit(fail));
+}
+
 pub fn online_cpus() -> u32 {
     // SAFETY: `sysconf` has no precondition.
     unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as u32

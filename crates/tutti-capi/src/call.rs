@@ -1,7 +1,6 @@
 //! What every export does around its body: it turns an error into a call of the right error handler.
 
 use tutti_base::Result;
-use tutti_core::profile::ProfiledCall;
 
 use crate::abi::Abi;
 use crate::argument::ToC;
@@ -9,6 +8,7 @@ use crate::codes::{self, Code};
 use crate::constant;
 use crate::failure::{Failure, Owner};
 use crate::functions::tools::events::announce_error;
+use crate::instrument::WatchedCall;
 use crate::objects::invoke_handler;
 
 /// Runs a function that returns an error code.
@@ -19,9 +19,11 @@ pub fn run(
     body: impl FnOnce() -> Result<(), Failure>,
     owner: impl FnOnce() -> Owner,
 ) -> i32 {
-    let call = ProfiledCall::begin(Some(name));
+    let call = WatchedCall::begin(name);
     let result = body();
-    drop(call);
+    if let Some(call) = call {
+        call.end();
+    }
     match result {
         Ok(()) => 0,
         Err(failure) => raise(name, abi, owner(), failure),

@@ -6,8 +6,9 @@
 
 use std::task::Poll;
 
-use tutti_base::{Class, Result};
-use tutti_core::Outcome;
+use tutti_base::{Class, Instrument, Result};
+use tutti_core::{Choice, Outcome};
+use tutti_replay::journal;
 
 use crate::abi::Abi;
 use crate::argument::{HandleArray, Out, OutArray, Status, Statuses};
@@ -54,6 +55,9 @@ impl<'a> Completion<'a> {
     /// Gives the result of the first request, unless it is pending.
     #[inline(always)]
     pub fn one(&self, status: Option<Status>) -> Result<Option<Result<(), Failure>>> {
+        if !self.is_blocking && Instrument::Journal.is_on() && !journaled_test(self.requests)? {
+            return Ok(None);
+        }
         self.poll(
             #[inline(always)]
             || Ok(self.test_at(0, status)?.into_result(status)),
@@ -67,10 +71,14 @@ impl<'a> Completion<'a> {
         index: Out<Option<usize>>,
         status: Option<Status>,
     ) -> Result<(), Failure> {
-        let found = self.poll(
-            #[inline(always)]
-            || self.find_complete(status),
-        )?;
+        let found = if Instrument::Journal.is_on() {
+            find_journaled(self.requests, self.is_blocking, status)?
+        } else {
+            self.poll(
+                #[inline(always)]
+                || self.find_complete(status),
+            )?
+        };
         if let Some(flag) = flag {
             flag.set(found.is_some())?;
         }
@@ -98,6 +106,10 @@ impl<'a> Completion<'a> {
 
     pub fn some(&self, count: Out<Option<usize>>, indices: OutArray<usize>, statuses: Statuses) -> Result<(), Failure> {
         let mut errors = StatusErrors::new(statuses, self.requests.abi());
+        if Instrument::Journal.is_on() {
+            count.set(collect_journaled(self.requests, self.is_blocking, &indices, &mut errors)?)?;
+            return errors.into_result();
+        }
         let collect = || {
             self.requests.specialize(
                 #[inline(always)]
@@ -136,6 +148,12 @@ impl<'a> Completion<'a> {
 
     #[inline(always)]
     pub fn all(&self, flag: Option<Out<bool>>, statuses: Statuses) -> Result<(), Failure> {
+        if let Some(flag) = &flag
+            && Instrument::Journal.is_on()
+            && !journaled_test(self.requests)?
+        {
+            return Ok(flag.set(false)?);
+        }
         let mut errors = StatusErrors::new(statuses, self.requests.abi());
         let mut next = 0;
         let finished = self.poll(
@@ -184,7 +202,7 @@ impl<'a> Completion<'a> {
                 _ => return false,
             }
         }
-        has_active
+        has_active && (!Instrument::Journal.is_on() || journal::pass_idle_test())
     }
 
     /// Where there is more than the null handle.
@@ -289,6 +307,64 @@ impl State {
     }
 }
 
+/// Under `--record`, `--replay` and `--shuffle`, says whether a test is to find all requests complete.
+#[cold]
+fn journaled_test(requests: Requests) -> Result<bool> {
+    // A bad handle is left for the call to report.
+    let is_done = || (0..requests.len()).all(|index| is_complete(requests, index) != Some(false));
+    Ok(runtime()?.journaled_test(|| describe(requests), is_done))
+}
+
+#[cold]
+fn find_journaled(requests: Requests, is_blocking: bool, status: Option<Status>) -> Result<Option<Found>> {
+    let Some(chosen) = choose(requests, is_blocking, false)? else { return Ok(None) };
+    let Some(index) = chosen.first().map(|index| *index as usize) else {
+        report_inactive(status);
+        return Ok(Some(Found { index: None, result: Ok(()) }));
+    };
+    let result = Completion::wait(requests).test_at(index, status)?.into_result(status);
+    Ok(result.map(|result| Found { index: Some(index), result }))
+}
+
+/// Gives the count for the program.
+#[cold]
+fn collect_journaled(
+    requests: Requests,
+    is_blocking: bool,
+    indices: &OutArray<usize>,
+    errors: &mut StatusErrors,
+) -> Result<Option<usize>> {
+    let Some(chosen) = choose(requests, is_blocking, true)? else { return Ok(Some(0)) };
+    for (place, index) in chosen.iter().enumerate() {
+        let status = errors.statuses.at(place);
+        let state = Completion::wait(requests).test_at(*index as usize, status)?;
+        indices.set(place, *index as usize)?;
+        errors.record(place, state.into_result(status).unwrap_or(Ok(())));
+    }
+    Ok(Some(chosen.len()).filter(|count| *count > 0))
+}
+
+fn choose(requests: Requests, is_blocking: bool, takes_several: bool) -> Result<Option<Vec<u32>>> {
+    Ok(runtime()?.journaled_choice(&Choice {
+        count: requests.len(),
+        is_complete: &|index| is_complete(requests, index),
+        describe: &|index| describe_at(requests, index).unwrap_or_default(),
+        takes_several,
+        is_blocking,
+    }))
+}
+
+/// Works on a request, and leaves it active. It gives `None` if that is inactive, and `true` for a bad handle.
+fn is_complete(requests: Requests, index: usize) -> Option<bool> {
+    if requests.is_null_at(index) {
+        return None;
+    }
+    if requests.get(index).is_ok_and(|handle| handle == COMPLETED_SEND) {
+        return Some(true);
+    }
+    requests.object::<RequestObject>(index).map_or(Some(true), RequestObject::is_complete)
+}
+
 /// The fast path, for a plain send or receive, which is freed if it is complete. Gives `None` for any other handle.
 #[inline(never)]
 unsafe fn test_plain(handle: RequestHandle, status: Option<Status>) -> Option<Poll<Result<(), Failure>>> {
@@ -362,12 +438,13 @@ fn report_inactive(status: Option<Status>) {
 #[cold]
 fn describe(requests: Requests) -> String {
     const MOST_DESCRIBED: usize = 3;
-    let describe_at = |index: usize| {
-        let request: &RequestObject = requests.object(index).ok()?;
-        request.operation.lock().as_ref()?.request.describe()
-    };
-    let waits: Vec<String> = (0..requests.len()).filter_map(describe_at).take(MOST_DESCRIBED).collect();
+    let waits: Vec<String> =
+        (0..requests.len()).filter_map(|index| describe_at(requests, index)).take(MOST_DESCRIBED).collect();
     if waits.is_empty() { "for a generalized request".into() } else { waits.join(", and ") }
+}
+
+fn describe_at(requests: Requests, index: usize) -> Option<String> {
+    requests.object::<RequestObject>(index).ok()?.operation.lock().as_ref()?.describe()
 }
 
 /// Fills in the error fields of statuses. The standard asks for that only if the call fails, but programs read them

@@ -79,6 +79,7 @@ impl CollectiveGroup {
         let [blocking, immediate] = [0, area_len]
             .map(|start| Area::new(process.clone(), self.membership(), block.slice(start, area_len), !have_all_cores));
         let is_watched = config.settings.coll_base_verbose > 0 || config.tracer.is_on(Topic::Collective);
+        let is_watched = is_watched || config.settings.mpi_check;
         let are_preferred = process.rules.prefer_areas() && self.subgroups().is_none() && !is_watched;
         Ok(self.components.areas.set(Box::new(Areas { blocking, immediate, are_preferred })).is_ok())
     }

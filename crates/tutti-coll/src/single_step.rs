@@ -4,7 +4,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use tutti_base::Result;
+use tutti_base::{Instrument, Result};
 use tutti_engine::pause_between_polls;
 use tutti_mem::Region;
 
@@ -77,7 +77,7 @@ impl CollectiveGroup {
     /// A process that is alone gets what it gives.
     #[inline(always)]
     fn run_alone(&self, Operands { kind, send, receive, .. }: Operands) -> Option<Result> {
-        if self.size() > 1 || self.is_inter() {
+        if self.size() > 1 || self.is_inter() || Instrument::Check.is_on() {
             return None;
         }
         if kind != Kind::Exscan && send.view().as_ptr() != receive.view().as_ptr() {

@@ -78,6 +78,10 @@ impl Directory {
         });
     }
 
+    pub fn knows(&self, context: ContextId) -> bool {
+        self.entries.lock().iter().any(|entry| entry.context == context)
+    }
+
     pub fn relabel(&self, context: ContextId, label: &Label) {
         if let Some(entry) = self.entries.lock().iter_mut().rfind(|entry| entry.context == context) {
             entry.label = label.clone();

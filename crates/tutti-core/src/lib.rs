@@ -4,6 +4,8 @@
 //! its user.
 #![forbid(unsafe_code)]
 
+mod check_state;
+mod choices;
 mod comm;
 mod dimensions;
 mod directory;
@@ -16,6 +18,7 @@ pub mod group;
 mod hooks;
 mod idle_tests;
 mod info;
+mod instruments;
 pub mod internal_messages;
 mod meeting;
 mod partitioned;
@@ -33,6 +36,7 @@ pub mod topology;
 mod watch;
 mod world;
 
+pub use choices::Choice;
 pub use comm::{Comm, CustomOperation, ReceiveFilter, Request};
 pub use directory::Unmatched;
 pub use dynamic::{Command, offer_launcher};

@@ -54,6 +54,7 @@ impl Comm {
 
 impl PartitionedSend {
     pub fn new(comm: &Comm, partitions: Vec<Buffer>, to: u32, tag: u32) -> Arc<PartitionedSend> {
+        tutti_check::ordering::note_unseen_order();
         let group = comm.collectives().clone();
         let context = comm.partition_context(true, to, tag);
         Arc::new(PartitionedSend { group, context, to, tag, partitions, round: Lock::default() })
@@ -102,6 +103,7 @@ impl PartitionedSend {
 
 impl PartitionedReceive {
     pub fn new(comm: &Comm, into: Buffer, partitions: usize, from: u32, tag: u32) -> Arc<PartitionedReceive> {
+        tutti_check::ordering::note_unseen_order();
         let group = comm.collectives().clone();
         let context = comm.partition_context(false, from, tag);
         Arc::new(PartitionedReceive {

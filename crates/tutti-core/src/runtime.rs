@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::{mem, thread};
 
-use tutti_base::Result;
+use tutti_base::{Instrument, Result};
 use tutti_boot::stack::{Backtrace, ScriptThread, watch_interpreter};
 use tutti_boot::{CrashWatch, Launch, Native};
 use tutti_coll::ProcessContext;
@@ -18,6 +18,7 @@ use tutti_settings::Settings;
 use tutti_sys::Lock;
 use tutti_vendor::gpu;
 
+use crate::check_state::CheckState;
 use crate::directory::{Directory, Unmatched};
 use crate::dynamic_state::Dynamic;
 use crate::environment::Waiter;
@@ -59,6 +60,7 @@ pub struct Runtime {
     pub(crate) watch: Watch,
     pub(crate) allows_unreceived_sends: AtomicBool,
     pub(crate) directory: Directory,
+    pub(crate) check: CheckState,
     idle_tests: IdleTests,
     state: &'static Mutex<ProcessState>,
     polling_thread: PollingThread,
@@ -107,6 +109,7 @@ impl Runtime {
     ) -> Result<Arc<Runtime>> {
         let (process, resolver) = start_engine(launch, settings, leftovers)?;
         let process = Arc::new(process);
+        Runtime::start_instruments(launch, process.settings())?;
         let tasks = Arc::<Tasks>::default();
         let wants_thread = process.settings().btl_tcp_progress_thread;
         let is_checked = process.settings().mpi_check;
@@ -134,6 +137,7 @@ impl Runtime {
             watch: Watch::default(),
             allows_unreceived_sends: false.into(),
             directory: Directory::new(launch.job(), launch.native().is_some(), is_checked),
+            check: CheckState::new(process.settings()),
             idle_tests: IdleTests::default(),
             state,
             polling_thread: PollingThread::default(),
@@ -146,6 +150,14 @@ impl Runtime {
     /// Ends one use, and with the last one, MPI. `before_end` runs just before that, and drops what the program has
     /// left behind.
     pub fn release(self: Arc<Runtime>, before_end: impl FnOnce(&Runtime)) {
+        if Instrument::any_is_on() && self.has_one_user() {
+            self.end_journal();
+            if Instrument::Check.is_on() {
+                self.settle_check();
+                // The others may be for a session that this process is yet to start.
+                self.report_unreceived(|context| self.directory.knows(context));
+            }
+        }
         self.drain();
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         state.users -= 1;
@@ -153,8 +165,23 @@ impl Runtime {
             state.runtime = None;
             profile::finish_alone(self.launch, self.process.settings());
             before_end(&self);
+            Instrument::Check.switch(false);
             state.leftovers = self.end();
         }
+    }
+
+    /// The runtime of this process, under `--record`, `--replay` or `--shuffle`.
+    #[inline]
+    pub fn if_journaled() -> Option<Arc<Runtime>> {
+        if Instrument::Journal.is_on() {
+            PROCESS.lock().unwrap_or_else(PoisonError::into_inner).runtime.clone()
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn has_one_user(&self) -> bool {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner).users == 1
     }
 
     fn end(&self) -> Vec<Message> {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use tutti_base::{Result, ensure};
+use tutti_base::{Instrument, Result, ensure};
 use tutti_datatype::Buffer;
 use tutti_engine::{Delivery, Engine, OperationHandle, Outcome, until};
 use tutti_sys::Lock;
@@ -46,7 +46,8 @@ impl SendBuffer {
         Arc::new(SendBuffer { capacity, sends: Lock::default() })
     }
 
-    pub fn send(&self, comm: &Comm, data: &Buffer, to: u32, tag: u32, immediate: u32) -> Result {
+    pub fn send(&self, comm: &Comm, data: &Buffer, to: u32, tag: u32) -> Result {
+        let immediate = if Instrument::Check.is_on() { comm.check_buffered_send(data) } else { 0 };
         let mut sends = self.sends.lock();
         let capacity = self.capacity.unwrap_or(usize::MAX);
         let is_full = sends.used + data.len() > capacity;

@@ -26,6 +26,13 @@ pub(crate) struct Watch {
     pub would_leave: AtomicBool,
 }
 
+impl Watch {
+    /// Whether the launcher has been told of a wait that still lasts.
+    pub fn is_stalled(&self) -> bool {
+        !self.waits.lock().stalled.is_empty()
+    }
+}
+
 /// Under `--check`, the launcher lets the operations that are held back go whenever the job stands still.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Releases {
@@ -64,6 +71,8 @@ pub(crate) struct Stalled<'a> {
     launcher: &'a Native,
     number: u64,
     round: u64,
+    /// The launcher's count at the last report.
+    proofs: Option<u64>,
     stack: Stack,
     /// How long it had waited at its last report, and how long the other threads had run.
     last_times: (Duration, Duration),
@@ -76,7 +85,15 @@ impl<'a> Stalled<'a> {
         let number = waits.changes;
         drop(waits);
         let stack = Backtrace::of_wait().locate();
-        Stalled { watch, launcher, number, round: 0, stack, last_times: (Duration::ZERO, time_of_other_threads()) }
+        Stalled {
+            watch,
+            launcher,
+            number,
+            round: 0,
+            proofs: None,
+            stack,
+            last_times: (Duration::ZERO, time_of_other_threads()),
+        }
     }
 
     pub fn report(&mut self, stall: Stall, engine: &Engine, situation: Situation) {
@@ -111,9 +128,12 @@ impl<'a> Stalled<'a> {
             stack: &self.stack,
         });
         self.round = search.round;
+        let proofs_before = self.proofs.replace(search.proofs);
         let mut releases = self.watch.releases.lock();
         if releases.count < search.releases {
-            *releases = Releases { count: search.releases, proven: search.proofs };
+            // A proof from before this stall says nothing about it.
+            let is_proven = proofs_before.is_some_and(|before| before < search.proofs);
+            *releases = Releases { count: search.releases, proven: releases.proven + u64::from(is_proven) };
             engine.config().control.doorbell.ring();
         }
     }

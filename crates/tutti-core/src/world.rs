@@ -42,12 +42,15 @@ impl World {
         Ok(World { all, myself, parent })
     }
 
-    /// Waits for all ranks that live, and then runs `last_look`. The runtime must still be released.
-    pub fn finish(self, last_look: impl FnOnce()) -> Result {
+    /// Waits for all ranks that live. The runtime must still be released.
+    pub fn finish(self) -> Result {
         let runtime = self.all.runtime();
         let _call = ProfiledCall::begin(None);
         let arrival = Arrival::at(self.all.collectives(), &Collective::Barrier);
         runtime.launch.end_world();
+        if runtime.has_one_user() {
+            runtime.end_journal();
+        }
         let settings = runtime.process.settings();
         // The messages of an instrument may be received only after the barrier.
         let is_instrumented = settings.mpi_check || settings.mpi_profile;
@@ -62,7 +65,13 @@ impl World {
         meet_at_end(runtime, "for the other ranks to finalize", closing.perform(Collective::Barrier))?;
         closing.close_ucc();
         runtime.progress();
-        last_look();
+        if settings.mpi_check {
+            runtime.settle_check();
+            // A message that is discarded must not pass for one that has been received.
+            runtime.block_on("for the other ranks to finalize", closing.perform(Collective::Barrier))?;
+            let is_last = runtime.has_one_user();
+            runtime.report_unreceived(|context| is_last || context == self.all.context());
+        }
         self.all.collectives().check_for_strays()?;
         if let Some(arrival) = arrival {
             arrival.note_return(self.all.collectives());

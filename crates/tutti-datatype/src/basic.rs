@@ -174,6 +174,11 @@ impl Basic {
         matches!(self.kind(), Signed | Unsigned | Logical)
     }
 
+    /// Whether the same bytes mean the same in both.
+    pub fn is_stored_like(self, other: Basic) -> bool {
+        self.size() == other.size() && self.kind() == other.kind()
+    }
+
     /// The types of the value and of the index, if this is a pair.
     pub const fn members(self) -> Option<(Basic, Basic)> {
         match self.kind() {

@@ -1,5 +1,6 @@
 //! Walks the places of a datatype's bytes without touching them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use tutti_base::Result;
@@ -76,11 +77,16 @@ impl Datatype {
             return Err(too_large());
         }
         let layout = self.layout_of(end.div_ceil(self.size().max(1)))?;
-        Ok(Cursor { layout, position: offset, end, place: Place::default() })
+        Ok(Cursor::new(layout, offset..end))
     }
 }
 
 impl Cursor {
+    #[inline]
+    pub(crate) fn new(layout: Layout, packed: Range<usize>) -> Cursor {
+        Cursor { layout, position: packed.start, end: packed.end, place: Place::default() }
+    }
+
     /// The next run, with those of its kind that follow it at even steps.
     #[inline]
     pub fn next_series(&mut self) -> Option<Series> {

@@ -13,7 +13,14 @@ const SLOW_YIELD: Duration = Duration::from_millis(2);
 /// For so long after a slow yield, waits sleep instead. A sleeper is woken ahead of such a process.
 const YIELD_BAN: Duration = Duration::from_millis(20);
 
+const STALL_TIME: Duration = Duration::from_millis(500);
+/// Under `--check` a job may stand still until the launcher knows that. In a large one, it must not hear too much.
+const CHECKED_STALL_TIME: Duration = Duration::from_millis(40);
+const CHECKED_STALL_TIME_PER_RANK: Duration = Duration::from_millis(1);
+
 pub(crate) struct WaitPolicy {
+    /// A wait in which nothing has moved for so long has stalled. No sleep is longer.
+    pub(crate) stall_time: Duration,
     /// Zero if others need the core.
     pub(crate) spin_time: Duration,
     /// Whether a call may spin for a moment.
@@ -31,7 +38,9 @@ impl WaitPolicy {
     pub(crate) fn new(config: &Config) -> WaitPolicy {
         let may_spin = !config.settings.mpi_yield_when_idle && config.settings.mpi_spin_time > 0;
         let spin_micros = if may_spin && !config.is_oversubscribed { config.settings.mpi_spin_time } else { 0 };
+        let checked_stall_time = CHECKED_STALL_TIME + CHECKED_STALL_TIME_PER_RANK * config.job_size;
         WaitPolicy {
+            stall_time: if config.settings.mpi_check { checked_stall_time.min(STALL_TIME) } else { STALL_TIME },
             spin_time: Duration::from_micros(spin_micros),
             may_spin,
             idle_tests: 0.into(),

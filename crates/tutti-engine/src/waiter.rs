@@ -23,7 +23,7 @@ const YIELD_TIME: Duration = Duration::from_millis(40);
 const OVERSUBSCRIBED_YIELD_TIME: Duration = Duration::from_millis(2);
 const BACKGROUND_YIELD_TIME: Duration = Duration::from_micros(20);
 const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
-const LONGEST_SLEEP: Duration = Duration::from_millis(500);
+const LONGEST_TIME_BETWEEN_REPORTS: Duration = Duration::from_secs(2);
 /// Nobody rings when a full ring gets room.
 const LONGEST_BACKLOGGED_SLEEP: Duration = Duration::from_millis(2);
 /// After so many tests that found nothing, the other lanes are looked at.
@@ -99,7 +99,7 @@ impl<'a> Waiter<'a> {
             engine,
             spin_time,
             yield_time: if spin_time.is_zero() { OVERSUBSCRIBED_YIELD_TIME } else { YIELD_TIME },
-            next_report: LONGEST_SLEEP,
+            next_report: Duration::ZERO,
             spins_left: if spin_time.is_zero() { 0 } else { POLLS_PER_SWEEP },
             has_rested: false,
             idle: None,
@@ -134,6 +134,7 @@ impl<'a> Waiter<'a> {
     fn rest(&mut self, on_stall: &mut dyn FnMut(Stall)) {
         let now = Instant::now();
         let moves = self.engine.moves();
+        let stall_time = self.engine.wait_policy.stall_time;
         let armed = self.armed.take();
         let since = match self.idle {
             Some((known, since)) if known == moves => Some(since),
@@ -141,14 +142,14 @@ impl<'a> Waiter<'a> {
         };
         if since.is_none() {
             self.idle = Some((moves, now));
-            self.next_report = LONGEST_SLEEP;
+            self.next_report = stall_time;
         }
         let waited = now - since.unwrap_or(now);
         let control = &self.engine.config().control;
         if let Some(armed) = armed.filter(|_| since.is_some()) {
             // Everything has been polled since the doorbell was armed, and nothing moved.
             if waited >= self.next_report {
-                self.next_report = waited + (waited / 8).clamp(LONGEST_SLEEP / 2, 4 * LONGEST_SLEEP);
+                self.next_report = waited + (waited / 8).clamp(stall_time / 2, LONGEST_TIME_BETWEEN_REPORTS);
                 on_stall(Stall { moves, waited });
             }
             self.sleep(armed, waited);
@@ -165,7 +166,8 @@ impl<'a> Waiter<'a> {
     fn sleep(&self, armed: Armed, waited: Duration) {
         let engine = self.engine;
         let must_poll = engine.is_backlogged() || engine.wait_policy.must_poll.load(Relaxed);
-        let limit = waited.clamp(SHORTEST_SLEEP, if must_poll { LONGEST_BACKLOGGED_SLEEP } else { LONGEST_SLEEP });
+        let limit = waited
+            .clamp(SHORTEST_SLEEP, if must_poll { LONGEST_BACKLOGGED_SLEEP } else { engine.wait_policy.stall_time });
         let control = &engine.config().control;
         control.rest(|| match engine.listening.get() {
             Some(sockets) => control.doorbell.sleep_or_poll(&sockets.wake_socket, sockets.epoll.as_fd(), armed, limit),

@@ -47,6 +47,7 @@ impl File {
     pub fn open(parent: &Comm, name: &Path, mode: Mode, info: &Info) -> Result<File> {
         ensure!(!parent.is_inter(), Comm, "a file needs an intracommunicator");
         let path = storage::without_driver_prefix(name);
+        parent.check_call("MPI_File_open", Vec::new);
         let comm = parent.duplicate_locally()?;
         comm.set_purpose(&format!("the file {}", path.display()), parent);
         check_same(&comm, mode.to_bits(), "access mode")?;

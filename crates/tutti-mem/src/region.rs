@@ -1,5 +1,6 @@
 //! Bytes that threads and processes share: the user's buffers, scratch space and shared mappings.
 
+use std::any::Any;
 use std::ptr;
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub struct Region {
 enum Owner {
     Scratch { _allocation: Allocation },
     Other { _owner: Arc<dyn Send + Sync> },
+    Labelled { label: Box<dyn Any + Send + Sync>, _owner: Option<Arc<Owner>> },
 }
 
 // SAFETY: no reference to the bytes is ever made, other than to atomics, and opaque copies may race.
@@ -127,6 +129,20 @@ impl Region {
     #[inline]
     pub fn slice(&self, offset: usize, len: usize) -> Region {
         Region { span: self.span.slice(offset, len), owner: self.owner.clone() }
+    }
+
+    /// The same bytes with a note on them, which clones and slices keep.
+    #[cold]
+    pub fn labelled(self, label: impl Any + Send + Sync) -> Region {
+        Region {
+            span: self.span,
+            owner: Some(Arc::new(Owner::Labelled { label: Box::new(label), _owner: self.owner })),
+        }
+    }
+
+    pub fn label<T: Any>(&self) -> Option<&T> {
+        let Owner::Labelled { label, .. } = self.owner.as_deref()? else { return None };
+        label.downcast_ref()
     }
 
     /// Both as one, if they are the user's memory and `next` begins where this one ends.

@@ -10,10 +10,12 @@
 //! | `batch` | Operations as bytes, for their target to execute |
 //! | `path` | The ways to a target, and the choice among them |
 //! | `epoch` | The rules on when a target may be accessed |
+//! | `check` | What `--check` is told |
 //! | `window`, `synchronization` | The calls of MPI |
 #![forbid(unsafe_code)]
 
 mod batch;
+mod check;
 mod epoch;
 mod lock;
 mod memory;

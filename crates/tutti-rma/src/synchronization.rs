@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
-use tutti_base::{Result, ensure, error};
+use tutti_base::{Instrument, Result, ensure, error};
+use tutti_check::window::{Assertions, Log};
+use tutti_check::{Site, ordering};
 use tutti_core::{Collective, Delivery, Group, Occasion, ReceiveFilter, Request};
 use tutti_datatype::Buffer;
 
@@ -21,16 +23,47 @@ impl Window {
         self.end_epochs(begins_epoch)?;
         // A bad access must not keep this rank out of the barrier, where the others wait.
         let flushed = self.paths.flush(&self.comm, self.all_ranks());
-        flushed.and(self.comm.collective(Collective::Synchronize(Occasion::Fence)))
+        flushed.and(self.meet(Occasion::Fence))
+    }
+
+    /// Tells `--check` what the next fence promises.
+    #[inline]
+    pub fn announce_fence(&self, assertions: Assertions) {
+        if let Some(check) = &self.check {
+            *check.assertions.lock() = assertions;
+        }
     }
 
     /// Waits until no rank uses the window, which may then be dropped. It is collective.
     pub fn close(&self) -> Result {
         self.end_epochs(false)?;
         self.paths.flush(&self.comm, self.all_ranks())?;
-        self.comm.collective(Collective::Synchronize(Occasion::FreeWindow))?;
+        self.meet(Occasion::FreeWindow)?;
         self.is_closed.store(true, Relaxed);
         Ok(())
+    }
+
+    fn meet(&self, occasion: Occasion) -> Result {
+        let checked = self.check.as_ref().map(|check| (check, Site::here()));
+        if let Some((check, site)) = &checked {
+            check.end_epoch(site, occasion == Occasion::Fence);
+        }
+        self.comm.collective(Collective::Synchronize(occasion))?;
+        // Programs free a window's memory before the window.
+        let memory = self.own_memory().filter(|_| occasion == Occasion::Fence);
+        checked.map_or(Ok(()), |(check, site)| check.exchange(&site, &self.comm, memory))
+    }
+
+    /// Tells the log of `--check`, if there is one.
+    #[inline(always)]
+    fn log(&self, tell: impl FnOnce(&mut Log)) {
+        #[cold]
+        fn tell_slowly(log: &tutti_sys::Lock<Log>, tell: impl FnOnce(&mut Log)) {
+            tell(&mut log.lock());
+        }
+        if let Some(check) = &self.check {
+            tell_slowly(&check.log, tell);
+        }
     }
 
     fn end_epochs(&self, begins_epoch: bool) -> Result {
@@ -45,6 +78,7 @@ impl Window {
     /// until the first flush.
     pub fn lock(&self, rank: u32, kind: Option<LockKind>) -> Result {
         self.epochs.lock(rank)?;
+        self.log(move |log| log.lock(rank, kind == Some(LockKind::Exclusive)));
         let Some(kind) = kind else { return Ok(()) };
         self.paths.lock(&self.comm, rank, kind).inspect_err(|_| _ = self.epochs.unlock(rank))
     }
@@ -52,6 +86,7 @@ impl Window {
     pub fn unlock(&self, rank: u32) -> Result {
         self.epochs.unlock(rank)?;
         let unlocked = self.paths.unlock(&self.comm, rank..rank + 1);
+        self.log(move |log| log.end_epoch(Some(&[rank])));
         self.count_flush();
         unlocked
     }
@@ -59,12 +94,14 @@ impl Window {
     /// Each rank is locked when it is first accessed.
     pub fn lock_all(&self, needs_locks: bool) -> Result {
         self.epochs.lock_all(needs_locks)?;
+        self.log(Log::lock_all);
         if needs_locks { self.lock_addressable().inspect_err(|_| _ = self.unlock_all()) } else { Ok(()) }
     }
 
     pub fn unlock_all(&self) -> Result {
         self.epochs.unlock_all()?;
         let unlocked = self.paths.unlock(&self.comm, self.all_ranks());
+        self.log(|log| log.end_epoch(None));
         self.count_flush();
         unlocked
     }
@@ -73,6 +110,7 @@ impl Window {
     pub fn flush(&self, rank: Option<u32>) -> Result {
         self.epochs.check_locked(rank)?;
         let flushed = self.paths.flush(&self.comm, self.ranks(rank));
+        self.log(move |log| log.complete(rank, true));
         self.count_flush();
         flushed
     }
@@ -82,6 +120,7 @@ impl Window {
     pub fn flush_locally(&self, rank: Option<u32>) -> Result {
         self.epochs.check_locked(rank)?;
         let flushed = self.paths.flush_locally(&self.comm, self.ranks(rank));
+        self.log(move |log| log.complete(rank, false));
         self.count_flush();
         flushed
     }
@@ -90,6 +129,7 @@ impl Window {
         // A program that polls its own memory may be waiting for the answer to a put that it has not flushed.
         let pushed = self.paths.push(&self.comm, self.all_ranks());
         self.test();
+        self.log(Log::sync);
         fence(SeqCst);
         pushed
     }
@@ -131,6 +171,7 @@ impl Window {
         ensure!(exposure.is_none(), RmaSync, "the window is exposed already; call MPI_Win_wait first");
         *exposure = Some(self.expect(&origins, COMPLETE_TAG));
         drop(exposure);
+        self.log(|log| log.post(&origins));
         if !is_known {
             for rank in origins {
                 self.signal(rank, POST_TAG)?;
@@ -143,6 +184,7 @@ impl Window {
     pub fn start(&self, targets: &Group, is_known: bool) -> Result {
         let targets = self.ranks_of(targets)?;
         self.epochs.start(&targets)?;
+        self.log(|log| log.start(&targets));
         if is_known { Ok(()) } else { wait_for_all(self.expect(&targets, POST_TAG)) }
     }
 
@@ -153,21 +195,30 @@ impl Window {
             // Only a target's reply tells of a wrong address.
             outcome = outcome.and(self.paths.flush(&self.comm, self.all_ranks()));
         }
-        for rank in targets {
+        for &rank in &targets {
             let is_told = self.paths.complete(&self.comm, rank);
             outcome =
                 outcome.and(is_told.and_then(|is_told| if is_told { Ok(()) } else { self.signal(rank, COMPLETE_TAG) }));
         }
         self.comm.runtime().engine().progress();
-        outcome.and(self.paths.flush_locally(&self.comm, self.all_ranks()))
+        let flushed = self.paths.flush_locally(&self.comm, self.all_ranks());
+        self.log(|log| log.end_epoch(Some(&Vec::from_iter(targets))));
+        outcome.and(flushed)
     }
 
     /// Ends the exposure once all origins have completed, and says whether they have.
     pub fn end_exposure(&self, blocks: bool) -> Result<bool> {
         let receives = self.exposure.lock().take();
         let mut receives = receives.ok_or_else(|| error!(RmaSync, "MPI_Win_post has not been called"))?;
-        if blocks || receives.iter_mut().all(|receive| receive.test().is_some()) {
+        let mut have_all_come = || receives.iter_mut().all(|receive| receive.test().is_some());
+        let describe = || format!("for the origins on {}", self.comm.title());
+        let is_over = match blocks {
+            false if Instrument::Journal.is_on() => self.comm.runtime().journaled_test(describe, have_all_come),
+            _ => blocks || have_all_come(),
+        };
+        if is_over {
             wait_for_all(receives)?;
+            self.log(|_| ordering::note_acquisition());
             return Ok(true);
         }
         *self.exposure.lock() = Some(receives);
@@ -182,15 +233,16 @@ impl Window {
 
     /// Even an empty send waits for its receive if the peer is congested, and the calls that signal must not.
     fn signal(&self, rank: u32, tag: u32) -> Result {
-        if let Some(send) = self.comm.start_send(&Buffer::EMPTY, rank, tag, 0, Delivery::Standard)? {
+        if let Some(send) = self.comm.start_plain_send(&Buffer::EMPTY, rank, tag, 0, Delivery::Standard)? {
             send.detach();
         }
         Ok(())
     }
 
     fn expect(&self, ranks: &[u32], tag: u32) -> Vec<Request> {
-        let receive =
-            |rank: &u32| self.comm.start_receive(Buffer::EMPTY, ReceiveFilter { rank: Some(*rank), tag: Some(tag) });
+        let receive = |rank: &u32| {
+            self.comm.start_plain_receive(Buffer::EMPTY, ReceiveFilter { rank: Some(*rank), tag: Some(tag) })
+        };
         ranks.iter().map(receive).collect()
     }
 }

@@ -5,12 +5,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
 use tutti_base::{Result, ensure};
+use tutti_check::{Site, ordering};
 use tutti_core::{Comm, HookGuard, Outcome, PollingGuard, Request};
 use tutti_datatype::Buffer;
 use tutti_engine::say;
 use tutti_mem::{Region, Span};
 use tutti_sys::Lock;
 
+use crate::check::Check;
 use crate::epoch::Epochs;
 use crate::lock::LockKind;
 use crate::memory::{Directory, Memory, Part, create};
@@ -29,6 +31,7 @@ pub struct Window {
     /// Counts the calls that a program may be waiting in.
     pub(crate) polls: AtomicU32,
     pub(crate) is_closed: AtomicBool,
+    pub(crate) check: Option<Arc<Check>>,
     pub(crate) comm: Arc<Comm>,
 }
 
@@ -50,6 +53,7 @@ impl Window {
     /// It is collective.
     pub fn new(parent: &Arc<Comm>, memory: Memory, unit: usize) -> Result<Window> {
         ensure!(!parent.is_inter(), Comm, "a window needs an intracommunicator");
+        parent.check_call("a constructor of a window", Vec::new);
         let comm = parent.duplicate_locally()?;
         comm.set_purpose("a window", parent);
         let notification = comm.runtime().hooks.next_notification();
@@ -63,6 +67,9 @@ impl Window {
                 polling: if directory.expects_messages() { poll_in_background(&comm).into() } else { OnceLock::new() },
             });
         }
+        if directory.is_shared() {
+            ordering::note_unseen_order();
+        }
         Ok(Window {
             services,
             paths,
@@ -71,6 +78,7 @@ impl Window {
             is_addressed: directory.is_shared().into(),
             polls: 0.into(),
             is_closed: false.into(),
+            check: Check::new(parent),
             comm,
         })
     }
@@ -99,6 +107,9 @@ impl Window {
     /// A rank's memory, if this process can address it.
     pub fn memory_of(&self, rank: u32) -> Result<Option<&Region>> {
         let memory = self.paths.peer(rank).memory();
+        if memory.is_some() && rank != self.comm.rank() {
+            ordering::note_unseen_order();
+        }
         if memory.is_some()
             && rank != self.comm.rank()
             && !self.is_addressed.swap(true, Relaxed)
@@ -138,10 +149,25 @@ impl Window {
     /// Starts an operation, whose buffers are in use until it has been flushed or its epoch has ended.
     #[inline(always)]
     pub fn access(&self, access: &Access, target: Target) -> Result {
-        if access.origin.is_on_device() || access.result.is_on_device() {
-            return self.access_from_device(access, target);
+        if access.origin.is_on_device() || access.result.is_on_device() || self.check.is_some() {
+            return self.access_slowly(access, target);
         }
         self.start_access(access, target)
+    }
+
+    #[cold]
+    fn access_slowly(&self, access: &Access, target: Target) -> Result {
+        let Some(check) = &self.check else { return self.access_from_device(access, target) };
+        let site = Site::here();
+        self.access_from_device(access, target)?;
+        // A lock on another host is taken only at the first flush, and an earlier one might wait for ever.
+        let may_flush =
+            self.directory().local_index(target.rank).is_some() || self.epochs.check_locked(Some(target.rank)).is_err();
+        if may_flush && !access.result.is_empty() {
+            self.paths.flush_locally(&self.comm, target.rank..target.rank + 1)?;
+        }
+        let unit = if self.directory().is_dynamic() { 1 } else { self.part(target.rank).unit };
+        check.add(site, access, target, target.displacement.wrapping_mul(unit as isize), may_flush)
     }
 
     /// The paths take the operands piece by piece.
@@ -168,7 +194,8 @@ impl Window {
     /// A request that is complete once the buffers of all operations on `rank` so far are free.
     pub fn start_local_flush(&self, rank: u32) -> Result<Request> {
         let request = self.paths.start_local_flush(&self.comm, rank)?;
-        Ok(request.unwrap_or_else(|| Request::done(Outcome::default())))
+        let request = request.unwrap_or_else(|| Request::done(Outcome::default()));
+        Ok(if let Some(check) = &self.check { check.watch(&self.comm, rank, request) } else { request })
     }
 
     #[inline(always)]

@@ -91,6 +91,12 @@ parameters! {
     mpi_profile_html: String = "a path", "";
     /// Where a profile's timeline is written.
     mpi_profile_timeline: String = "a path", "";
+    /// Where the outcomes that timing decides are recorded, as `mpiexec --record` asks.
+    mpi_record: String = "a path", "";
+    /// The record whose outcomes are repeated, as `mpiexec --replay` asks.
+    mpi_replay: String = "a path", "";
+    /// The seed by which other legal matches are picked, as `mpiexec --shuffle` asks; -1 leaves matches to timing.
+    mpi_shuffle: i64 = Integer(-1..=i64::MAX), "-1";
     /// What each rank reports as it happens.
     mpi_trace: Components = TRACE_TOPICS, "";
     /// Whether the job goes on when a rank fails, so that the program can recover.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tutti_base::Result;
+use tutti_check::label_items;
 use tutti_datatype::Buffer as CoreBuffer;
 use tutti_mem::Region;
 
@@ -63,7 +64,7 @@ pub trait Data: BufferMut<Element = <Self as Data>::Item, Output = <Self as Data
 pub(crate) unsafe fn readable<T: Element>(items: &[T]) -> Region {
     assert!(T::IS_PACKED);
     // SAFETY: the caller's promise.
-    unsafe { Region::from_raw(items.as_ptr().cast_mut().cast(), size_of_val(items)) }
+    label_items::<T>(unsafe { Region::from_raw(items.as_ptr().cast_mut().cast(), size_of_val(items)) })
 }
 
 /// # Safety
@@ -72,7 +73,7 @@ pub(crate) unsafe fn readable<T: Element>(items: &[T]) -> Region {
 pub(crate) unsafe fn writable<T: Element>(items: &mut [T]) -> Region {
     assert!(T::IS_PACKED);
     // SAFETY: the caller's promise.
-    unsafe { Region::from_raw(items.as_mut_ptr().cast(), size_of_val(items)) }
+    label_items::<T>(unsafe { Region::from_raw(items.as_mut_ptr().cast(), size_of_val(items)) })
 }
 
 /// Takes each type with its output, and the functions that give its items and room for as many.

@@ -1,6 +1,7 @@
 //! The types of items, and the conversions between items and their packed bytes.
 
 use tutti_base::{Result, ensure, error};
+use tutti_check::label_items;
 use tutti_mem::Region;
 
 use crate::plain::Plain;
@@ -190,13 +191,13 @@ pub(crate) fn count_in<T: Element>(len: usize) -> Result<usize> {
 /// A region for `count` items. It is zeroed, since a collective whose members disagree may leave some as it was.
 pub(crate) fn region_for<T: Element>(count: usize) -> Result<Region> {
     let region = count.checked_mul(T::PACKED_SIZE).and_then(Region::try_zeroed);
-    region.ok_or_else(|| error!(NoMem, "no memory for {count} items"))
+    region.map(label_items::<T>).ok_or_else(|| error!(NoMem, "no memory for {count} items"))
 }
 
 /// A packed copy of items.
 pub(crate) fn region_of<T: Element>(items: &[T]) -> Region {
     if T::IS_PACKED {
-        return Region::copy_of(bytes_of(items));
+        return label_items::<T>(Region::copy_of(bytes_of(items)));
     }
     let region = Region::scratch(items.len() * T::PACKED_SIZE);
     Packer::new(&region).pack(items);

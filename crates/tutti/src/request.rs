@@ -137,6 +137,9 @@ impl<'scope, T> Request<'scope, T> {
     /// Advances it, and says whether [`Request::wait`] would return at once.
     pub fn is_done(&self) -> bool {
         let _call = ProfiledCall::begin(None);
+        if let Some(runtime) = Runtime::if_journaled() {
+            return runtime.journaled_test(|| self.describe(), || self.test());
+        }
         if self.test() {
             return true;
         }

@@ -1,7 +1,10 @@
 //! Waiting for any, some or all of many requests.
 
+use std::collections::BTreeSet;
+
 use tutti_base::Result;
 use tutti_core::profile::ProfiledCall;
+use tutti_core::{Choice, Runtime};
 
 use crate::request::Request;
 
@@ -52,6 +55,9 @@ impl<'scope, T> RequestSet<'scope, T> {
     /// Waits until a request has ended, and takes out the oldest that has. It gives `None` if the set is empty.
     pub fn wait_any(&mut self) -> Option<(usize, Result<T>)> {
         let _call = ProfiledCall::begin(None);
+        if let Some(runtime) = Runtime::if_journaled() {
+            return self.take_journaled(&runtime, true, false).pop();
+        }
         let position = self.wait_for_first()?;
         let (number, request) = self.active.remove(position);
         Some((number, request.wait()))
@@ -60,6 +66,9 @@ impl<'scope, T> RequestSet<'scope, T> {
     /// As [`RequestSet::wait_any`], and takes out all that have ended.
     pub fn wait_some(&mut self) -> Vec<(usize, Result<T>)> {
         let _call = ProfiledCall::begin(None);
+        if let Some(runtime) = Runtime::if_journaled() {
+            return self.take_journaled(&runtime, true, true);
+        }
         self.wait_for_first();
         self.take_ended()
     }
@@ -67,6 +76,9 @@ impl<'scope, T> RequestSet<'scope, T> {
     /// Advances all requests, and takes out those that have ended. It does not wait.
     pub fn try_wait_some(&mut self) -> Vec<(usize, Result<T>)> {
         let _call = ProfiledCall::begin(None);
+        if let Some(runtime) = Runtime::if_journaled() {
+            return self.take_journaled(&runtime, false, true);
+        }
         if let Some((_, oldest)) = self.active.first()
             && let Some(runtime) = oldest.runtime()
         {
@@ -83,6 +95,22 @@ impl<'scope, T> RequestSet<'scope, T> {
 
     fn take_ended(&mut self) -> Vec<(usize, Result<T>)> {
         let ended = self.active.extract_if(.., |(_, request)| request.test());
+        ended.map(|(number, request)| (number, request.wait())).collect()
+    }
+
+    /// Under `mpiexec --record`, `--replay` and `--shuffle`.
+    #[cold]
+    fn take_journaled(&mut self, runtime: &Runtime, is_blocking: bool, takes_several: bool) -> Vec<(usize, Result<T>)> {
+        let chosen = runtime.journaled_choice(&Choice {
+            count: self.len(),
+            is_complete: &|position| Some(self.active[position].1.test()),
+            describe: &|position| self.active[position].1.describe(),
+            takes_several,
+            is_blocking,
+        });
+        let numbers =
+            BTreeSet::from_iter(chosen.into_iter().flatten().map(|position| self.active[position as usize].0));
+        let ended = self.active.extract_if(.., |(number, _)| numbers.contains(number));
         ended.map(|(number, request)| (number, request.wait())).collect()
     }
 

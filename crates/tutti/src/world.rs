@@ -34,7 +34,7 @@ pub(crate) fn is_used_by_c() -> bool {
 pub(crate) fn finish() -> Result {
     let Some(Running { world, before_release }) = lock(&WORLD).take() else { return Ok(()) };
     let runtime = world.all.runtime().clone();
-    let finished = world.finish(|| ());
+    let finished = world.finish();
     before_release();
     runtime.release(|_| ());
     finished

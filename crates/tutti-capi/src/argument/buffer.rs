@@ -2,7 +2,8 @@
 
 use std::ptr;
 
-use tutti_base::{Result, ensure};
+use tutti_base::{Instrument, Result, ensure};
+use tutti_check::Elements;
 use tutti_core::profile;
 use tutti_datatype::{Buffer, Datatype};
 use tutti_mem::Region;
@@ -16,7 +17,6 @@ use super::numbers::Count;
 use super::section::Section;
 use crate::abi::Abi;
 use crate::constant;
-use crate::instrument::is_instrumented;
 
 /// The address of a buffer, or a sentinel. Nothing is read there until a body asks for the memory.
 ///
@@ -99,7 +99,7 @@ impl UntypedBuffer {
     #[inline(always)]
     pub unsafe fn plain(self, Count(count): Count, datatype: &Datatype) -> Option<Buffer> {
         let len = datatype.plain_size_of(count)?;
-        if self.may_be_sentinel() || is_instrumented() || gpu::may_be_in_use() {
+        if self.may_be_sentinel() || Instrument::any_is_on() || gpu::may_be_in_use() {
             return None;
         }
         // SAFETY: the contract of this type.
@@ -131,7 +131,7 @@ impl UntypedBuffer {
             unsafe { buffer_at(self.address, displacement, count, datatype) }?
         };
         profile::count_bytes(buffer.len());
-        Ok(buffer)
+        Ok(if Instrument::Check.is_on() { buffer.labelled(Elements::Mpi(datatype.clone())) } else { buffer })
     }
 
     /// A null pointer is `MPI_BOTTOM`, which is right only where displacements are addresses.

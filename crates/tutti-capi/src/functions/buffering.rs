@@ -5,7 +5,7 @@ use tutti_base::Result;
 use crate::argument::{Out, Pointer, Size, UntypedBuffer};
 use crate::failure::Owner;
 use crate::handle::WithHandle;
-use crate::objects::{BufferSlot, CommObject, Operation, RequestObject, SessionObject, runtime};
+use crate::objects::{BufferSlot, CommObject, RequestObject, SessionObject, nothing_to_do, runtime};
 
 pub fn buffer_attach(buffer: UntypedBuffer, size: i64) -> Result {
     BufferSlot::of_process().attach(buffer, size)
@@ -64,8 +64,8 @@ fn detach(slot: &BufferSlot, address: Out<Pointer>, size: Out<Size>) -> Result {
 fn start_flush(slot: &BufferSlot, owner: Owner, request: Out<RequestObject>) -> Result {
     let runtime = runtime()?;
     let operation = match slot.get() {
-        Some(buffer) => buffer.start_flush(&runtime).into(),
-        None => Operation::done(),
+        Some(buffer) => buffer.start_flush(&runtime),
+        None => nothing_to_do(),
     };
     request.set(RequestObject::new(operation, owner))
 }

@@ -1,8 +1,9 @@
 //! Questions about the library and the machine, which can be asked at any time.
 
 use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
-use tutti_base::{Result, ensure};
+use tutti_base::{Instrument, Result, ensure};
 use tutti_core::Info;
+use tutti_replay::journal;
 
 use crate::abi::Abi;
 use crate::argument::{Out, OutString, UntypedBuffer};
@@ -30,7 +31,15 @@ fn seconds(time: Timespec) -> f64 {
 }
 
 pub fn wtime() -> f64 {
-    seconds(clock_gettime(ClockId::Monotonic))
+    let now = clock_gettime(ClockId::Monotonic);
+    seconds(if Instrument::Journal.is_on() { journaled(now) } else { now })
+}
+
+#[cold]
+fn journaled(now: Timespec) -> Timespec {
+    const NANOSECONDS: u64 = 1_000_000_000;
+    let time = journal::read_clock(now.tv_sec as u64 * NANOSECONDS + now.tv_nsec as u64);
+    Timespec { tv_sec: (time / NANOSECONDS) as _, tv_nsec: (time % NANOSECONDS) as _ }
 }
 
 pub fn wtick() -> f64 {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use tutti_base::{Result, error};
+use tutti_base::{Instrument, Result, error};
 use tutti_core::{Info, PartitionedReceive, PartitionedSend, Request};
 use tutti_datatype::Datatype;
 
 use crate::argument::Rank;
 use crate::argument::{Array, Count, Out, UntypedBuffer};
 use crate::handle::WithHandle;
-use crate::objects::{CommObject, Operation, RequestKind, RequestObject, Tag, idle, nothing_received};
+use crate::objects::{CommObject, RequestKind, RequestObject, Tag, idle, nothing_received, nothing_to_do, runtime};
 
 pub unsafe fn psend_init(
     buffer: UntypedBuffer,
@@ -34,8 +34,8 @@ pub unsafe fn psend_init(
         let comm = Arc::clone(&comm);
         let channel = channel.clone();
         move || match &channel {
-            Some(channel) => Ok(channel.start(&comm)?.into()),
-            None => Ok(Operation::done()),
+            Some(channel) => channel.start(&comm),
+            None => Ok(nothing_to_do()),
         }
     };
     request
@@ -59,8 +59,8 @@ pub unsafe fn precv_init(
         let comm = Arc::clone(&comm);
         let channel = channel.clone();
         move || match &channel {
-            Some(channel) => Ok(channel.start(&comm).into()),
-            None => Ok(Request::done(nothing_received()).into()),
+            Some(channel) => Ok(channel.start(&comm)),
+            None => Ok(Request::done(nothing_received())),
         }
     };
     let kind = RequestKind::PartitionedReceive { start: Box::new(start), channel };
@@ -97,6 +97,11 @@ pub fn parrived(request: Option<&RequestObject>, partition: usize, flag: Out<boo
         return Err(error!(Request, "the request is not from MPI_Precv_init"));
     };
     let Some(channel) = channel else { return flag.set(true) };
+    if Instrument::Journal.is_on() {
+        channel.has_arrived(partition)?;
+        let has_arrived = || channel.has_arrived(partition).unwrap_or(true);
+        return flag.set(runtime()?.journaled_test(|| "for a partition".into(), has_arrived));
+    }
     if !channel.has_arrived(partition)? {
         idle(|| "for a partition".into());
     }

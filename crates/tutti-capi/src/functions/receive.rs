@@ -2,23 +2,22 @@
 
 use std::sync::Arc;
 
-use tutti_base::Result;
+use tutti_base::{Instrument, Result};
+use tutti_check::Elements;
 use tutti_core::{Comm, Delivery, Outcome, ReceiveFilter, Request};
-use tutti_datatype::{Buffer, Datatype};
+use tutti_datatype::Buffer;
 
 use super::send::Outgoing;
 use crate::argument::Rank;
 use crate::argument::{Out, Status};
 use crate::handle::{Handle, Object, WithHandle, kind};
-use crate::instrument::audit::Audit;
-use crate::instrument::{is_checking, signature};
-use crate::objects::{CommObject, Operation, RequestObject, Tag, TypedBuffer, nothing_received, report_outcome};
+use crate::objects::{CommObject, RequestObject, Tag, TypedBuffer, nothing_received, report_outcome};
 use crate::slow_path::slow_path;
 
 #[inline(always)]
 pub fn recv(buffer: TypedBuffer, source: Rank, tag: i32, comm: &CommObject, status: Option<Status>) -> Result {
     match (comm.source(source, tag)?, buffer.plain()) {
-        (Some(source), Some(buffer)) => report_outcome(comm.receive(buffer, source), status),
+        (Some(source), Some(buffer)) => report_outcome(comm.plain_receive(buffer, source), status),
         (source, _) => slow_path(move || report_outcome(Incoming::new(buffer, source)?.blocking(comm), status)),
     }
 }
@@ -34,7 +33,7 @@ pub fn irecv(
     let handle = match (comm.source(source, tag)?, buffer.plain()) {
         (Some(source), Some(buffer)) => RequestObject::table().insert_with(
             #[inline(always)]
-            || RequestObject::new(comm.start_receive(buffer, source), comm.handle()),
+            || RequestObject::new(comm.start_plain_receive(buffer, source), comm.handle()),
         ),
         (source, _) => slow_path(move || {
             let operation = Incoming::new(buffer, source)?.start(&comm);
@@ -51,12 +50,11 @@ pub fn recv_init(
     comm: WithHandle<CommObject>,
     request: Out<RequestObject>,
 ) -> Result {
-    let datatype = Datatype::clone(&buffer.datatype());
     let buffer = buffer.get()?;
     let source = comm.source(source, tag)?;
     let handle = comm.handle();
     let comm = Arc::clone(&comm);
-    let start = move || Ok(Incoming { buffer: buffer.clone(), datatype: &datatype, source }.start(&comm));
+    let start = move || Ok(Incoming { buffer: buffer.clone(), source }.start(&comm));
     request.set(RequestObject::persistent(start, handle))
 }
 
@@ -73,8 +71,8 @@ pub fn sendrecv(
 ) -> Result {
     match (comm.peer(dest)?, data.plain(), comm.source(source, receive_tag)?, buffer.plain()) {
         (Some(dest), Some(data), Some(source), Some(buffer)) => {
-            let send = comm.start_send(&data, dest, send_tag.0, signature::ANY, Delivery::Standard)?;
-            let received = comm.receive(buffer, source);
+            let send = comm.start_plain_send(&data, dest, send_tag.0, 0, Delivery::Standard)?;
+            let received = comm.plain_receive(buffer, source);
             if let Some(mut send) = send {
                 slow_path(|| report_outcome(send.wait(), None))?;
             }
@@ -111,10 +109,9 @@ pub fn sendrecv_replace(
     comm: &CommObject,
     status: Option<Status>,
 ) -> Result {
-    let datatype = buffer.datatype().datatype();
     let mut outgoing = Outgoing::new(buffer, dest, send_tag, comm)?;
     let buffer = replace_with_copy(&mut outgoing.data)?;
-    exchange(outgoing, Incoming { buffer, datatype, source: comm.source(source, receive_tag)? }, comm, status)
+    exchange(outgoing, Incoming { buffer, source: comm.source(source, receive_tag)? }, comm, status)
 }
 
 pub fn isendrecv_replace(
@@ -133,15 +130,23 @@ pub fn isendrecv_replace(
 
 /// Gives the original, which is then free to receive.
 fn replace_with_copy(data: &mut Buffer) -> Result<Buffer> {
-    let copy = data.try_snapshot()?.into();
+    let mut copy = Buffer::from(data.try_snapshot()?);
+    if let Some(elements) = data.label::<Elements>() {
+        copy = copy.labelled(elements.clone());
+    }
     Ok(std::mem::replace(data, copy))
 }
 
 fn exchange(outgoing: Outgoing, incoming: Incoming, comm: &CommObject, status: Option<Status>) -> Result {
-    let send = outgoing.start(comm, Delivery::Standard)?;
-    let received = incoming.blocking(comm);
-    if let Some(send) = send {
-        report_outcome(send.wait(comm), None)?;
+    let (send, received) = if Instrument::Check.is_on() {
+        // The peer may answer with a ready send.
+        let mut receive = incoming.start(comm);
+        (outgoing.start(comm, Delivery::Standard)?, receive.wait())
+    } else {
+        (outgoing.start(comm, Delivery::Standard)?, incoming.blocking(comm))
+    };
+    if let Some(mut send) = send {
+        report_outcome(send.wait(), None)?;
     }
     report_outcome(received, status)
 }
@@ -159,31 +164,27 @@ fn start_exchange(
 }
 
 /// The checked arguments of a receive.
-struct Incoming<'a> {
+struct Incoming {
     buffer: Buffer,
-    datatype: &'a Datatype,
     /// `None` for `MPI_PROC_NULL`.
     source: Option<ReceiveFilter>,
 }
 
-impl<'a> Incoming<'a> {
+impl Incoming {
     #[inline(always)]
-    fn new(buffer: TypedBuffer<'a>, source: Option<ReceiveFilter>) -> Result<Incoming<'a>> {
-        Ok(Incoming { buffer: buffer.get()?, datatype: buffer.datatype().datatype(), source })
+    fn new(buffer: TypedBuffer, source: Option<ReceiveFilter>) -> Result<Incoming> {
+        Ok(Incoming { buffer: buffer.get()?, source })
     }
 
     #[inline(always)]
-    fn start(self, comm: &Arc<Comm>) -> Operation {
-        let Some(source) = self.source else { return Request::done(nothing_received()).into() };
-        let audit = if is_checking() { Some(Audit::of_receive(&self.buffer, self.datatype)) } else { None };
-        Operation { request: comm.start_receive(self.buffer, source), audit }
+    fn start(self, comm: &Arc<Comm>) -> Request {
+        let Some(source) = self.source else { return Request::done(nothing_received()) };
+        comm.start_receive(self.buffer, source)
     }
 
     #[inline(always)]
     fn blocking(self, comm: &Arc<Comm>) -> Outcome {
-        match self.source {
-            Some(source) if !is_checking() => comm.receive(self.buffer, source),
-            _ => self.start(comm).wait(comm),
-        }
+        let Some(source) = self.source else { return nothing_received() };
+        comm.receive(self.buffer, source)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! An array of requests knows its length. The count beside it is a parameter only so that it is checked.
 
-use tutti_base::{Result, ensure, error};
+use tutti_base::{Instrument, Result, ensure, error};
 
 use crate::argument::callback::{CancelRequest, FreeRequest, QueryRequest};
 use crate::argument::{Count, HandleVariable, Out, OutArray, Pointer, Status, Statuses};
@@ -35,6 +35,12 @@ pub unsafe fn request_get_status(
     flag: Out<bool>,
     status: Option<Status>,
 ) -> Result<(), Failure> {
+    if Instrument::Journal.is_on() {
+        let is_done = || request.object::<RequestObject>().ok().and_then(RequestObject::is_complete) != Some(false);
+        if !runtime()?.journaled_test(|| "for a request".into(), is_done) {
+            return Ok(flag.set(false)?);
+        }
+    }
     let found = completion::query(request, status).map(|state| state.into_result(status));
     if let Ok(None) = found {
         idle(|| "for a request".into());
@@ -138,7 +144,7 @@ pub fn cancel(variable: Requests) -> Result<(), Failure> {
         return Err(request.owner.failure(error!(Request, "a collective or one-sided request cannot be cancelled")));
     }
     if let Some(operation) = &*request.operation.lock() {
-        operation.request.cancel();
+        operation.cancel();
     }
     Ok(())
 }
@@ -153,7 +159,7 @@ pub unsafe fn request_free(variable: HandleVariable<RequestObject>) -> Result<()
         return if generalized.flags.mark_freed()? { free_generalized(handle) } else { Ok(()) };
     }
     if let Some(operation) = variable.take()?.operation.get_mut().take() {
-        operation.request.detach();
+        operation.detach();
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Sessions.
 
-use tutti_base::{Result, ensure, error};
+use tutti_base::{Result, error};
 use tutti_core::Info;
 
 use crate::argument::{HandleVariable, InOut, Out, OutString};
@@ -8,19 +8,17 @@ use crate::codes::Code;
 use crate::failure::Owner;
 use crate::handle::{Handle, Object, WithHandle, kind};
 use crate::objects::{
-    BufferSlot, Errhandler, HandlerSlot, MEMORY_KINDS_KEY, NewGroup, PROCESS_SETS, SessionObject, WORLD,
+    BufferSlot, Errhandler, HandlerSlot, MEMORY_KINDS_KEY, NewGroup, PROCESS_SETS, SessionObject, ThreadLevel, WORLD,
     acquire_runtime, call_handler, granted_memory_kinds, process_set, release_runtime,
 };
 
-const MULTIPLE: &str = "MPI_THREAD_MULTIPLE";
-const THREAD_LEVELS: [&str; 4] = ["MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", MULTIPLE];
-
 pub fn session_init(info: Info, handler: WithHandle<Errhandler>, session: Out<SessionObject>) -> Result {
-    let level = info.get("thread_level").unwrap_or(MULTIPLE);
-    ensure!(THREAD_LEVELS.contains(&level), Arg, "thread_level is {level:?}, which is no level of thread support");
+    let name = info.get("thread_level").unwrap_or("MPI_THREAD_MULTIPLE");
+    let level = ThreadLevel::from_name(name);
+    let level = level.ok_or_else(|| error!(Arg, "thread_level is {name:?}, which is no level of thread support"))?;
     let handler = HandlerSlot::with::<kind::Session>(handler)?;
-    let hints = Info::from_iter([("thread_level", level), (MEMORY_KINDS_KEY, &granted_memory_kinds(&info))]);
-    let runtime = acquire_runtime(level == MULTIPLE)?;
+    let hints = Info::from_iter([("thread_level", name), (MEMORY_KINDS_KEY, &granted_memory_kinds(&info))]);
+    let runtime = acquire_runtime(level)?;
     session.set(SessionObject { runtime, handler, buffer: BufferSlot::default(), hints })
 }
 

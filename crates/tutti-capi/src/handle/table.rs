@@ -8,13 +8,13 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
-use tutti_base::{Result, ensure};
+use tutti_base::{Instrument, Result, ensure};
 use tutti_sys::Lock;
 
 use super::id::Handle;
 use super::kind::Kind;
 use crate::abi::{ID_BITS, PREDEFINED_IDS};
-use crate::instrument::{findings, is_checking};
+use crate::instrument::origins;
 
 /// A handle's number is a generation above an index. Generation 0 and the first chunk are for predefined objects.
 const INDEX_BITS: u32 = 22;
@@ -125,8 +125,8 @@ impl<K: Kind, T: Send + Sync> Table<K, T> {
         let id = if in_next_generation >> ID_BITS == 0 { in_next_generation } else { INDICES | index };
         // SAFETY: this thread has taken the slot off the free list.
         unsafe { slot.fill(id, make()) };
-        if is_checking() {
-            findings::record_origin(K::NAME, id);
+        if Instrument::Check.is_on() {
+            origins::record(K::NAME, id as usize);
         }
         Ok(Handle::new(id))
     }

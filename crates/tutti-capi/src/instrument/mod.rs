@@ -1,8 +1,6 @@
-//! What `mpiexec --check` and `--profile` switch on. While they are off, each costs a call one predictable branch.
+//! What the C layer adds to the instruments. While they are off, they cost a call one predictable branch.
 
-pub mod audit;
-pub mod findings;
-pub mod signature;
-mod switches;
+pub mod origins;
+mod watched_call;
 
-pub use switches::{is_checking, is_instrumented, start, stop_checking};
+pub use watched_call::WatchedCall;

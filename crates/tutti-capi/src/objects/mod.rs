@@ -45,8 +45,8 @@ pub use name::Name;
 pub use op::OpObject;
 pub use pools::{allocate, allocate_for_window, requested_alignment};
 pub use request::{
-    COMPLETED_SEND, Form, Generalized, GeneralizedFlags, MessageObject, Operation, Progress, RequestKind,
-    RequestObject, nothing_received, report_outcome,
+    COMPLETED_SEND, Form, Generalized, GeneralizedFlags, MessageObject, Progress, RequestKind, RequestObject,
+    nothing_received, nothing_to_do, report_outcome,
 };
 pub use runtime::{idle, initial_settings, runtime, set_initial_settings};
 pub use session::{PROCESS_SETS, SessionObject, process_set};

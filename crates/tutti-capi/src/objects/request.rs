@@ -14,7 +14,6 @@ use crate::argument::{Out, Pointer, Status};
 use crate::constant;
 use crate::failure::Owner;
 use crate::handle::{Handle, Object, RESERVED_ID, kind, table_of};
-use crate::instrument::audit::Audit;
 
 /// The handle of every send that is complete at once, which therefore needs no object.
 pub const COMPLETED_SEND: Handle<kind::Request> = Handle::new(RESERVED_ID);
@@ -24,7 +23,7 @@ const NO_SOURCE: u32 = u32::MAX;
 
 pub struct RequestObject {
     /// `None` while the request is inactive, and in a generalized one.
-    pub operation: Lock<Option<Operation>>,
+    pub operation: Lock<Option<Request>>,
     /// `None` in a plain request, which is one operation and nothing more.
     pub kind: Option<Box<RequestKind>>,
     pub owner: Owner,
@@ -47,7 +46,7 @@ pub enum RequestKind {
 }
 
 /// What `MPI_Start` does.
-pub type Starter = Box<dyn Fn() -> Result<Operation> + Send + Sync>;
+pub type Starter = Box<dyn Fn() -> Result<Request> + Send + Sync>;
 
 pub enum Progress {
     Inactive,
@@ -61,9 +60,9 @@ impl Object for RequestObject {
 
 impl RequestObject {
     #[inline(always)]
-    pub fn new(operation: impl Into<Operation>, owner: impl Into<Owner>) -> RequestObject {
+    pub fn new(operation: Request, owner: impl Into<Owner>) -> RequestObject {
         RequestObject {
-            operation: Lock::short_lived(Some(operation.into())),
+            operation: Lock::short_lived(Some(operation)),
             kind: None,
             owner: owner.into(),
             is_cancellable: true,
@@ -80,7 +79,7 @@ impl RequestObject {
     }
 
     pub fn persistent(
-        start: impl Fn() -> Result<Operation> + Send + Sync + 'static,
+        start: impl Fn() -> Result<Request> + Send + Sync + 'static,
         owner: impl Into<Owner>,
     ) -> RequestObject {
         RequestObject::inactive(RequestKind::Persistent(Box::new(start)), owner)
@@ -91,23 +90,20 @@ impl RequestObject {
         RequestObject { is_cancellable: false, ..self }
     }
 
-    /// As [`Request::conclude`], for a plain request without an audit. With an outcome, nothing is left to drop.
+    /// As [`Request::conclude`], for a plain request. With an outcome, nothing is left to drop.
     #[inline(always)]
     pub fn conclude(&self) -> Option<Poll<Outcome>> {
         if self.kind.is_some() {
             return None;
         }
-        match &mut *self.operation.lock() {
-            Some(Operation { request, audit: None }) => request.conclude(),
-            _ => None,
-        }
+        self.operation.lock().as_mut()?.conclude()
     }
 
     /// Whether a test would surely find it pending, and have nothing to do.
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
         match self.operation.lock_if_own().as_deref() {
-            Some(Some(Operation { request, audit: None })) => request.is_idle_poll(),
+            Some(Some(request)) => request.is_idle_poll() || request.is_idle_custom_poll(),
             _ => false,
         }
     }
@@ -126,6 +122,15 @@ impl RequestObject {
         }
     }
 
+    /// As [`RequestObject::progress`], with `None` if it is inactive.
+    pub fn is_complete(&self) -> Option<bool> {
+        match self.progress() {
+            Progress::Inactive => None,
+            Progress::Pending => Some(false),
+            Progress::Complete(_) => Some(true),
+        }
+    }
+
     pub fn generalized(&self) -> Option<&Generalized> {
         match self.kind.as_deref()? {
             RequestKind::Generalized(generalized) => Some(generalized),
@@ -140,45 +145,6 @@ impl RequestObject {
             | RequestKind::PartitionedReceive { start, .. } => Some(start),
             RequestKind::Generalized(_) => None,
         }
-    }
-}
-
-/// Communication that has been started.
-pub struct Operation {
-    pub request: Request,
-    /// What `--check` knows of it.
-    pub audit: Option<Box<Audit>>,
-}
-
-impl From<Request> for Operation {
-    #[inline(always)]
-    fn from(request: Request) -> Operation {
-        Operation { request, audit: None }
-    }
-}
-
-impl Operation {
-    /// One that is complete, with nothing to report.
-    pub fn done() -> Operation {
-        Request::done(Outcome::default()).into()
-    }
-
-    #[inline]
-    pub fn test(&mut self) -> Option<Outcome> {
-        match &mut self.audit {
-            None => self.request.test(),
-            Some(audit) => audit.test(&mut self.request),
-        }
-    }
-
-    /// For a blocking call, whose operation has no handle.
-    #[inline(never)]
-    pub fn wait(mut self, comm: &Comm) -> Outcome {
-        if self.audit.is_none() {
-            return self.request.wait();
-        }
-        let description = self.request.describe().unwrap_or_default();
-        comm.runtime().wait(|| description.clone(), || self.test())
     }
 }
 
@@ -224,6 +190,11 @@ pub enum Form<'a> {
     Blocking,
     Immediate(Out<'a, RequestObject>),
     Persistent(Info, Out<'a, RequestObject>),
+}
+
+/// An operation that is complete, with nothing to report.
+pub fn nothing_to_do() -> Request {
+    Request::done(Outcome::default())
 }
 
 /// What a receive from `MPI_PROC_NULL` gives.

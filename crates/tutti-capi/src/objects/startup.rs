@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tutti_base::Result;
+use tutti_base::{Instrument, Result};
+use tutti_check::threads;
 use tutti_core::Runtime;
 
 use super::comm::CommObject;
@@ -15,12 +16,12 @@ use super::op::OpObject;
 use super::request::{MessageObject, RequestObject};
 use super::runtime::{initial_settings, set_runtime};
 use super::window::WinObject;
+use super::world::ThreadLevel;
 use crate::handle::Object;
-use crate::instrument;
 
-pub fn acquire_runtime(is_threaded: bool) -> Result<Arc<Runtime>> {
-    let runtime = Runtime::acquire(initial_settings, is_threaded)?;
-    instrument::start(&runtime);
+pub fn acquire_runtime(level: ThreadLevel) -> Result<Arc<Runtime>> {
+    let runtime = Runtime::acquire(initial_settings, level == ThreadLevel::Multiple)?;
+    threads::provide(level);
     set_runtime(Some(runtime.clone()));
     Ok(runtime)
 }
@@ -29,7 +30,7 @@ pub fn acquire_runtime(is_threaded: bool) -> Result<Arc<Runtime>> {
 /// If this is the runtime's last user, no thread is in a call that has any of the objects which end with MPI.
 pub unsafe fn release_runtime(runtime: Arc<Runtime>) {
     runtime.release(|_| {
-        if instrument::stop_checking() {
+        if Instrument::Check.is_on() {
             report_leaks();
         }
         set_runtime(None);

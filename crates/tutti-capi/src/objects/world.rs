@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use rustix::thread::{Pid, gettid};
+pub use tutti_check::threads::Level as ThreadLevel;
 use tutti_core::World;
 use tutti_sys::Lock;
 
@@ -14,15 +15,6 @@ pub static WORLD: Lock<Option<World>> = Lock::new(None);
 /// What `MPI_Comm_get_parent` gives until the program frees it.
 pub static PARENT: Lock<Handle<kind::Comm>> = Lock::new(Handle::NULL);
 static INITIALIZATION: OnceLock<Initialization> = OnceLock::new();
-
-/// Every level runs the same code.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ThreadLevel {
-    Single,
-    Funneled,
-    Serialized,
-    Multiple,
-}
 
 choices!(ThreadLevel, Arg, {
     ThreadLevel::Single => THREAD_SINGLE,

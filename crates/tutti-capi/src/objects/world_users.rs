@@ -16,7 +16,6 @@ use super::world::{PARENT, ThreadLevel, WORLD, initialization, record_initializa
 use crate::constant;
 use crate::failure::Failure;
 use crate::handle::{Handle, Object, WithHandle};
-use crate::instrument::{findings, is_checking};
 
 static USERS: Mutex<Vec<User>> = Mutex::new(Vec::new());
 static FINALIZED: AtomicBool = AtomicBool::new(false);
@@ -59,7 +58,7 @@ pub fn enter_world(user: User, level: ThreadLevel) -> Result {
 }
 
 fn start(level: ThreadLevel) -> Result {
-    let runtime = acquire_runtime(level == ThreadLevel::Multiple)?;
+    let runtime = acquire_runtime(level)?;
     let mut world = World::start(&runtime)?;
     let object = |comm| CommObject::new(comm, HandlerSlot::initial(), Handle::NULL);
     CommObject::table().define(constant::COMM_WORLD, object(world.all.clone()));
@@ -94,14 +93,7 @@ pub unsafe fn leave_world(user: User) -> Result<(), Failure> {
     let Some(world) = WORLD.lock().take() else { return Ok(()) };
     self::users().clear();
     let runtime = world.all.runtime().clone();
-    let finished = world.finish(|| {
-        if is_checking() {
-            // SAFETY: the caller's promise.
-            for comm in unsafe { all_comms() } {
-                findings::report_unreceived(comm);
-            }
-        }
-    });
+    let finished = world.finish();
     if user == User::Rust || finished.is_ok() {
         if let Some(before_release) = BEFORE_RELEASE.get() {
             before_release();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tutti_base::{Class, Result};
+use tutti_base::{Class, Instrument, Result};
 use tutti_coll::{Call, Collective, Form, Occasion, Root};
 use tutti_engine::{Outcome, until};
 
@@ -29,6 +29,7 @@ impl Comm {
     fn run_collective(self: &Arc<Self>, collective: Collective) -> Result {
         let comm = self.clone();
         let arrival = Arrival::at(&comm.collectives, &collective);
+        let _check = if Instrument::Check.is_on() { comm.check_collective(&collective) } else { None };
         if comm.collectives.needs_setup() {
             comm.set_up_collectives()?;
         }
@@ -46,7 +47,7 @@ impl Comm {
     }
 
     #[cold]
-    fn describe_collective(&self, collective: &Collective) -> String {
+    pub(super) fn describe_collective(&self, collective: &Collective) -> String {
         let place = self.describe(Concern::Everybody);
         if let Some(Root::Rank(root)) = collective.root() { format!("with root {root} {place}") } else { place }
     }
@@ -58,7 +59,11 @@ impl Comm {
 
     #[inline]
     pub fn start_collective(self: &Arc<Self>, collective: Collective) -> Result<Request> {
-        self.start_call(self.collectives.call(&collective, Form::Immediate), collective)
+        let call = self.collectives.call(&collective, Form::Immediate);
+        if Instrument::Check.is_on() {
+            return self.start_checked_collective(collective, call, Form::Immediate);
+        }
+        self.start_call(call, collective)
     }
 
     /// Gives what starts the collective, any number of times.
@@ -66,11 +71,19 @@ impl Comm {
     pub fn persistent_collective(self: &Arc<Self>, collective: Collective) -> impl Fn() -> Result<Request> + use<> {
         let comm = self.clone();
         let call = self.collectives.call(&collective, Form::Persistent);
-        move || comm.start_call(call, collective.clone())
+        if Instrument::Check.is_on() {
+            self.check_persistent_collective(&collective);
+        }
+        move || {
+            if Instrument::Check.is_on() {
+                return comm.start_checked_collective(collective.clone(), call, Form::Persistent);
+            }
+            comm.start_call(call, collective.clone())
+        }
     }
 
     #[inline(never)]
-    fn start_call(self: &Arc<Self>, call: Call, collective: Collective) -> Result<Request> {
+    pub(super) fn start_call(self: &Arc<Self>, call: Call, collective: Collective) -> Result<Request> {
         self.check(Concern::Everybody)?;
         if let Some(arrival) = Arrival::at(&self.collectives, &collective)
             && let Some(number) = call.immediate_number()

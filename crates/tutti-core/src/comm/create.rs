@@ -59,6 +59,7 @@ impl Comm {
 
     pub fn create(self: &Arc<Self>, group: &Group) -> Result<Option<Arc<Comm>>> {
         self.check_includes(group)?;
+        self.check_call("MPI_Comm_create", || vec![self.group_argument(group)]);
         if !self.is_inter() {
             return self.subset(group.clone(), None);
         }
@@ -68,6 +69,7 @@ impl Comm {
 
     /// Members of one colour form a communicator, ordered by key and then by rank.
     pub fn split(&self, colour: Option<u64>, key: i64) -> Result<Option<Arc<Comm>>> {
+        self.check_call("MPI_Comm_split", Vec::new);
         let context = self.next_context();
         let own_colour = colour.map_or(0, |colour| colour + 1);
         let of_own_colour = |among: &CollectiveGroup| -> Result<Group> {

@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use tutti_base::{ProcessId, Result, ensure, error};
+use tutti_check::collective::Argument;
 use tutti_coll::{Collective, Occasion};
 use tutti_datatype::Op;
 use tutti_engine::{Channel, ContextId, Delivery, Envelope, Group, Pattern, Pending, TcpAddress, poll_once, until};
@@ -29,6 +30,7 @@ struct Bridge<'a> {
 impl Comm {
     /// `peer` is where the leader finds the other one, or why it cannot. Other ranks' is ignored.
     pub fn intercomm(&self, leader: u32, peer: Result<(&Comm, u32)>, tag: u32) -> Result<Arc<Comm>> {
+        self.check_call("MPI_Intercomm_create", || vec![Argument::new("local_leader", leader)]);
         let meeting = peer.clone().map(|(comm, rank)| (comm.context().derive(tag.into()), comm.peers().process(rank)));
         let check = || peer.clone().and_then(|(comm, rank)| comm.check(Concern::Send { to: rank, tag }));
         self.block_on(Bridge { comm: self, leader, meeting, check: &check }.connect())
@@ -69,6 +71,7 @@ impl Comm {
 
     /// Both groups of an intercommunicator as one. The group that says `high` comes second.
     pub fn merge(self: &Arc<Self>, high: bool) -> Result<Arc<Comm>> {
+        self.check_call("MPI_Intercomm_merge", || vec![self.argument_among(self.group(), "high", high)]);
         self.synchronize(Occasion::Constructor)?;
         let context = self.next_context();
         let ours = self.group();

@@ -3,6 +3,7 @@
 mod collective;
 mod create;
 mod hardware;
+mod instrumented;
 mod intercomm;
 mod p2p;
 mod recovery;

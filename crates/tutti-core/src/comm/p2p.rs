@@ -1,4 +1,6 @@
 //! Sends, receives and probes. Callers have checked that ranks and tags are in range.
+//!
+//! A plain call is seen by no instrument. It is for the library's own messages, and for a caller that knows all are off.
 
 use std::sync::Arc;
 
@@ -19,18 +21,18 @@ pub struct ReceiveFilter {
 
 /// What a probe gives.
 pub(super) trait Found {
-    fn sender(&self) -> u32;
+    fn outcome(&self) -> Outcome;
 }
 
 impl Found for Outcome {
-    fn sender(&self) -> u32 {
-        self.source
+    fn outcome(&self) -> Outcome {
+        self.clone()
     }
 }
 
 impl Found for Message {
-    fn sender(&self) -> u32 {
-        self.describe().source
+    fn outcome(&self) -> Outcome {
+        self.describe()
     }
 }
 
@@ -51,7 +53,7 @@ impl Comm {
     }
 
     #[inline(always)]
-    fn pattern(&self, source: ReceiveFilter) -> Pattern {
+    pub(super) fn pattern(&self, source: ReceiveFilter) -> Pattern {
         self.membership.pattern(source.rank, source.tag)
     }
 
@@ -75,12 +77,43 @@ impl Comm {
         immediate: u32,
         delivery: Delivery,
     ) -> Result<Option<Request>> {
+        if Instrument::any_is_on() {
+            return self.start_instrumented_send(data, to, tag, immediate, delivery, false);
+        }
+        self.start_plain_send(data, to, tag, immediate, delivery)
+    }
+
+    #[inline(always)]
+    pub fn start_plain_send(
+        self: &Arc<Self>,
+        data: &Buffer,
+        to: u32,
+        tag: u32,
+        immediate: u32,
+        delivery: Delivery,
+    ) -> Result<Option<Request>> {
         let handle = self.post_send(data, to, tag, immediate, delivery)?;
         Ok(handle.map(|handle| Request::transfer(self.clone(), Concern::Send { to, tag }, handle)))
     }
 
     #[inline(always)]
     pub fn send(self: &Arc<Self>, data: &Buffer, to: u32, tag: u32, immediate: u32, delivery: Delivery) -> Result {
+        if Instrument::any_is_on() {
+            let started = self.start_instrumented_send(data, to, tag, immediate, delivery, true)?;
+            return started.and_then(|mut send| send.wait().error).map_or(Ok(()), Err);
+        }
+        self.plain_send(data, to, tag, immediate, delivery)
+    }
+
+    #[inline(always)]
+    pub fn plain_send(
+        self: &Arc<Self>,
+        data: &Buffer,
+        to: u32,
+        tag: u32,
+        immediate: u32,
+        delivery: Delivery,
+    ) -> Result {
         self.post_send(data, to, tag, immediate, delivery)?.map_or(Ok(()), |handle| self.finish_send(to, tag, handle))
     }
 
@@ -91,6 +124,14 @@ impl Comm {
 
     #[inline(always)]
     pub fn start_receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Request {
+        if Instrument::any_is_on() {
+            return self.start_instrumented_receive(into, source, false);
+        }
+        self.start_plain_receive(into, source)
+    }
+
+    #[inline(always)]
+    pub fn start_plain_receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Request {
         let comm = self.clone();
         let pattern = self.pattern(source);
         let handle = comm.runtime.engine().receive(pattern, into);
@@ -100,6 +141,11 @@ impl Comm {
     /// A failed receive may still have stored a part of its message.
     #[inline(always)]
     pub fn receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Outcome {
+        if Instrument::any_is_on() { self.instrumented_receive(into, source) } else { self.plain_receive(into, source) }
+    }
+
+    #[inline(always)]
+    pub fn plain_receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Outcome {
         let comm = self.clone();
         let pattern = self.pattern(source);
         let engine = comm.runtime.engine();
@@ -130,6 +176,12 @@ impl Comm {
         receive: Option<(Buffer, ReceiveFilter)>,
         otherwise: Outcome,
     ) -> Result<Request> {
+        if Instrument::any_is_on() {
+            let receive = receive.map_or(Request::done(otherwise), |(into, source)| self.start_receive(into, source));
+            let send =
+                send.map(|(data, to, tag)| self.start_send(&data, to, tag, 0, Delivery::Standard)).transpose()?;
+            return Ok(self.join_requests(receive, send.flatten()));
+        }
         let sent = send.map(|(data, to, tag)| self.post_send(&data, to, tag, 0, Delivery::Standard)).transpose()?;
         let concern = receive.as_ref().map_or(Concern::Nobody, |(_, source)| self.concern(*source));
         let process = self.runtime.process.clone();
@@ -147,30 +199,44 @@ impl Comm {
 
     #[inline]
     pub fn try_probe(&self, source: ReceiveFilter) -> Result<Option<Outcome>> {
+        if Instrument::any_is_on() {
+            return self.instrumented_seek(source, false, Engine::probe);
+        }
         self.try_seek(source, |pattern| self.runtime.engine().probe(pattern))
     }
 
     pub fn try_take(&self, source: ReceiveFilter) -> Result<Option<Message>> {
+        if Instrument::any_is_on() {
+            return self.instrumented_seek(source, false, Engine::take_message);
+        }
         self.try_seek(source, |pattern| self.runtime.engine().take_message(pattern))
     }
 
     pub fn probe(self: &Arc<Self>, source: ReceiveFilter) -> Result<Outcome> {
-        self.clone().seek(source, Engine::probe)
+        self.clone().await_message(source, Engine::probe)
     }
 
     /// As [`Comm::probe`], but no other receive can get the message.
     pub fn take(self: &Arc<Self>, source: ReceiveFilter) -> Result<Message> {
-        self.clone().seek(source, Engine::take_message)
+        self.clone().await_message(source, Engine::take_message)
     }
 
     pub fn start_receive_message(self: &Arc<Self>, message: Message, into: Buffer) -> Request {
+        if Instrument::Check.is_on() {
+            return self.start_checked_matched_receive(message, into);
+        }
+        self.start_plain_receive_message(message, into)
+    }
+
+    #[inline]
+    pub(super) fn start_plain_receive_message(self: &Arc<Self>, message: Message, into: Buffer) -> Request {
         let Outcome { source, tag, .. } = message.describe();
         let concern = self.concern(ReceiveFilter { rank: Some(source), tag: Some(tag) });
         Request::transfer(self.clone(), concern, self.runtime.engine().receive_message(message, into))
     }
 
     #[inline]
-    fn try_seek<T>(&self, source: ReceiveFilter, look: impl Fn(Pattern) -> Option<T>) -> Result<Option<T>> {
+    pub(super) fn try_seek<T>(&self, source: ReceiveFilter, look: impl Fn(Pattern) -> Option<T>) -> Result<Option<T>> {
         let found = look(self.pattern(source));
         if found.is_none() {
             self.runtime.test_failed(|| self.describe_receive(source));
@@ -179,12 +245,27 @@ impl Comm {
         Ok(found)
     }
 
-    fn seek<T: Found>(&self, source: ReceiveFilter, look: impl Fn(&Engine, Pattern) -> Option<T>) -> Result<T> {
+    fn await_message<T: Found>(
+        &self,
+        source: ReceiveFilter,
+        look: impl Fn(&Engine, Pattern) -> Option<T>,
+    ) -> Result<T> {
+        if Instrument::any_is_on() {
+            return Ok(self.instrumented_seek(source, true, look)?.expect("a blocking probe finds a message"));
+        }
+        self.seek(source, look)
+    }
+
+    pub(super) fn seek<T: Found>(
+        &self,
+        source: ReceiveFilter,
+        look: impl Fn(&Engine, Pattern) -> Option<T>,
+    ) -> Result<T> {
         let failure = || self.check_blocking(self.concern(source)).err().map(Err);
         let poll = || look(self.runtime.engine(), self.pattern(source)).map(Ok).or_else(failure);
         let found = self.runtime.wait(|| self.describe(self.concern(source)), poll);
         if Instrument::Profile.is_on() {
-            let sender = found.as_ref().map_or(u32::MAX, T::sender);
+            let sender = found.as_ref().map_or(u32::MAX, |found| found.outcome().source);
             self.note_completion(&self.concern(source), sender);
         }
         found

@@ -173,6 +173,13 @@ impl Request {
         }
     }
 
+    /// Leaves a send or a receive that is under way to the caller.
+    pub(crate) fn take_transfer(&mut self) -> Option<OperationHandle> {
+        let State::Active(_, _, Work::Transfer(handle)) = self.0 else { return None };
+        self.0 = State::Done(Outcome::default());
+        Some(handle)
+    }
+
     /// Lets the operation finish with nobody watching.
     pub fn detach(mut self) {
         match std::mem::replace(&mut self.0, State::Done(Outcome::default())) {

@@ -1,6 +1,5 @@
 //! What a communicator holds, and how a call on it waits.
 
-use std::any::Any;
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -12,6 +11,7 @@ use tutti_coll::{Call, CollectiveGroup};
 use tutti_engine::{ContextId, Group, Membership, Pattern, poll_once};
 use tutti_sys::Lock;
 
+use crate::check_state::Shadow;
 use crate::directory::Label;
 use crate::faults::failure;
 use crate::group;
@@ -33,8 +33,8 @@ pub struct Comm {
     /// How many partitioned operations have been made, by direction, peer and tag.
     pub(crate) partitioned: Lock<FxHashMap<(bool, u32, u32), u64>>,
     pub(super) label: Lock<Label>,
-    /// What the instruments keep for it.
-    pub extension: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// `None` if `--check` cannot compare its calls.
+    pub(super) shadow: OnceLock<Option<Arc<Shadow>>>,
 }
 
 #[derive(Default)]
@@ -81,7 +81,7 @@ impl Comm {
             recovery: Recovery::default(),
             partitioned: Lock::default(),
             label: Lock::default(),
-            extension: OnceLock::new(),
+            shadow: OnceLock::new(),
         }
     }
 
@@ -152,6 +152,10 @@ impl Comm {
     pub fn set_purpose(&self, what: &str, parent: &Comm) {
         let inherited = parent.label.lock().clone();
         self.set_label(if let Label::Serving(_) = inherited { inherited } else { Label::Serving(what.into()) });
+    }
+
+    pub(super) fn is_serving(&self) -> bool {
+        matches!(*self.label.lock(), Label::Serving(_))
     }
 
     fn set_label(&self, label: Label) {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tutti_base::{Result, ensure, error};
+use tutti_base::{Instrument, Result, ensure, error};
+use tutti_check::collective::Argument;
 use tutti_coll::Collective;
 use tutti_datatype::Buffer;
 use tutti_mem::Region;
@@ -21,6 +22,9 @@ impl Comm {
         let ranks = self.size();
         ensure!(!self.is_inter(), Comm, "an intercommunicator cannot have a topology");
         ensure!(size <= ranks.into(), Arg, "the topology has {size} ranks, but the communicator only {ranks}");
+        if Instrument::Check.is_on() {
+            self.check_topology(&topology);
+        }
         self.subset(self.group().processes().take(size as usize).collect(), Some(topology))
     }
 
@@ -34,6 +38,7 @@ impl Comm {
     /// The part of the grid through this rank that spans the dimensions to `keep`.
     pub fn subgrid(self: &Arc<Self>, keep: &[bool]) -> Result<Option<Arc<Comm>>> {
         let grid = self.grid()?;
+        self.check_call("MPI_Cart_sub", || vec![Argument::new("remain_dims", format!("{keep:?}"))]);
         let kept: Vec<usize> = (0..grid.0.len()).filter(|dimension| keep[*dimension]).collect();
         let part = Grid(kept.iter().map(|dimension| grid.0[*dimension]).collect());
         let mut coordinates = grid.coordinates(self.rank());
@@ -50,6 +55,7 @@ impl Comm {
 
     /// Sends each edge, given as source, destination and weight, to both of its ends.
     pub fn distribute(&self, edges: &[[u32; 3]], weighted: bool) -> Result<Adjacency> {
+        self.check_call("MPI_Dist_graph_create", Vec::new);
         let mut outgoing = vec![Vec::new(); self.size() as usize];
         for [source, destination, weight] in edges.iter().map(|edge| edge.map(u64::from)) {
             outgoing[source as usize].extend([OUTWARD, destination, weight]);

@@ -52,7 +52,7 @@ fn with_world(rank: &Rank, body: impl FnOnce(&Arc<Comm>)) {
     let runtime = rank.start();
     let world = World::start(&runtime).unwrap();
     body(&world.all);
-    world.finish(|| ()).unwrap();
+    world.finish().unwrap();
     runtime.release(|_| ());
 }
 

@@ -3,14 +3,17 @@
 mod device;
 mod host;
 
+use std::any::Any;
 use std::fmt;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
 use tutti_base::{ProcessId, Result, ensure};
 use tutti_mem::{Device, MemoryKind, Region, Span, View};
 
+use crate::cursor::Cursor;
 use crate::datatype::Datatype;
 use crate::layout::Layout;
 pub use device::DeviceCopy;
@@ -143,6 +146,25 @@ impl Buffer {
             Some(region) => region.clone(),
             None => self.snapshot(),
         }
+    }
+
+    /// As [`Region::labelled`].
+    pub fn labelled(self, label: impl Any + Send + Sync) -> Buffer {
+        Buffer { stream: self.stream.labelled(label), indirect: self.indirect }
+    }
+
+    pub fn label<T: Any>(&self) -> Option<&T> {
+        self.stream.label()
+    }
+
+    /// The addresses of some of its packed bytes, in their order.
+    pub fn runs(&self, packed: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+        let layout = self.indirect.as_ref().map_or(Layout::dense(self.len()), |indirect| indirect.layout.clone());
+        let origin = self.origin().addr();
+        Cursor::new(layout, packed.start..packed.end.min(self.len())).map(move |(offset, len)| {
+            let start = origin.wrapping_add_signed(offset);
+            start..start.saturating_add(len)
+        })
     }
 
     /// A packed copy in host memory.

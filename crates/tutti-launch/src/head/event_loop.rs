@@ -66,6 +66,17 @@ fn assignments(options: &mut Options, prefix: &Path) -> Result<Vec<Assignment>> 
     Ok([defaults, assignments].concat())
 }
 
+/// Each rank would find the same, but reads only its own part of the record.
+fn check_replay(settings: &Settings) -> Result {
+    if settings.mpi_replay.is_empty() {
+        return Ok(());
+    }
+    if !settings.mpi_record.is_empty() || settings.mpi_shuffle >= 0 {
+        return Err("a replay can be neither recorded nor shuffled".into());
+    }
+    tutti_replay::verify(&settings.mpi_replay).map(drop)
+}
+
 impl Head {
     /// If the launch ends before it has a job, this gives the exit status, and has said why.
     fn start(mut options: Options) -> Result<ControlFlow<u8, Head>> {
@@ -74,6 +85,7 @@ impl Head {
         for warning in assignments.iter().filter_map(Assignment::warning).chain(options.warnings.clone()) {
             error::report("mpiexec", &format!("warning: {warning}"));
         }
+        check_replay(&settings)?;
         let allocation = if options.ignores_allocation { None } else { batch::allocation()? };
         // A program that starts its own ranks has no agent to run on other hosts.
         let allocation = allocation.filter(|_| agent_program().exists());
@@ -115,6 +127,7 @@ impl Head {
             standstill: Default::default(),
             survey: None,
             findings: Vec::new(),
+            held_standstill: None,
             profiles: Default::default(),
             failures: Default::default(),
             signals: Default::default(),
@@ -254,6 +267,9 @@ impl Head {
         let mut status = self.explain_ending();
         if !self.findings.is_empty() {
             self.terminal.say(&describe_findings(&self.jobs, &self.findings));
+            if let Some(waits) = &self.held_standstill {
+                self.terminal.say(waits);
+            }
             status = status.max(1);
         }
         if (self.settings.mpi_profile || !self.profiles.is_empty()) && !self.show_profiles() {

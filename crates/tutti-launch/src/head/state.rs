@@ -49,6 +49,8 @@ pub struct Head {
     pub standstill: Standstill,
     pub survey: Option<Survey>,
     pub findings: Vec<Finding>,
+    /// The waits at the first deadlock that a release may have ended.
+    pub held_standstill: Option<String>,
     pub profiles: BTreeMap<JobKey, Profile>,
     pub failures: Failures,
     pub signals: SignalHistory,

@@ -36,6 +36,10 @@ impl Head {
         let death = self.describe_death();
         let is_wanted = self.jobs.ranks.values().any(|rank| rank.wait.as_ref().is_some_and(|wait| wait.wants_release));
         if (self.settings.mpi_check || is_wanted) && deadlock.is_new && death.is_none() {
+            if self.settings.mpi_check && self.held_standstill.is_none() {
+                self.held_standstill =
+                    Some(self.with_table("no rank could go on here, until --check let its held calls return:"));
+            }
             return self.release(true);
         }
         let report = self.with_table(&death.unwrap_or("deadlock: no rank can ever go on".into()));

@@ -84,6 +84,29 @@ pub fn timeline(options: &mut Options, given: &Given) -> Result {
     Ok(())
 }
 
+pub fn record(options: &mut Options, given: &Given) -> Result {
+    given.assign(options, "mpi_record", &absolute_path(given)?);
+    Ok(())
+}
+
+pub fn replay(options: &mut Options, given: &Given) -> Result {
+    given.assign(options, "mpi_replay", &absolute_path(given)?);
+    Ok(())
+}
+
+/// Ranks may start in other folders.
+fn absolute_path(given: &Given) -> Result<String> {
+    let path = std::path::absolute(&*given.text()).ok().and_then(|path| path.into_os_string().into_string().ok());
+    path.filter(|path| !path.contains(char::REPLACEMENT_CHARACTER)).ok_or_else(|| given.refusal("a path in UTF-8"))
+}
+
+pub fn shuffle(options: &mut Options, given: &Given) -> Result {
+    let seed = given.text().parse::<i64>().ok().filter(|seed| *seed >= 0);
+    let seed = seed.ok_or_else(|| given.refusal(&format!("a number from 0 to {}", i64::MAX)))?;
+    given.assign(options, "mpi_shuffle", &seed.to_string());
+    Ok(())
+}
+
 pub fn fault_tolerance(options: &mut Options, given: &Given) -> Result {
     if !["ulfm", "mpi"].contains(&&*given.text()) {
         return Err(given.refusal("ulfm"));

@@ -88,3 +88,15 @@ fn ranks_print_their_own_crash_stacks_and_one_profile() {
         assert_line(&profiled.stderr, &["rank 2 came late", &line_of("faulty/uneven.c", "allreduce")]);
     }
 }
+
+#[test]
+#[ignore = "needs the vendors' launchers"]
+fn ranks_report_their_own_mistakes_and_fail() {
+    let program = Program::build(&source("faulty/checked.c"), Abi::Standard);
+    for peer in ["mpich", "openmpi"] {
+        let checked =
+            run(launcher(peer).env("TUTTI_MPI_CHECK", "1").args(["-n", "3"]).arg(program.path()).arg("counts"));
+        assert_line(&checked.stderr, &["tutti: rank 0: ", "rank 1 gives 4 bytes", "checked.c:"]);
+        assert_ne!(checked.status, Some(0));
+    }
+}

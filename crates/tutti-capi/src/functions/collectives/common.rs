@@ -16,7 +16,7 @@ pub(super) fn run(collective: Collective, comm: WithHandle<CommObject>, form: Fo
         }
         Form::Persistent(_hints, request) => {
             let start = comm.persistent_collective(collective);
-            request.set(RequestObject::persistent(move || Ok(start()?.into()), comm.handle()).uncancellable())
+            request.set(RequestObject::persistent(start, comm.handle()).uncancellable())
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Collectives that move data as it is. One generic body serves both `MPI_Gather` and `MPI_Gatherv`, and so on.
 
-use tutti_base::{Result, ensure};
+use tutti_base::{Instrument, Result, ensure};
+use tutti_check::Site;
+use tutti_check::findings::{Mistake, report_once};
 use tutti_core::{Blocks, Collective, Root};
 use tutti_datatype::Buffer;
 
@@ -179,6 +181,10 @@ fn place_among(all: &Blocks, rank: usize, ranks: usize) -> (usize, Option<usize>
 fn copy_unequal(own: &Buffer, among_all: &Buffer, flow: Flow, form: &Form) -> Result {
     let source = if flow == Flow::Gather { own } else { among_all };
     let target = if flow == Flow::Gather { among_all } else { own };
+    if Instrument::Check.is_on() {
+        let message = || format!("this rank gives itself {} bytes, but expects {}", source.len(), target.len());
+        report_once(&Site::here(), Mistake::Counts, message);
+    }
     if source.is_empty() || (target.is_empty() && flow == Flow::Scatter) {
         return Ok(());
     }

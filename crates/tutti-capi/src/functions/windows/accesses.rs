@@ -8,7 +8,7 @@ use tutti_rma::{Access, Action, Target};
 use crate::argument::Rank;
 use crate::argument::{Count, UntypedBuffer};
 use crate::handle::WithHandle;
-use crate::objects::{Form, LazyBuffer, OpObject, Operation, RequestObject, TargetBuffer, TypedBuffer, WinObject};
+use crate::objects::{Form, LazyBuffer, OpObject, RequestObject, TargetBuffer, TypedBuffer, WinObject, nothing_to_do};
 use crate::slow_path::slow_path;
 
 type Win<'a> = WithHandle<'a, WinObject>;
@@ -110,8 +110,8 @@ fn start(access: Access, target: TargetBuffer, window: Win, form: Form) -> Resul
     }
     if let Form::Immediate(request) = form {
         let operation = match rank {
-            Some(rank) => window.start_local_flush(rank)?.into(),
-            None => Operation::done(),
+            Some(rank) => window.start_local_flush(rank)?,
+            None => nothing_to_do(),
         };
         request.set(RequestObject::new(operation, window.handle()).uncancellable())?;
     }

@@ -1,6 +1,7 @@
 //! The epochs of windows.
 
-use tutti_base::{Result, ensure};
+use tutti_base::{Instrument, Result, ensure};
+use tutti_check::window::Assertions;
 use tutti_core::Group;
 use tutti_rma::LockKind;
 
@@ -24,7 +25,16 @@ fn asserts(assertion: i32, mode: Constant, abi: Abi) -> Result<bool> {
 }
 
 pub fn win_fence(assertion: i32, window: &WinObject, abi: Abi) -> Result {
-    window.fence(!asserts(assertion, MODE_NOSUCCEED, abi)?)
+    let no_succeed = asserts(assertion, MODE_NOSUCCEED, abi)?;
+    if Instrument::Check.is_on() {
+        window.announce_fence(Assertions {
+            no_precede: asserts(assertion, MODE_NOPRECEDE, abi)?,
+            no_succeed,
+            no_put: asserts(assertion, MODE_NOPUT, abi)?,
+            no_store: asserts(assertion, MODE_NOSTORE, abi)?,
+        });
+    }
+    window.fence(!no_succeed)
 }
 
 pub fn win_post(origins: &Group, assertion: i32, window: &WinObject, abi: Abi) -> Result {
