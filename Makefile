@@ -46,6 +46,7 @@ test-all:
 lint:
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
+	cargo package --locked --workspace --exclude tutti --exclude tutti-tests --no-verify --allow-dirty -q
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	python3 -m venv target/lint && target/lint/bin/pip install -q ruff==0.14.0 mypy==1.18.2 mpi4py==4.1.2
 	target/lint/bin/ruff check .

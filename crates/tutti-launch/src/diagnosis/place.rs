@@ -75,7 +75,7 @@ impl Place {
             return Some(short_rust_name(&self.function));
         }
         // A function that was inlined may have no path.
-        (self.tutti_crate() == Some("tutti") && !self.function.starts_with('{'))
+        (self.tutti_crate() == Some("tutti-mpi") && !self.function.starts_with('{'))
             .then(|| format!("tutti::{}", self.function.split('<').next().unwrap_or_default()))
     }
 
