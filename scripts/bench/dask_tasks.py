@@ -1,12 +1,13 @@
 """The Dask side of rust.py: an empty call, and a map of short tasks. Each line is a name and microseconds."""
 
 import statistics
+import sys
 import time
 
 from dask_mpi import initialize
 from distributed import Client
 
-TASKS = 100_000
+TASKS = int(sys.argv[1])
 
 
 def square(number: int) -> int:
@@ -25,5 +26,5 @@ with Client() as client:
 
     start = time.perf_counter()
     squares = client.gather(client.map(square, range(TASKS)))
-    print(f"map: {1e6 * (time.perf_counter() - start)}")
+    print(f"map: {1e6 * (time.perf_counter() - start) * 100_000 / TASKS}")
     assert squares == [number * number for number in range(TASKS)]

@@ -54,6 +54,7 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=HERE / "../../target/release/examples/bench")
     parser.add_argument("--python", type=Path, help="a Python that has dask-mpi")
     parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--dask-tasks", default="100000", help="a shorter map's time is scaled to 100,000 tasks")
     args = parser.parse_args()
     compare.TIMEOUT_S = 1800
 
@@ -68,7 +69,9 @@ def main() -> None:
     report(in_rust, "C", in_c)
 
     remote = [measure(args.prefix, 2, args.program) for _ in range(args.rounds)]
-    dask = [measure(args.prefix, 3, args.python, HERE / "dask_tasks.py")] * args.rounds if args.python else []
+    dask = []
+    if args.python:
+        dask = [measure(args.prefix, 3, args.python, HERE / "dask_tasks.py", args.dask_tasks)] * args.rounds
     report(remote, "Dask", dask)
 
 
