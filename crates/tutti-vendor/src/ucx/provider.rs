@@ -17,6 +17,10 @@ const WITH_ATOMICS: [&str; 2] = ["rc_mlx5", "dc_mlx5"];
 /// UCX's own cache has no bound. And a process talks to itself only to test its device.
 const COMMON: [(&str, &str); 2] = [("RCACHE_MAX_REGIONS", "1024"), ("SELF_DEVICES", "")];
 
+/// For UCX's TCP. Newer versions otherwise send even one byte in place, which rules out injection, and cut remote writes
+/// into pieces of 8 KiB.
+const WITHOUT_ADAPTER: [(&str, &str); 2] = [("ZCOPY_THRESH", "8k"), ("TCP_TX_SEG_SIZE", "64k")];
+
 struct UcxProvider {
     context: Arc<Context>,
     description: Description,
@@ -25,8 +29,9 @@ struct UcxProvider {
 pub(crate) fn open(wishes: &Wishes) -> Result<Box<dyn Provider>, String> {
     let needs_atomics =
         wishes.accepts_emulated_atomics || wishes.adapters.iter().any(|adapter| adapter.name.starts_with("mlx5"));
+    let tuning = if wishes.adapters.is_empty() { &WITHOUT_ADAPTER[..] } else { &[] };
     let open_with =
-        |more| keeping_signals(|| Context::open(&[COMMON[0], COMMON[1], more], wishes.job_size, needs_atomics));
+        |more| keeping_signals(|| Context::open(&[&COMMON, tuning, &[more]].concat(), wishes.job_size, needs_atomics));
     let mut opened = open_with(("SHM_DEVICES", ""));
     if opened.is_err() && wishes.accepts_software && !wishes.has_remote_peers {
         // Shared memory will do, if that is all that `UCX_TLS` leaves.
