@@ -58,6 +58,16 @@ static void spawn_failing_child(char **argv) {
     puts("the parent goes on");
 }
 
+/* No rank calls MPI_Finalize, and rank 1 prints only when rank 0 has gone. */
+static void leave_in_turn(void) {
+    int pid = getpid();
+    MPI_Bcast(&pid, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (rank == 0) exit(0);
+    while (kill(pid, 0) == 0) usleep(5000);
+    puts("the result");
+    exit(0);
+}
+
 static void print_info(const char *key) {
     char value[MPI_MAX_INFO_VAL + 1];
     int found;
@@ -69,6 +79,7 @@ int main(int argc, char **argv) {
     start();
     if (!strcmp(argv[1], "signals")) catch_signals();
     if (!strcmp(argv[1], "abort")) abort_with_log();
+    if (!strcmp(argv[1], "leave")) leave_in_turn();
     if (!strcmp(argv[1], "spawn")) spawn_failing_child(argv);
     if (!strcmp(argv[1], "abort-later")) {
         signal(SIGTERM, count);

@@ -55,7 +55,7 @@ impl Head {
             }
         } else if let Some((code, what)) = failure(rank.phase, status) {
             let text = format!("{} {what}", self.who(id, rank.host));
-            self.rank_failed(id, rank, Cause::new(code, text));
+            self.rank_failed(id, rank, status, Cause::new(code, text));
         } else if rank.has_called_init {
             self.failures.has_survivor = true;
         } else {
@@ -70,7 +70,7 @@ impl Head {
         }
     }
 
-    fn rank_failed(&mut self, id: RankId, rank: RankState, cause: Cause) {
+    fn rank_failed(&mut self, id: RankId, rank: RankState, status: ExitStatus, cause: Cause) {
         let is_signal = cause.status > 128;
         let is_survivable = self.settings.mpi_ft_enable
             && self.failures.announced < FailedProcesses::MOST
@@ -85,6 +85,8 @@ impl Head {
         let grace = match rank.phase {
             Phase::Finalized => LATE_GRACE,
             Phase::Starting if !is_signal && !self.jobs.state(id.job).has_called_init => LATE_GRACE,
+            // A program that leaves out `MPI_Finalize` does so on all ranks.
+            Phase::Initialized if status.success() => LATE_GRACE,
             _ => Duration::ZERO,
         };
         self.fail(id, &rank.connections, grace, Cause { stack: rank.crash, ..cause });

@@ -68,6 +68,13 @@ fn an_abort_writes_out_the_files_of_c_and_fortran() {
 }
 
 #[test]
+fn a_program_without_finalize_fails_but_keeps_its_output() {
+    let ended = run(&mut beside(&rank_program(), &["-n", "2", "./program", "leave"]));
+    assert_eq!((ended.status, &*ended.stdout), (Some(1), "the result\n"));
+    assert!(ended.stderr.contains("without calling MPI_Finalize"), "{}", ended.stderr);
+}
+
+#[test]
 fn output_goes_to_the_files_that_are_asked_for() {
     let folder = tempfile::tempdir().unwrap();
     let job = |flags: &[&str]| {
