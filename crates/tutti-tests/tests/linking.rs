@@ -86,6 +86,15 @@ fn a_profiler_sees_the_calls_of_its_own_abi_and_no_others() {
 }
 
 #[test]
+#[ignore = "needs Debian's MPICH and Open MPI"]
+fn a_c_profiler_for_mpich_sees_fortran_calls() {
+    let program = Program::build_with(&mut Command::new("mpifort.mpich"), &source("linking/profiled.f90"));
+    let profiler = library(&mut Command::new("mpicc.mpich"), "profiler.c");
+    let preload = format!("LD_PRELOAD={}", profiler.path().display());
+    assert_eq!(output_of(&mut program.mpiexec(2, &["-x", &preload])), "2 barriers\n".repeat(2));
+}
+
+#[test]
 #[ignore = "needs a JDK"]
 fn java_shares_mpi_with_a_library_of_any_abi() {
     let classes = tempfile::tempdir().unwrap();

@@ -41,8 +41,7 @@ fn body(function: &Function) -> String {
     if let Some(language) = language(function) {
         before += &format!("let _language = Scope::with_language(Language::{language}); ");
     }
-    arguments.push("abi".into());
-    let call = format!("do_{}({})", function.name, arguments.join(", "));
+    let call = call(function, &arguments);
     if function.result.is_some() {
         return before + &call;
     }
@@ -50,6 +49,23 @@ fn body(function: &Function) -> String {
         after += "store(ierror, result);";
     }
     format!("{before}let result = {call}; {after}")
+}
+
+/// The expression that calls the C function, or a profiler's version of it.
+fn call(function: &Function, arguments: &[String]) -> String {
+    let name = &function.name;
+    let arguments: String = arguments.iter().map(|argument| format!("{argument}, ")).collect();
+    let direct = format!("do_{name}({arguments}abi)");
+    // Only `mpi_f08` has the large forms. And a profiler's own attributes and callbacks must not be taken for Fortran's.
+    if function.is_large() || language(function).is_some() {
+        return direct;
+    }
+    let signature = Entry::for_c(function.clone()).signature("");
+    format!(
+        "{{ static WRAPPER: Wrapper = Wrapper::new(); \
+         match WRAPPER.get::<unsafe extern \"C\" fn{signature}>({name:?}, style, abi) {{ \
+         Some(wrapper) => wrapper({arguments}), None => {direct} }} }}"
+    )
 }
 
 /// Whose conventions its attributes and callbacks follow, if it has any.

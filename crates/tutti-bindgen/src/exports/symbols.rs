@@ -42,11 +42,15 @@ fn groups(entry: &Entry) -> Vec<Group> {
     let mut groups = Vec::new();
     for style in [Style::Classic, Style::Modern, Style::Descriptors] {
         let specifics = entry.function.symbols().into_iter().filter(|symbol| symbol.style == style);
-        let names: Vec<String> = specifics.flat_map(|symbol| synonyms(&symbol.name)).map(|name| name + "_").collect();
-        if !names.is_empty() {
-            groups.push(Group { names, style: format!("Style::{style:?}, ") });
+        let mut names: Vec<String> =
+            specifics.flat_map(|symbol| synonyms(&symbol.name)).map(|name| name + "_").collect();
+        if style == Style::Classic {
+            let shifted = names.extract_if(.., |name| name.starts_with("pmpi")).collect();
+            groups.push(Group { names: shifted, style: "Style::ClassicUnprofiled, ".into() });
         }
+        groups.push(Group { names, style: format!("Style::{style:?}, ") });
     }
+    groups.retain(|group| !group.names.is_empty());
     groups
 }
 

@@ -6,7 +6,7 @@ use crate::constants::constants;
 use crate::files::rows;
 
 /// The version of the types that libraries and hosts share: `Library`, `Host` and `Style` of `tutti-capi`.
-const CONTRACT: u32 = 1;
+const CONTRACT: u32 = 2;
 
 pub(super) fn table() -> String {
     let entries = entries();

@@ -12,7 +12,10 @@ use crate::constant;
 #[repr(u8)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
+    /// `mpif.h` or `use mpi`.
     Classic,
+    /// The same under a `pmpi_` name, which no profiler sees.
+    ClassicUnprofiled,
     /// `mpi_f08`, with buffers as addresses.
     Modern,
     /// `mpi_f08`, with buffers as array descriptors.
@@ -62,7 +65,7 @@ impl DetachedBuffer {
     }
 
     pub unsafe fn finish(self) {
-        if self.style != Style::Classic {
+        if matches!(self.style, Style::Modern | Style::Descriptors) {
             let is_automatic = self.address == constant::BUFFER_AUTOMATIC.unsigned(self.abi);
             store(self.variable, if is_automatic { sentinels::automatic_buffer(self.abi) } else { self.address });
         }

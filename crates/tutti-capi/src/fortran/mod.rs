@@ -13,6 +13,7 @@ mod handles;
 mod lengths;
 mod memory;
 mod numbers;
+mod profilers;
 mod sentinels;
 mod text;
 
@@ -21,5 +22,6 @@ pub use handles::{Handles, handle};
 pub use lengths::{count_at_root, is_root, receive_type_count, send_type_count};
 pub use memory::{load, store};
 pub use numbers::{Index, NarrowAddresses, count_from_one};
+pub use profilers::Wrapper;
 pub use sentinels::{integers, procedure, status};
 pub use text::{Text, TextCapacity, TextLists, Texts};
