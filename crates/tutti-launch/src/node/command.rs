@@ -29,7 +29,7 @@ impl<'a> LocalProgram<'a> {
         }
         let mut environment = base.then(&program.variables);
         let file = find_file(program, folder, &environment)?;
-        redirect::apply(redirect, &file, folder, &mut environment);
+        redirect::apply(redirect, &file, folder, &mut environment)?;
         // A shell's own name for the folder may lead through a link.
         if !environment.get("PWD").is_some_and(|named| is_same_file(named.as_ref(), folder)) {
             environment.set("PWD", folder.canonicalize().unwrap_or(folder.into()));

@@ -6,8 +6,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::elf::Object;
 use super::loader::{Closure, Context, MpiLibrary};
 use crate::environment::Environment;
+use crate::error::{Result, report};
 use crate::installation;
 
 /// In the folder of the libraries: a link to one of them under each name that a vendor's library has.
@@ -44,13 +46,13 @@ impl Method {
 }
 
 /// Changes the environment of a program that is to start in `folder`, as far as it needs.
-pub fn apply(forced: Option<Method>, program: &Path, folder: &Path, environment: &mut Environment) {
+pub fn apply(forced: Option<Method>, program: &Path, folder: &Path, environment: &mut Environment) -> Result {
     let libraries = installation::prefix().join("lib");
     let module = libraries.join(AUDIT_MODULE);
-    if !module.exists() {
-        return;
+    if !module.exists() && forced != Some(Method::None) {
+        return check_without_libraries(program, folder, environment, &libraries);
     }
-    match forced.unwrap_or_else(|| choose(program, folder, environment, &libraries)) {
+    match forced.unwrap_or_else(|| choose(closure_of(program, folder, environment), &libraries)) {
         Method::None => {}
         Method::Path => put_first(environment, "LD_LIBRARY_PATH", &libraries.join(LINKS)),
         Method::Audit => {
@@ -60,15 +62,48 @@ pub fn apply(forced: Option<Method>, program: &Path, folder: &Path, environment:
             environment.set("VALGRIND_OPTS", flags.join(OsStr::new(" ")));
         }
     }
+    Ok(())
 }
 
-fn choose(program: &Path, folder: &Path, environment: &Environment, libraries: &Path) -> Method {
+/// For a launcher from `cargo install`. Under it, another MPI would make a job of each rank.
+fn check_without_libraries(program: &Path, folder: &Path, environment: &Environment, libraries: &Path) -> Result {
+    const REMEDY: &str = "Use the mpiexec of a full installation, from `make install` or `pip install`";
+    let is_tutti = |object: &Object| object.has_note(tutti_boot::NOTE_NAME);
+    let closure = closure_of(program, folder, environment);
+    let name = program.display();
+    if let Some(closure) = &closure {
+        if closure.objects.iter().any(is_tutti) {
+            return Ok(());
+        }
+        let mut found = closure.mpi.iter().filter_map(|library| library.found.as_deref());
+        if let Some(other) = found.find(|path| !Object::read(path).is_some_and(|library| is_tutti(&library))) {
+            let other = other.display();
+            return Err(format!(
+                "{name} loads {other}, and this launcher has no libraries to put in its place. {REMEDY}"
+            ));
+        }
+        if !closure.mpi.is_empty() {
+            return Ok(());
+        }
+    }
+    if choose(closure, libraries) != Method::None {
+        let risk = format!("if {name} leads to another MPI than Tutti, each rank will run alone");
+        report(
+            "mpiexec",
+            &format!("warning: this launcher has no libraries, so {risk}. {REMEDY}, or `--mca plm_redirect none`"),
+        );
+    }
+    Ok(())
+}
+
+fn closure_of(program: &Path, folder: &Path, environment: &Environment) -> Option<Closure> {
     let library_path = environment.get("LD_LIBRARY_PATH").unwrap_or_default();
     let preloads = environment.get("LD_PRELOAD").unwrap_or_default();
-    let Some(closure) = Closure::of(program, &Context { folder, library_path: &library_path, preloads: &preloads })
-    else {
-        return Method::Audit;
-    };
+    Closure::of(program, &Context { folder, library_path: &library_path, preloads: &preloads })
+}
+
+fn choose(closure: Option<Closure>, libraries: &Path) -> Method {
+    let Some(closure) = closure else { return Method::Audit };
     let (holders, others): (Vec<_>, Vec<_>) =
         closure.objects.iter().partition(|object| object.has_note(tutti_boot::NOTE_NAME));
     let loads_more = || others.iter().any(|object| object.may_call(&LOADING_FUNCTIONS));

@@ -55,3 +55,23 @@ fn build_scripts_can_read_the_vendors_reports() {
     let program = Program::build(&source("launcher/takes_gpu_memory.c"), Abi::Standard);
     assert_eq!(reported, output_of(&mut Command::new(program.path())));
 }
+
+#[test]
+fn a_launcher_without_libraries_never_splits_a_job_in_silence() {
+    let prefix = tempfile::tempdir().unwrap();
+    let launcher = prefix.path().join("bin/mpiexec");
+    output_of(Command::new("install").arg("-D").arg(installed("bin/tutti")).arg(&launcher));
+    let job = |words: &[&str]| run(Command::new(&launcher).args(["-n", "2"]).args(words).current_dir(prefix.path()));
+
+    let ours = Program::build(&source("programs/ring.c"), Abi::Ompi);
+    let ended = job(&[ours.path().to_str().unwrap()]);
+    assert_eq!((ended.status, &*ended.stderr), (Some(0), ""));
+
+    let build = "cc -shared -xc /dev/null -o libmpi.so.40 && \
+        echo 'int main(void) {}' | cc -xc - -L. -Wl,--no-as-needed,-rpath,$PWD -l:libmpi.so.40 -o theirs";
+    output_of(Command::new("sh").args(["-c", build]).current_dir(prefix.path()));
+    let ended = job(&["./theirs"]);
+    assert!(ended.status != Some(0) && ended.stderr.contains("libmpi.so.40, and this launcher has no libraries"));
+    assert!(job(&["env", "./theirs"]).stderr.contains("each rank will run alone"));
+    assert_eq!(job(&["--mca", "plm_redirect", "none", "./theirs"]).stderr, "");
+}
