@@ -13,7 +13,8 @@ impl Region {
     /// Reserved huge pages, or else ordinary ones that the kernel is asked to merge.
     pub fn on_huge_pages(len: usize) -> Option<Region> {
         let whole_pages = len.max(1).checked_next_multiple_of(HUGE_PAGE)?;
-        let pages = match Pages::map(whole_pages, MapFlags::HUGETLB) {
+        // Where pages have 64 KiB, the default huge page has 512 MiB.
+        let pages = match Pages::map(whole_pages, MapFlags::HUGETLB | MapFlags::HUGE_2MB) {
             Some(reserved) => reserved,
             // Ordinary pages may begin anywhere, so they need room to be aligned.
             None => Pages::map(whole_pages.checked_add(HUGE_PAGE)?, MapFlags::empty())?,

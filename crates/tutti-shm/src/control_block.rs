@@ -1,12 +1,12 @@
 //! A process's place in its host's shared memory, where its peers find it.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
 use tutti_base::random_bytes;
 use tutti_mem::Shareable;
 use tutti_sys::Padded;
 
+use crate::atomic::{AtomicU32, AtomicU64, fence};
 use crate::doorbell::Doorbell;
 use crate::receive_queues::ReceiveQueues;
 
@@ -16,6 +16,7 @@ pub const LANES: usize = 8;
 /// Each chunk of a heap is at least twice as large as the one before.
 pub(crate) const HEAP_CHUNKS: usize = 24;
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 pub struct ControlBlock {
     // Writers read this line for every message, and it rarely changes.
@@ -34,6 +35,7 @@ pub struct ControlBlock {
 unsafe impl Shareable for ControlBlock {}
 
 /// Lets peers find a process, and make sure that its number means the same to them.
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 pub(crate) struct Identity {
     pub(crate) pid: AtomicU32,
@@ -43,19 +45,28 @@ pub(crate) struct Identity {
 }
 
 /// Where the chunks of a process's heap are.
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 pub(crate) struct HeapTable {
-    pub(crate) count: AtomicU32,
-    pub(crate) chunks: [ChunkEntry; HEAP_CHUNKS],
+    count: AtomicU32,
+    chunks: [ChunkEntry; HEAP_CHUNKS],
 }
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
-pub(crate) struct ChunkEntry {
+struct ChunkEntry {
+    offset: AtomicU64,
+    address: AtomicU64,
+    len: AtomicU64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ChunkPlace {
     /// In the segment.
-    pub(crate) offset: AtomicU64,
+    pub(crate) offset: u64,
     /// In its owner's address space.
-    pub(crate) address: AtomicU64,
-    pub(crate) len: AtomicU64,
+    pub(crate) address: u64,
+    pub(crate) len: usize,
 }
 
 /// Tells a process which of its objects has work. Several objects may share one.
@@ -157,6 +168,30 @@ impl ControlBlock {
     pub fn revocations(&self) -> u32 {
         fence(Acquire);
         self.revocations.load(Relaxed)
+    }
+}
+
+impl HeapTable {
+    /// Only the owner adds chunks, in the order of their indices.
+    pub(crate) fn add(&self, index: usize, place: ChunkPlace) {
+        let entry = &self.chunks[index];
+        entry.offset.store(place.offset, Relaxed);
+        entry.address.store(place.address, Relaxed);
+        entry.len.store(place.len as u64, Relaxed);
+        self.count.store(index as u32 + 1, Release); // pairs with the acquire in `places`
+    }
+
+    pub(crate) fn clear(&self) {
+        self.count.store(0, Release);
+    }
+
+    #[inline]
+    pub(crate) fn places(&self) -> impl Iterator<Item = ChunkPlace> {
+        self.chunks.iter().take(self.count.load(Acquire) as usize).map(|entry| ChunkPlace {
+            offset: entry.offset.load(Relaxed),
+            address: entry.address.load(Relaxed),
+            len: entry.len.load(Relaxed) as usize,
+        })
     }
 }
 

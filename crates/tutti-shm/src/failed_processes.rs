@@ -1,14 +1,15 @@
 //! The launcher's list of the processes that have failed, in a job that goes on without them.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use tutti_base::ProcessId;
 use tutti_mem::Shareable;
 
+use crate::atomic::{AtomicU32, AtomicU64};
+
 #[repr(C)]
 pub struct FailedProcesses {
-    count: AtomicUsize,
+    count: AtomicU32,
     list: [AtomicU64; FailedProcesses::MOST],
 }
 
@@ -21,7 +22,7 @@ impl FailedProcesses {
     /// Only the host's agent calls this, and at most [`FailedProcesses::MOST`] times.
     pub fn add(&self, process: ProcessId) {
         let count = self.count.load(Relaxed);
-        self.list[count].store(process.to_bits(), Relaxed);
+        self.list[count as usize].store(process.to_bits(), Relaxed);
         self.count.store(count + 1, Release); // pairs with the acquire in `after`
     }
 
@@ -32,7 +33,14 @@ impl FailedProcesses {
 
     /// Those that follow the first `known`.
     pub fn after(&self, known: usize) -> impl Iterator<Item = ProcessId> {
-        let list = self.list.iter().take(self.count.load(Acquire)).skip(known);
+        let list = self.list.iter().take(self.count.load(Acquire) as usize).skip(known);
         list.map(|entry| ProcessId::from_bits(entry.load(Relaxed)))
+    }
+}
+
+#[cfg(test)]
+impl Default for FailedProcesses {
+    fn default() -> FailedProcesses {
+        FailedProcesses { count: AtomicU32::default(), list: std::array::from_fn(|_| AtomicU64::default()) }
     }
 }

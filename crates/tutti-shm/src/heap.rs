@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
-use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, OnceLock};
 
 use rustix::process::{Resource, getrlimit};
@@ -12,7 +11,7 @@ use tutti_mem::{Region, Shared, View};
 use tutti_sys::Lock;
 
 use crate::block::{Block, check_memory};
-use crate::control_block::{ControlBlock, HEAP_CHUNKS};
+use crate::control_block::{ChunkPlace, ControlBlock, HEAP_CHUNKS};
 use crate::free_list::FreeList;
 use crate::peer_heap::PeerHeap;
 use crate::segment::{Segment, file_size_limit};
@@ -70,7 +69,7 @@ impl Heap {
         }
     }
 
-    /// Memory that starts at a page. `None` if the system will not give it.
+    /// Memory that is aligned to 4 KiB. `None` if the system will not give it.
     pub fn allocate(&self, len: usize) -> Option<Region> {
         Some(self.take(len)?.into_region(len))
     }
@@ -148,18 +147,15 @@ impl Heap {
         }
         let block = Arc::new(Block::reserve(&self.segment, len, 1).ok()?);
         crate::fork::keep_private(&block);
-        let table = &self.control.heap;
-        table.chunks[index].offset.store(block.offset(), Relaxed);
-        table.chunks[index].address.store(block.span().as_ptr().addr() as u64, Relaxed);
-        table.chunks[index].len.store(len as u64, Relaxed);
-        table.count.store(index as u32 + 1, Release); // pairs with the acquire in `PeerHeap::attach`
+        let address = block.span().as_ptr().addr() as u64;
+        self.control.heap.add(index, ChunkPlace { offset: block.offset(), address, len });
         self.chunks[index].set(Arc::new(Chunk { block, free: Lock::new(FreeList::new(len)) })).ok()
     }
 }
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.control.heap.count.store(0, Release);
+        self.control.heap.clear();
     }
 }
 

@@ -3,18 +3,20 @@
 //! loom cannot see raw bytes, so each access to a payload also touches a cell that it can.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::AtomicBool;
 use loom::thread::{spawn, yield_now};
+use tutti_base::ProcessId;
 use tutti_mem::{Region, View};
 
 use crate::atomic::futex;
 use crate::collective_area::{Column, SizedArea};
+use crate::control_block::{ChunkPlace, HeapTable};
 use crate::ring::SizedRing;
-use crate::{CooperativeCopy, Doorbell, Header};
+use crate::{ControlBlock, CooperativeCopy, Doorbell, FailedProcesses, Header, Notification, ReceiveQueues};
 
 // The model checker needs structures that fill and wrap at once.
 type Ring = SizedRing<2, 2048>;
@@ -44,6 +46,11 @@ fn check(model: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(3);
     builder.check(model);
+}
+
+/// Makes a structure that does not fit on the stack of one of loom's threads.
+fn large<T: Default + Send + Sync + 'static>() -> Arc<T> {
+    loom::thread::Builder::new().stack_size(1 << 18).spawn(Arc::default).unwrap().join().unwrap()
 }
 
 fn wait_for<T>(mut poll: impl FnMut() -> Option<T>) -> T {
@@ -205,5 +212,118 @@ fn a_sleeper_that_arms_during_a_ring_sleeps_at_most_until_its_time_limit() {
         doorbell.ring();
         futex::let_time_pass();
         sleeper.join().unwrap();
+    });
+}
+
+#[test]
+fn a_private_ring_has_one_writer_who_follows_its_last_reader() {
+    check(|| {
+        let queues = large::<ReceiveQueues>();
+        let places = Places::new(2);
+        assert_eq!(queues.claim(ProcessId::from_bits(1)), Some(0));
+        queues.disown(0);
+        let writers = [2, 3].map(|writer| {
+            let queues = queues.clone();
+            let places = places.clone();
+            spawn(move || {
+                let ring = queues.claim(ProcessId::from_bits(writer)).unwrap();
+                if ring < 2 {
+                    places.write(ring);
+                }
+                queues.open(ring);
+                ring
+            })
+        });
+        places.read(0);
+        queues.release(0);
+        if queues.open_rings() & 0b10 != 0 {
+            places.read(1);
+        }
+        let [first, second] = writers.map(|writer| writer.join().unwrap());
+        assert!(first != second && queues.open_rings() == 1 << first | 1 << second);
+    });
+}
+
+#[test]
+fn work_is_seen_with_its_notification() {
+    for clears in [true, false] {
+        check(move || {
+            let control = large::<ControlBlock>();
+            let work = Places::new(1);
+            let its_control = control.clone();
+            let its_work = work.clone();
+            let origin = spawn(move || {
+                its_work.write(0);
+                its_control.notify(Notification::new(5));
+            });
+            assert_eq!(wait_for(|| control.notifications(clears).next()).number(), 5);
+            work.read(0);
+            origin.join().unwrap();
+        });
+    }
+}
+
+/// The buffer is an atomic, since this race is meant: the reader must only learn of it.
+#[test]
+fn a_copy_that_has_seen_a_buffer_reused_sees_its_revocation() {
+    check(|| {
+        let control = large::<ControlBlock>();
+        let is_reused = Arc::new(AtomicBool::new(false));
+        let announced = control.revocations();
+        let its_control = control.clone();
+        let its_buffer = is_reused.clone();
+        let sender = spawn(move || {
+            its_control.revoke_memory();
+            its_buffer.store(true, Relaxed);
+        });
+        if is_reused.load(Relaxed) {
+            assert_ne!(control.revocations(), announced);
+        }
+        sender.join().unwrap();
+    });
+}
+
+#[test]
+fn a_member_that_has_seen_data_change_sees_its_retraction() {
+    check(|| {
+        let columns = Arc::new([Column::<2, 192>::default(), Column::default()]);
+        // SAFETY: the region owns the columns, which are changed only through their cells.
+        let block = unsafe { Region::owned_by(columns.clone(), columns.as_ptr().cast_mut().cast(), Area::bytes(2)) };
+        let [root, member] = [0, 1].map(|me| Area::new(block.clone(), 2, me));
+        let has_changed = Arc::new(AtomicBool::new(false));
+        let its_data = has_changed.clone();
+        root.publish(0, 1, 7, None);
+        let root = spawn(move || {
+            root.retract();
+            its_data.store(true, Relaxed);
+        });
+        if has_changed.load(Relaxed) {
+            assert!(!member.still_stands(0, 0));
+        }
+        root.join().unwrap();
+    });
+}
+
+#[test]
+fn a_chunk_of_a_heap_is_seen_whole() {
+    check(|| {
+        let place = ChunkPlace { offset: 1, address: 2, len: 3 };
+        let table = large::<HeapTable>();
+        let its_table = table.clone();
+        let owner = spawn(move || its_table.add(0, place));
+        assert_eq!(wait_for(|| table.places().next()), place);
+        owner.join().unwrap();
+    });
+}
+
+#[test]
+fn a_failed_process_is_counted_only_once_it_is_listed() {
+    check(|| {
+        let process = ProcessId::from_bits(7);
+        let failed = large::<FailedProcesses>();
+        let its_list = failed.clone();
+        let agent = spawn(move || its_list.add(process));
+        assert_eq!(wait_for(|| failed.after(0).next()), process);
+        agent.join().unwrap();
     });
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use tutti_mem::{Region, Shared};
 use tutti_sys::Lock;
@@ -35,15 +34,13 @@ impl PeerHeap {
 
     /// The `len` bytes at an address of the peer's, if they are in its heap and can be mapped.
     pub fn attach(&self, address: u64, len: usize) -> Option<Region> {
-        let table = &self.control.heap;
-        for (index, entry) in table.chunks.iter().take(table.count.load(Acquire) as usize).enumerate() {
-            let start = address.wrapping_sub(entry.address.load(Relaxed)) as usize;
-            let chunk_len = entry.len.load(Relaxed) as usize;
-            if start.saturating_add(len) <= chunk_len {
-                let offset = entry.offset.load(Relaxed);
+        for (index, place) in self.control.heap.places().enumerate() {
+            let start = address.wrapping_sub(place.address) as usize;
+            if start.saturating_add(len) <= place.len {
+                let offset = place.offset;
                 let slot = &mut self.chunks.lock()[index];
                 if slot.as_ref().is_none_or(|chunk| chunk.offset != offset) {
-                    *slot = Some(MappedChunk { offset, memory: self.map(offset, chunk_len)? });
+                    *slot = Some(MappedChunk { offset, memory: self.map(offset, place.len)? });
                 }
                 return slot.as_ref().map(|chunk| chunk.memory.slice(start, len));
             }

@@ -4,17 +4,18 @@
 //! memory in proportion to the ranks, and the cost of a poll independent of them. A ring is made on first use.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use tutti_base::ProcessId;
 use tutti_sys::Padded;
 
+use crate::atomic::{AtomicU32, AtomicU64};
 use crate::cooperative_copy::CooperativeCopy;
 
 /// They have the first indices.
 pub const PRIVATE_RINGS: usize = 12;
 pub const SHARED_RINGS: usize = 4;
 
+#[cfg_attr(test, derive(Default))]
 #[repr(C)]
 pub struct ReceiveQueues {
     /// A bit for each ring that the reader must poll.

@@ -24,6 +24,11 @@ pub fn prefetch_for_write<T>(line: *const T) {
     unsafe {
         std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
     }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: it is only a hint, for any address.
+    unsafe {
+        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+    }
     let _ = line;
 }
 

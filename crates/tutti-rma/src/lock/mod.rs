@@ -7,31 +7,21 @@
 //! adapters change. As in Dekker's algorithm, whoever wants the lock first changes the word of its own side, and then
 //! reads the other. If that is in conflict, it undoes its change.
 
+mod atomic;
+#[cfg(test)]
+mod model;
+mod words;
+
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::Result;
 use tutti_core::{Comm, until};
 use tutti_engine::Config;
 use tutti_mem::{Overlaid, Region};
-
-// The words. Each group has a pair of cache lines to itself.
-/// [`EXCLUSIVE`], or the number of shared holders.
-const WINDOW_LOCK: usize = 0;
-/// A bit for each process of the host that waits for the window lock. Many may share one.
-const WAITERS: usize = 1;
-/// The sum of the weights of the origins that hold or try the window lock through an adapter.
-const WINDOW_CLAIMS: usize = 2;
-const ATOMICS_LOCK: usize = 16;
-const ATOMICS_CLAIMS: usize = 17;
-
-const EXCLUSIVE: u64 = 1 << 32;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LockKind {
-    Exclusive,
-    Shared,
-}
+pub(crate) use words::AtomicsGuard;
+pub use words::LockKind;
+use words::{ATOMICS_CLAIMS, ATOMICS_LOCK, WINDOW_CLAIMS, WINDOW_LOCK, Waiters, Words, waiter_bit};
 
 /// Where an adapter finds a lock, in bytes from the start of the words.
 #[derive(Clone, Copy)]
@@ -41,25 +31,6 @@ pub(crate) struct LockOffsets {
 }
 
 pub(crate) struct LockWords(Overlaid<AtomicU64>);
-
-/// While it lives, nobody else makes an atomic access to the rank's memory.
-pub(crate) struct AtomicsGuard<'a>(&'a AtomicU64);
-
-/// Those who waited for a lock when it was released.
-#[must_use]
-pub(crate) struct Waiters(u64);
-
-impl LockKind {
-    /// What a holder adds to a word.
-    pub(crate) fn weight(self) -> u64 {
-        if self == LockKind::Exclusive { EXCLUSIVE } else { 1 }
-    }
-
-    /// Whether none of those who have added to a word is in conflict with a lock of this kind.
-    pub(crate) fn is_allowed_by(self, word: u64) -> bool {
-        if self == LockKind::Exclusive { word == 0 } else { word < EXCLUSIVE }
-    }
-}
 
 impl LockWords {
     pub const BYTES: usize = 256;
@@ -73,29 +44,8 @@ impl LockWords {
 
     /// If it fails, the process with this index on the host is woken at the next release by a processor. An adapter
     /// wakes nobody, but a process that has one never sleeps for long.
-    ///
-    /// A shared lock does not wait behind a waiting exclusive one. `MPI_Win_lock_all` takes its locks in any order, so
-    /// that could deadlock.
     pub fn try_lock(&self, kind: LockKind, local_index: u32) -> bool {
-        let take = |lock: u64| kind.is_allowed_by(lock).then(|| lock + kind.weight());
-        let attempt = || {
-            if self.0[WINDOW_LOCK].fetch_update(SeqCst, SeqCst, take).is_err() {
-                return false;
-            }
-            let is_allowed = kind.is_allowed_by(self.0[WINDOW_CLAIMS].load(SeqCst));
-            if !is_allowed {
-                self.0[WINDOW_LOCK].fetch_sub(kind.weight(), SeqCst);
-            }
-            is_allowed
-        };
-        if attempt() {
-            return true;
-        }
-        if self.0[WAITERS].load(SeqCst) & waiter_bit(local_index) != 0 {
-            return false;
-        }
-        self.0[WAITERS].fetch_or(waiter_bit(local_index), SeqCst);
-        attempt()
+        Words(&self.0).try_lock(kind, local_index)
     }
 
     pub fn lock(&self, comm: &Comm, kind: LockKind) -> Result {
@@ -107,20 +57,12 @@ impl LockWords {
     }
 
     pub fn unlock(&self, kind: LockKind) -> Option<Waiters> {
-        self.0[WINDOW_LOCK].fetch_sub(kind.weight(), SeqCst);
-        if self.0[WAITERS].load(SeqCst) == 0 {
-            return None;
-        }
-        Some(Waiters(self.0[WAITERS].swap(0, SeqCst)))
+        Words(&self.0).unlock(kind)
     }
 
     #[inline(always)]
     pub fn try_lock_atomics(&self) -> Option<AtomicsGuard<'_>> {
-        let word = &self.0[ATOMICS_LOCK];
-        // Pairs with the release when the guard is dropped.
-        word.compare_exchange(0, 1, SeqCst, Relaxed).ok()?;
-        let guard = AtomicsGuard(word);
-        (self.0[ATOMICS_CLAIMS].load(SeqCst) == 0).then_some(guard)
+        Words(&self.0).try_lock_atomics()
     }
 
     /// Nobody waits for anything but an adapter while holding this lock.
@@ -140,13 +82,6 @@ impl LockWords {
     }
 }
 
-impl Drop for AtomicsGuard<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.0.store(0, Release);
-    }
-}
-
 impl Waiters {
     pub fn wake(self, config: &Config) {
         for local_index in 0..config.segment.local_size() {
@@ -157,12 +92,10 @@ impl Waiters {
     }
 }
 
-fn waiter_bit(local_index: u32) -> u64 {
-    1 << (local_index % u64::BITS)
-}
-
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::Ordering::SeqCst;
+
     use super::*;
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::sync::atomic::fence;
 use std::sync::{Arc, OnceLock};
 
@@ -118,10 +118,13 @@ impl Paths {
     #[inline(always)]
     pub fn flush_direct(&self, comm: &Comm, ranks: Range<u32>) -> Result {
         let copied = self.cma.flush(comm, ranks.clone());
-        match &self.rdma {
+        let outcome = match &self.rdma {
             Some(rdma) => copied.and(rdma.flush(comm, ranks)),
             None => copied,
-        }
+        };
+        // A get from mapped memory is plain loads, which a weakly ordered processor could make after later accesses.
+        fence(Acquire);
+        outcome
     }
 
     /// Tells a target of `MPI_Win_complete`, behind the messages that are on their way to it. Says false if none is.

@@ -68,7 +68,16 @@ pub(super) fn this_thread() -> usize {
     thread
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_arch = "aarch64")]
+#[inline]
+pub(super) fn this_thread() -> usize {
+    let thread;
+    // SAFETY: the ABI keeps the address of the thread's control block in this register.
+    unsafe { std::arch::asm!("mrs {}, tpidr_el0", out(reg) thread, options(nostack, pure, nomem, preserves_flags)) };
+    thread
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(super) fn this_thread() -> usize {
     // SAFETY: it has no preconditions.
     unsafe { libc::pthread_self() as usize }
