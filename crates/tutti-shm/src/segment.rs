@@ -108,18 +108,16 @@ impl Segment {
     pub fn ring(&self, reader: u32, lane: usize, ring: usize) -> io::Result<Shared<Ring>> {
         let control = self.control_block(reader);
         let place = &control.queues(lane).offsets[ring];
-        let len = size_of::<Ring>();
+        let len = size_of::<Ring>().next_multiple_of(rustix::param::page_size());
         if place.load(Acquire) == 0 {
             let offset = self.reserve(len)?;
-            let mapping = self.map(offset, len)?;
             if let Some(node) = self.locality(reader).and_then(|locality| locality.numa_node) {
-                mapping.prefer_node(0, len, node);
+                // The wish stays with the range of the file, and must precede its first page.
+                self.map(offset, len)?.prefer_node(0, len, node);
             }
             grow(&self.file, offset + len as u64)?;
             // Of two writers that make the same shared ring, one wastes a range of the file.
-            if place.compare_exchange(0, offset, AcqRel, Acquire).is_ok() {
-                return Ok(Shared::at(&Arc::new(mapping), 0));
-            }
+            let _ = place.compare_exchange(0, offset, AcqRel, Acquire);
         }
         Ok(Shared::at(&Arc::new(self.map(place.load(Acquire), len)?), 0))
     }

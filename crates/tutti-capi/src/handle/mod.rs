@@ -1,10 +1,14 @@
 //! Handles: as C sees them, as numbers, and as the objects that they stand for. None is ever dereferenced.
 
+mod atomic;
 mod foreign;
 mod id;
 mod integer;
 pub mod kind;
+#[cfg(test)]
+mod model;
 mod object;
+mod slot;
 mod table;
 #[cfg(test)]
 mod tests;

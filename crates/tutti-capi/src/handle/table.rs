@@ -1,18 +1,17 @@
 //! Where the objects of one kind live. A lookup takes no lock, and a stale or invented handle finds nothing.
 
 use std::alloc::{Layout, alloc_zeroed, handle_alloc_error};
-use std::cell::UnsafeCell;
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 use tutti_base::{Instrument, Result, ensure};
 use tutti_sys::Lock;
 
 use super::id::Handle;
 use super::kind::Kind;
+use super::slot::{OCCUPIED, Slot};
 use crate::abi::{ID_BITS, PREDEFINED_IDS};
 use crate::instrument::origins;
 
@@ -22,7 +21,6 @@ const INDICES: u32 = 1 << INDEX_BITS;
 const GENERATIONS: u32 = 1 << (ID_BITS - INDEX_BITS);
 const SLOTS_PER_CHUNK: usize = PREDEFINED_IDS;
 const CHUNKS: usize = INDICES as usize / SLOTS_PER_CHUNK;
-const OCCUPIED: u32 = 1 << 31;
 
 /// A number that no table gives out, though it travels like those that they do.
 pub const RESERVED_ID: u32 = INDICES;
@@ -41,14 +39,6 @@ pub struct Table<K, T> {
     /// Chunks never move and are never freed, so that any number can be looked up at any time.
     chunks: [AtomicPtr<Slot<T>>; CHUNKS],
     contents: PhantomData<(K, T)>,
-}
-
-/// All zeroes is a vacant slot.
-struct Slot<T> {
-    /// The number of its latest object, and `OCCUPIED` while that is there.
-    state: AtomicU32,
-    next_free: AtomicU32,
-    object: UnsafeCell<MaybeUninit<T>>,
 }
 
 struct FreeList {
@@ -80,8 +70,7 @@ impl<K: Kind, T: Send + Sync> Table<K, T> {
     #[inline(always)]
     fn occupied_slot(&self, handle: Handle<K>) -> Option<&Slot<T>> {
         let slot = self.slot(handle.id())?;
-        // Pairs with the release in `fill`.
-        if slot.state.load(Acquire) == handle.id() | OCCUPIED { Some(slot) } else { None }
+        if slot.holds(handle.id()) { Some(slot) } else { None }
     }
 
     pub fn contains(&self, handle: Handle<K>) -> bool {
@@ -206,16 +195,5 @@ impl<K: Kind, T: Send + Sync> Table<K, T> {
             // SAFETY: the caller's promise.
             drop(unsafe { self.remove(handle) });
         }
-    }
-}
-
-impl<T> Slot<T> {
-    /// # Safety
-    /// The slot is empty, and no other thread fills it.
-    #[inline(always)]
-    unsafe fn fill(&self, id: u32, object: T) {
-        // SAFETY: nobody looks into an empty slot.
-        unsafe { (*self.object.get()).write(object) };
-        self.state.store(id | OCCUPIED, Release);
     }
 }

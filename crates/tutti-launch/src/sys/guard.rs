@@ -50,18 +50,26 @@ pub fn split() -> io::Result<Signals> {
     signals::set_default(SIGCHLD);
     relayed.with(SIGCHLD).block();
     let (reader, writer) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
-    process::set_child_subreaper(Some(process::getpid()))?;
+    adopt_orphans()?;
     // SAFETY: the C library keeps its allocator usable across a fork, and the worker refers to no other thread.
     match unsafe { libc::fork() } {
         ..0 => return Err(io::Error::last_os_error()),
         0 => drop(writer),
         worker => stand_guard(worker, writer, relayed),
     }
-    process::set_child_subreaper(Some(process::getpid()))?;
+    adopt_orphans()?;
     process::setpgid(None, None)?;
     leave_terminal();
     let direct = SignalFd::new(INTERRUPTS.without(unwanted).with(SIGCHLD))?;
     Ok(Signals { from_guard: Some(reader.into()), direct, inherited })
+}
+
+/// An older QEMU refuses this. A job still runs there, though a daemon that a rank has started may outlive it.
+fn adopt_orphans() -> io::Result<()> {
+    match process::set_child_subreaper(Some(process::getpid())) {
+        Err(rustix::io::Errno::INVAL) => Ok(()),
+        outcome => Ok(outcome?),
+    }
 }
 
 /// Outside the foreground group, a process is stopped for using its controlling terminal. Without one, it may use

@@ -1,0 +1,3 @@
+//! The atomics of a slot. Its model puts loom's in their place.
+
+pub(super) use std::sync::atomic::AtomicU32;
