@@ -15,13 +15,15 @@ mod header;
 mod java;
 mod kind;
 mod library;
+mod manual;
 
 pub use abi::Abi;
 pub use constants::{Constant, Value, constants};
 #[cfg(feature = "exports")]
 pub use exports::{build_entries, build_exports};
-pub use fortran::{include_file, include_file_for_fortran_95, modules, spellings};
+pub use fortran::{Dialect, include_file, include_file_for_fortran_95, modules, spellings};
 pub use functions::{Function, functions};
 pub use header::{EXTENSIONS_HEADER, header};
 pub use java::java_constants;
 pub use library::build_library;
+pub use manual::manual_pages;

@@ -8,6 +8,8 @@ use std::process::Command;
 use tutti_launch::installation::{VERSION, prefix};
 use tutti_launch::{CLASS_PATH_FLAGS, Result, print};
 
+use crate::fortran_modules;
+
 pub const USAGE: &str = "\
 usage: mpicc|mpicxx|mpifort|mpijavac [FLAGS] [ARGUMENTS OF THE COMPILER]
 
@@ -17,6 +19,7 @@ usage: mpicc|mpicxx|mpifort|mpijavac [FLAGS] [ARGUMENTS OF THE COMPILER]
   -compile-info, -link-info      the same as -show
 
 TUTTI_CC, TUTTI_CXX and TUTTI_FC choose the compiler. So do their OMPI_ and MPICH_ forms.
+A Fortran compiler other than the installation's gets its modules on first use, in ~/.cache/tutti.
 ";
 
 /// With any of these, the compiler stops before it links.
@@ -49,6 +52,8 @@ const FORTRAN: Language = Language { variable: "FC", default_compiler: "gfortran
 /// What a wrapper adds to the compiler's arguments.
 struct Additions {
     header_folder: String,
+    /// That of the modules and their archive, for a Fortran compiler other than the installation's.
+    modules_folder: Option<String>,
     /// The usual `mpif.h` needs Fortran 2003, so another must come first.
     is_fortran_95: bool,
     /// Where `-lmpi` and the vendor's other names lead to the chosen ABI, if that is not the standard one.
@@ -67,11 +72,19 @@ pub fn run(wrapper: &str, mut words: Vec<OsString>) -> Result<u8> {
     };
     let abi = take_abi(&mut words)?;
     let compiler = take_compiler(&mut words, &language);
+    if compiler.is_empty() {
+        return Err(format!("the compiler's name is empty; see TUTTI_{}", language.variable));
+    }
     let query = take_last(&mut words, parse_query);
-    let additions = Additions::new(abi, &language, &words)?;
+    let mut additions = Additions::new(abi, &language, &words);
     let is_input = |word: &OsString| word == "-" || !word.as_encoded_bytes().starts_with(b"-");
     let only_compiles = words.iter().any(|word| COMPILE_ONLY_FLAGS.iter().any(|flag| word == flag));
-    let links = (query.is_some() || words.iter().any(is_input)) && !only_compiles;
+    let builds = query.is_some() || words.iter().any(is_input);
+    let links = builds && !only_compiles;
+    if builds && language == FORTRAN {
+        let folder = fortran_modules::folder_for(&compiler, additions.header_folder.as_ref(), &additions.libraries[0])?;
+        additions.modules_folder = folder.map(|folder| folder.display().to_string());
+    }
 
     let mut command: Vec<OsString> = compiler.iter().chain(&additions.compile_flags()).map(Into::into).collect();
     if links {
@@ -89,8 +102,8 @@ pub fn run(wrapper: &str, mut words: Vec<OsString>) -> Result<u8> {
         Some("compile") => additions.compile_flags(),
         Some("link") => additions.names_flag().into_iter().chain(additions.link_flags()).collect(),
         Some("command") => compiler,
-        Some("incdirs") => vec![additions.header_folder],
-        Some("libdirs") => vec![additions.library_folder],
+        Some("incdirs") => additions.modules_folder.into_iter().chain([additions.header_folder]).collect(),
+        Some("libdirs") => additions.modules_folder.into_iter().chain([additions.library_folder]).collect(),
         Some("libs") => additions.libraries,
         Some("version") => return print(&format!("{wrapper}: Tutti {VERSION}\n")),
         Some(other) => return Err(format!("there is no query --showme:{other}")),
@@ -100,29 +113,31 @@ pub fn run(wrapper: &str, mut words: Vec<OsString>) -> Result<u8> {
 }
 
 impl Additions {
-    fn new(abi: &Abi, language: &Language, words: &[OsString]) -> Result<Additions> {
+    fn new(abi: &Abi, language: &Language, words: &[OsString]) -> Additions {
         let prefix = prefix();
         let mut libraries = Vec::new();
         if *language == FORTRAN {
-            if !prefix.join("include/mpi.mod").exists() {
-                return Err("this Tutti was built without a Fortran compiler".into());
-            }
             libraries.push(format!("tutti_f08_{}", abi.name));
         }
         libraries.push(abi.library.into());
         let names_folder = prefix.join("lib/tutti").join(abi.name);
-        Ok(Additions {
+        Additions {
+            modules_folder: None,
             names_folder: if names_folder.exists() { Some(names_folder.display().to_string()) } else { None },
             header_folder: prefix.join(abi.headers).display().to_string(),
             is_fortran_95: *language == FORTRAN && words.iter().any(|word| word == "-std=f95"),
             library_folder: prefix.join("lib").display().to_string(),
             libraries,
-        })
+        }
     }
 
     fn compile_flags(&self) -> Vec<String> {
-        let flag = format!("-I{}", self.header_folder);
-        if self.is_fortran_95 { vec![format!("{flag}/f95"), flag] } else { vec![flag] }
+        let mut flags = Vec::from_iter(self.modules_folder.iter().map(|folder| format!("-I{folder}")));
+        if self.is_fortran_95 {
+            flags.push(format!("-I{}/f95", self.header_folder));
+        }
+        flags.push(format!("-I{}", self.header_folder));
+        flags
     }
 
     fn names_flag(&self) -> Option<String> {
@@ -130,7 +145,8 @@ impl Additions {
     }
 
     fn link_flags(&self) -> Vec<String> {
-        let mut flags = vec![format!("-L{}", self.library_folder), format!("-Wl,-rpath,{}", self.library_folder)];
+        let mut flags = Vec::from_iter(self.modules_folder.iter().map(|folder| format!("-L{folder}")));
+        flags.extend([format!("-L{}", self.library_folder), format!("-Wl,-rpath,{}", self.library_folder)]);
         flags.extend(self.libraries.iter().map(|library| format!("-l{library}")));
         flags
     }

@@ -3,6 +3,7 @@
 
 mod compilers;
 mod dispatch;
+mod fortran_modules;
 mod info;
 mod manual;
 mod vendor_info;

@@ -62,6 +62,36 @@ fn mpi_f08_takes_any_array_section() {
     check_fortran("modern.f90", &["-fno-underscoring"]);
 }
 
+#[test]
+#[ignore = "needs flang"]
+fn another_compiler_gets_its_modules_on_first_use() {
+    let cache = tempfile::tempdir().unwrap();
+    let run = |file: &str, abi: &str| {
+        let mut compiler = Command::new(installed("bin/mpifort"));
+        compiler.env("TUTTI_FC", "flang-new-19").env("XDG_CACHE_HOME", cache.path()).current_dir(cache.path());
+        let program = Program::build_with(compiler.args(["-O2", abi]), &source("fortran").join(file));
+        output_of(&mut program.mpiexec(2, &[]))
+    };
+    std::thread::scope(|scope| {
+        for file in ["classic.f", "sizes.f90"] {
+            scope.spawn(move || assert_eq!(run(file, "--abi=standard"), ""));
+        }
+    });
+    assert_eq!(run("portable.f90", "--abi=standard"), "F\n");
+    assert_eq!(run("portable.f90", "--abi=openmpi"), "F\n");
+    let entries = std::fs::read_dir(cache.path().join("tutti/fortran")).unwrap();
+    assert_eq!(entries.filter(|entry| entry.as_ref().unwrap().path().is_dir()).count(), 2);
+}
+
+#[test]
+fn a_compiler_that_cannot_build_the_modules_is_named() {
+    let cache = tempfile::tempdir().unwrap();
+    let mut compiler = Command::new(installed("bin/mpifort"));
+    let output = compiler.args(["-fc=false", "any.f90"]).env("XDG_CACHE_HOME", cache.path()).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && text.contains("cannot build the Fortran modules for false"), "{text}");
+}
+
 /// A job that runs the words in a folder of compiled classes.
 fn java(words: &[&str]) -> (Command, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();

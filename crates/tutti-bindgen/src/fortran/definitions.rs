@@ -10,6 +10,15 @@ pub(super) enum Binding {
     F08,
 }
 
+/// The compilers that the modules are written for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// `mpi_f08` passes gfortran's own array descriptors, and so takes any section.
+    Gnu,
+    /// Buffers are addresses, and a directive turns their checks off.
+    Portable,
+}
+
 /// The predefined callbacks, each with the middle of the name of its abstract interface.
 const PROCEDURES: [(&str, &str); 13] = [
     ("COMM_DUP_FN", "Comm_copy_attr"),
@@ -58,8 +67,8 @@ pub(super) fn number(name: &str, abi: Abi) -> i64 {
 }
 
 /// Those of the classic binding are right in both fixed and free form.
-pub(super) fn definitions(abi: Abi, binding: Binding) -> String {
-    let mut text = named_constants(abi, binding);
+pub(super) fn definitions(abi: Abi, binding: Binding, dialect: Dialect) -> String {
+    let mut text = named_constants(abi, binding, dialect);
     for Sentinel { name, classic, f08 } in SENTINELS {
         let declaration = if binding == Binding::F08 { f08.unwrap_or(classic) } else { classic };
         text += &format!("      {}\n", declaration.replace('@', &format!("MPI_{name}")));
@@ -81,7 +90,7 @@ fn parameter(fortran_type: &str, name: &str, value: impl std::fmt::Display) -> S
     format!("      {fortran_type} {name}\n      parameter ({name}={value})\n")
 }
 
-fn named_constants(abi: Abi, binding: Binding) -> String {
+fn named_constants(abi: Abi, binding: Binding, dialect: Dialect) -> String {
     let fortran_only = [
         ("MPI_VERSION", 5),
         ("MPI_SUBVERSION", 0),
@@ -98,8 +107,9 @@ fn named_constants(abi: Abi, binding: Binding) -> String {
     for (name, value) in fortran_only {
         text += &parameter("integer", name, value);
     }
+    let has_descriptors = binding == Binding::F08 && dialect == Dialect::Gnu;
     for name in ["MPI_SUBARRAYS_SUPPORTED", "MPI_ASYNC_PROTECTS_NONBLOCKING"] {
-        text += &parameter("logical", name, if binding == Binding::F08 { ".true." } else { ".false." });
+        text += &parameter("logical", name, if has_descriptors { ".true." } else { ".false." });
     }
     for constant in constants().iter().filter(|constant| !constant.name.starts_with("MPI_T_")) {
         let mut value = constant.integer(abi).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Writes `mpif.h`.
 
-use super::definitions::{Binding, definitions};
+use super::definitions::{Binding, Dialect, definitions};
 use super::routines::routines;
 use super::sizeof;
 use crate::abi::Abi;
@@ -14,7 +14,7 @@ pub fn include_file(abi: Abi) -> String {
 /// The same without `MPI_Sizeof`, which needs Fortran 2003.
 pub fn include_file_for_fortran_95(abi: Abi) -> String {
     let mut text = String::from("! Tutti: MPI 5.0 for Fortran.\n");
-    text += &definitions(abi, Binding::Classic);
+    text += &definitions(abi, Binding::Classic, Dialect::Portable);
     for function in routines() {
         let result = match function.result {
             None => continue,

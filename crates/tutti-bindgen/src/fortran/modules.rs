@@ -2,32 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::definitions::{Binding, definitions, number};
-use super::interfaces::{declarations, interface};
+use super::definitions::{Binding, Dialect, definitions, number};
+use super::interfaces::{declarations, interface, unchecked};
 use super::routines::routines;
 use super::sizeof;
 use crate::abi::Abi;
 use crate::functions::{Function, callbacks};
 use crate::kind::HANDLE_KINDS;
-
-const SIZEOF: &str = "\
-subroutine MPI_Sizeof(x, size, ierror)
-class(*), dimension(..), intent(in) :: x
-integer, intent(out) :: size
-integer, optional, intent(out) :: ierror
-size = storage_size(x) / 8
-if (present(ierror)) ierror = 0
-end subroutine
-";
-
-const SYNC_REG: &str = "\
-interface
-subroutine MPI_F_sync_reg(buf)
-!GCC$ ATTRIBUTES NO_ARG_CHECK :: buf
-type(*), dimension(*) :: buf
-end subroutine
-end interface
-";
 
 /// The standard has none of these, but programs use those of the vendors.
 const VENDOR_MODULES: &str = "\
@@ -41,12 +22,12 @@ end module
 ";
 
 /// The source of all modules.
-pub fn modules(abi: Abi) -> String {
+pub fn modules(abi: Abi, dialect: Dialect) -> String {
     let declared: Vec<Function> = routines().into_iter().filter(|function| !function.is_removed()).collect();
     let parts = [
-        types_module(abi),
-        classic_module(&declared, abi),
-        f08_module(&declared, abi),
+        types_module(abi, dialect),
+        classic_module(&declared, abi, dialect),
+        f08_module(&declared, abi, dialect),
         VENDOR_MODULES.into(),
         sizeof::definitions(),
     ];
@@ -54,7 +35,7 @@ pub fn modules(abi: Abi) -> String {
 }
 
 /// The types that both modules have.
-fn types_module(abi: Abi) -> String {
+fn types_module(abi: Abi, dialect: Dialect) -> String {
     let mut fields: Vec<String> =
         (0..number("MPI_F_STATUS_SIZE", abi)).map(|index| format!("internal{index}")).collect();
     for name in ["SOURCE", "TAG", "ERROR"] {
@@ -76,49 +57,62 @@ fn types_module(abi: Abi) -> String {
             );
         }
     }
-    format!("module tutti_types\nimplicit none\n{types}contains\n{procedures}{SIZEOF}end module\n")
-}
-
-fn classic_module(functions: &[Function], abi: Abi) -> String {
-    let mut interfaces = String::new();
-    for function in functions.iter().filter(|function| !function.is_large()) {
-        for prefix in ["", "P"] {
-            interfaces += &interface(function, &format!("{prefix}{}", function.name), Binding::Classic);
-        }
-    }
-    let definitions = definitions(abi, Binding::Classic);
+    let (sizeof_interface, sizeof_procedures) = sizeof::for_modules(dialect);
     format!(
-        "module mpi\nuse tutti_types\nimplicit none\n{definitions}\
-         interface\n{interfaces}end interface\n{SYNC_REG}end module\n"
+        "module tutti_types\nimplicit none\n{types}{sizeof_interface}contains\n{procedures}{sizeof_procedures}end module\n"
     )
 }
 
-fn f08_module(functions: &[Function], abi: Abi) -> String {
+fn classic_module(functions: &[Function], abi: Abi, dialect: Dialect) -> String {
+    let mut interfaces = String::new();
+    for function in functions.iter().filter(|function| !function.is_large()) {
+        for prefix in ["", "P"] {
+            interfaces += &interface(function, &format!("{prefix}{}", function.name), Binding::Classic, dialect);
+        }
+    }
+    let definitions = definitions(abi, Binding::Classic, dialect);
+    format!(
+        "module mpi\nuse tutti_types\nimplicit none\n{definitions}\
+         interface\n{interfaces}end interface\n{}end module\n",
+        sync_reg(dialect)
+    )
+}
+
+fn f08_module(functions: &[Function], abi: Abi, dialect: Dialect) -> String {
     let mut text = String::from(
         "module mpi_f08\nuse tutti_types\nuse, intrinsic :: iso_c_binding, only: c_ptr\nimplicit none\n\
          private :: c_ptr\nabstract interface\n",
     );
     for callback in callbacks().iter().filter(|callback| !callback.name.starts_with("MPI_T_")) {
-        text += &interface(callback, &callback.name, Binding::F08);
+        text += &interface(callback, &callback.name, Binding::F08, dialect);
     }
     text += "end interface\n";
-    text += &definitions(abi, Binding::F08);
+    text += &definitions(abi, Binding::F08, dialect);
     let mut generics = BTreeMap::<String, String>::new();
     for function in functions {
+        let plain = functions.iter().find(|other| other.name == function.plain_name());
+        let generic = generic_name(function, plain.expect("every large form has a plain one"));
         for prefix in ["", "P"] {
-            let specific = interface(function, &format!("{prefix}{}", function.f08_name()), Binding::F08);
-            *generics.entry(format!("{prefix}{}", generic_name(function, functions))).or_default() += &specific;
+            let specific =
+                interface(function, &format!("{prefix}{}", function.f08_name(dialect)), Binding::F08, dialect);
+            *generics.entry(format!("{prefix}{generic}")).or_default() += &specific;
         }
     }
     for (name, specifics) in generics {
         text += &format!("interface {name}\n{specifics}end interface\n");
     }
-    text + SYNC_REG + "end module\n"
+    text + &sync_reg(dialect) + "end module\n"
 }
 
-/// A large form joins the generic name of the plain one if the compiler can tell the two apart.
-fn generic_name<'a>(function: &'a Function, all: &[Function]) -> &'a str {
-    let plain = all.iter().find(|other| other.name == function.plain_name()).expect("every large form has a plain one");
-    let is_alike = declarations(plain, Binding::F08) == declarations(function, Binding::F08);
-    if is_alike { &function.name } else { function.plain_name() }
+fn sync_reg(dialect: Dialect) -> String {
+    format!(
+        "interface\nsubroutine MPI_F_sync_reg(buf)\n{}end subroutine\nend interface\n",
+        unchecked("buf", "", dialect)
+    )
+}
+
+/// A large form joins the generic name of its plain form if the compiler can tell the two apart.
+pub(super) fn generic_name<'a>(function: &'a Function, plain: &Function) -> &'a str {
+    let [own, others] = [function, plain].map(|form| declarations(form, Binding::F08, Dialect::Gnu));
+    if own == others { &function.name } else { function.plain_name() }
 }

@@ -1,5 +1,6 @@
 //! What the functions of the table look like in Fortran.
 
+use super::definitions::Dialect;
 use crate::functions::{Function, Parameter, functions};
 use crate::kind::Kind;
 
@@ -38,10 +39,14 @@ pub(crate) enum Style {
 
 /// The functions that Fortran has.
 pub(crate) fn routines() -> Vec<Function> {
-    functions().into_iter().filter(|function| !C_ONLY.iter().any(|part| function.name.contains(part))).collect()
+    functions().into_iter().filter(Function::is_in_fortran).collect()
 }
 
 impl Function {
+    pub(super) fn is_in_fortran(&self) -> bool {
+        !C_ONLY.iter().any(|part| self.name.contains(part))
+    }
+
     pub(crate) fn is_removed(&self) -> bool {
         REMOVED.contains(&&*self.name)
     }
@@ -84,8 +89,8 @@ impl Function {
     }
 
     /// The name of its specific procedure in `mpi_f08`, as the standard and MPICH have it.
-    pub(super) fn f08_name(&self) -> String {
-        let suffix = if self.has_buffer() { "f08ts" } else { "f08" };
+    pub(super) fn f08_name(&self, dialect: Dialect) -> String {
+        let suffix = if self.has_buffer() && dialect == Dialect::Gnu { "f08ts" } else { "f08" };
         let large = if self.is_large() { "_large" } else { "" };
         format!("{}_{suffix}{large}", self.plain_name())
     }
@@ -93,15 +98,15 @@ impl Function {
     pub(crate) fn symbols(&self) -> Vec<Symbol> {
         let name = &self.name;
         let f08_style = if self.has_buffer() { Style::Descriptors } else { Style::Modern };
-        let mut symbols = vec![Symbol { name: self.f08_name(), style: f08_style }];
+        let mut symbols = vec![Symbol { name: self.f08_name(Dialect::Gnu), style: f08_style }];
+        if self.has_buffer() {
+            // Open MPI's `mpi_f08` uses these too.
+            symbols.push(Symbol { name: self.f08_name(Dialect::Portable), style: Style::Modern });
+        }
         if self.is_large() {
             return symbols;
         }
         symbols.push(Symbol { name: name.clone(), style: Style::Classic });
-        if self.has_buffer() {
-            // Open MPI's `mpi_f08` passes addresses.
-            symbols.push(Symbol { name: format!("{name}_f08"), style: Style::Modern });
-        }
         if self.parameter("baseptr").is_some() {
             symbols.push(Symbol { name: format!("{name}_cptr"), style: Style::Classic });
         }
