@@ -5,8 +5,10 @@
 #include "check.h"
 
 #include <dirent.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { WRITES = 50, NOBODY = 65534 };
@@ -77,8 +79,10 @@ int main(void) {
 
     if (rank == 0) CHECK(!chmod("data", 0444) && !chmod(".", 0555));
     MPI_Barrier(MPI_COMM_WORLD);
-    int is_root = geteuid() == 0;
-    if (is_root) OK(seteuid(NOBODY));
+    int is_root = geteuid() == 0 && seteuid(NOBODY) == 0;
+    /* The root of a user namespace has no other user to become. */
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+    if (geteuid() == 0) OK(syscall(SYS_capset, &header, (struct __user_cap_data_struct[2]){0}));
     CHECK(!fopen("new", "w"));
     MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
     do {
