@@ -1,11 +1,12 @@
 PREFIX ?= $(or $(prefix),$(HOME)/.local)
 PROFILE ?= release
+MACHINES ?= x86_64 aarch64
 STAGE := $(CURDIR)/target/stage
 # What `make` builds and `make install` copies.
 TREE := target/tree-$(PROFILE)
 
 .PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel test-gpu
-.PHONY: all uninstall test-all test-rdma
+.PHONY: all uninstall test-all test-rdma test-aarch64
 
 all: $(TREE)
 
@@ -35,6 +36,7 @@ test:
 	TUTTI_TEST_PREFIX="$(STAGE)-quick" scripts/isolated cargo test --offline --locked --workspace --features tutti/serde,tutti/complex,tutti/ndarray,tutti-tests/rust
 	@echo 'Left out, and marked "ignored" above, are the tests that need one of these. `make test-all` runs them, as root.'
 	@grep -rhoP '(#\[ignore = "needs |^// needs: |^// also with )\K\w[^":]*' crates | sort -u | sed 's/^/  /'
+	@echo '  parallel HDF5, whose test is not even built'
 
 # For root on Debian, with micromamba. It installs packages, and runs every test.
 test-all:
@@ -56,11 +58,21 @@ lint:
 	python3 scripts/lint/test_import_cycles.py
 	scripts/lint/import_cycles.py
 
-dist: stage
-	python3 packaging/backend.py "$(STAGE)" dist
+dist:
+	rm -rf dist
+	python3 packaging/backend.py dist
+	for machine in $(MACHINES); do scripts/toolchain $$machine scripts/dist $(PROFILE) || exit; done
 
-test-wheel: dist
-	scripts/test-wheel dist/*.whl
+# The wheel and the Debian package, made of this machine's own build.
+test-wheel: stage
+	rm -rf target/packages
+	python3 packaging/backend.py "$(STAGE)" target/packages
+	scripts/test-wheel target/packages/*.whl
+	packaging/deb "$(STAGE)" $$(dpkg --print-architecture) target/packages
+	scripts/test-deb target/packages/*.deb
+
+test-aarch64:
+	scripts/test-aarch64
 
 test-gpu: stage
 	scripts/test-gpu "$(STAGE)"
