@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use addr2line::gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameHdr, NativeEndian, Register, RegisterRule, UnwindContext, UnwindSection,
+    Vendor,
 };
 use object::elf::{FileHeader64, PT_GNU_EH_FRAME, PT_LOAD};
 use object::read::elf::{FileHeader, ProgramHeader};
@@ -16,6 +17,9 @@ use crate::sys::tracing::{Registers, STACK_POINTER};
 /// The headers of a file are within so many bytes of its start.
 const HEADERS_LEN: u64 = 4096;
 const MAX_TABLE_LEN: u64 = 64 << 20;
+const IS_ARM: bool = cfg!(target_arch = "aarch64");
+/// With pointer authentication, a return address has a signature in its upper bits, and the tables say so.
+const ADDRESS_MASK: u64 = if IS_ARM { (1 << 48) - 1 } else { u64::MAX };
 
 #[derive(Default)]
 pub struct Unwinder {
@@ -80,7 +84,8 @@ impl Tables {
     fn caller(&self, process: &Process, offset: u64, registers: &Registers) -> Option<Registers> {
         let offset = offset.checked_sub(1)?;
         let index = EhFrameHdr::new(&self.index, NativeEndian).parse(&self.bases, 8).ok()?;
-        let entries = EhFrame::new(&self.entries, NativeEndian);
+        let mut entries = EhFrame::new(&self.entries, NativeEndian);
+        entries.set_vendor(if IS_ARM { Vendor::AArch64 } else { Vendor::Default });
         let entry = index.table()?.fde_for_address(&entries, &self.bases, offset, EhFrame::cie_from_offset).ok()?;
         let mut context = UnwindContext::new();
         let row = entry.unwind_info_for_address(&entries, &self.bases, &mut context, offset).ok()?;
@@ -103,7 +108,7 @@ impl Tables {
         }
         // It is left zero, so that the walk ends at a function that has no rule for it, as the outermost has none.
         let link = usize::from(entry.cie().return_address_register().0);
-        caller.address = std::mem::take(caller.values.get_mut(link)?);
+        caller.address = std::mem::take(caller.values.get_mut(link)?) & ADDRESS_MASK;
         Some(caller)
     }
 }
