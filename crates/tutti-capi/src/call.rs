@@ -19,11 +19,15 @@ pub fn run(
     body: impl FnOnce() -> Result<(), Failure>,
     owner: impl FnOnce() -> Owner,
 ) -> i32 {
-    let call = WatchedCall::begin(name);
-    let result = body();
-    if let Some(call) = call {
-        call.end();
-    }
+    // With a copy of its own, the plain body need not hold a register for what follows it.
+    let result = match WatchedCall::begin(name) {
+        None => body(),
+        Some(call) => {
+            let result = body();
+            call.end();
+            result
+        }
+    };
     match result {
         Ok(()) => 0,
         Err(failure) => raise(name, abi, owner(), failure),

@@ -15,9 +15,7 @@ impl Comm {
     #[inline(always)]
     pub fn collective(self: &Arc<Self>, collective: Collective) -> Result {
         if !self.runtime.faults.needs_look()
-            && let Some(result) = self
-                .collectives
-                .run_single_step(&collective, &|poll| self.block_on_collective(&collective, until(poll)))
+            && let Some(result) = self.collectives.run_single_step(&collective, &|poll| self.block_on(until(poll)))
         {
             return result;
         }
