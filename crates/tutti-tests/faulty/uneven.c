@@ -54,6 +54,9 @@ int main(int argc, char **argv) {
             MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); // halo
         }
     }
+    // Ranks that have not been held up would now wait in MPI_Finalize for just as long.
+    IF("reduce") usleep(rank % 2 * 900000);
+    IF("chain") usleep(rank / 3 * 900000);
     for (int i = 0; i < 300 && !strcmp(argv[1], "many"); i++) {
         MPI_Comm_split(MPI_COMM_WORLD, rank % 3 == i % 3, 0, &comm);
         for (int j = 0; j <= i % 2 * (rank % 3 == i % 3); j++) sum(comm);

@@ -1,7 +1,6 @@
 //! Says which ranks the others have waited for.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::totals::{Profile, percent, seconds};
 
@@ -22,7 +21,8 @@ pub(super) struct Lateness {
 struct Account {
     /// What the others have waited for this rank, by row.
     caused: BTreeMap<usize, u64>,
-    waiters: BTreeSet<u32>,
+    /// The same by the rank that has waited.
+    waiters: BTreeMap<u32, u64>,
     /// What it has waited for each other rank.
     suffered: BTreeMap<u32, u64>,
 }
@@ -33,7 +33,7 @@ impl Lateness {
         for delay in &profile.delays {
             let late = accounts.entry(delay.late).or_default();
             add(&mut late.caused, delay.row, delay.time);
-            late.waiters.insert(delay.waiter);
+            add(&mut late.waiters, delay.waiter, delay.time);
             add(&mut accounts.entry(delay.waiter).or_default().suffered, delay.late, delay.time);
         }
         let whole = profile.total(|rank| rank.span);
@@ -45,7 +45,7 @@ impl Lateness {
             return Lateness { ranks: Vec::new(), sentences: Vec::new() };
         }
         // A rank that only passes on a wait of its own comes after the one that has caused it.
-        accounts.sort_by_key(|(_, account)| Reverse(i128::from(account.cost()) - i128::from(sum(&account.suffered))));
+        accounts.sort_by(|(_, one), (_, other)| other.own_cost().total_cmp(&one.own_cost()));
         let least = accounts[0].1.cost() / LEAST_SHARE;
         let (mut named, mut rest): (Vec<_>, Vec<_>) =
             accounts.into_iter().partition(|(_, account)| account.cost() >= least);
@@ -62,6 +62,12 @@ impl Lateness {
 impl Account {
     fn cost(&self) -> u64 {
         sum(&self.caused)
+    }
+
+    /// The cost, less the part that its own waits explain, however many ranks it has passed those on to.
+    fn own_cost(&self) -> f64 {
+        let (_, lateness) = largest(&self.waiters).unwrap_or_default();
+        self.cost() as f64 * (1.0 - sum(&self.suffered) as f64 / lateness.max(1) as f64)
     }
 
     fn describe(&self, rank: u32, profile: &Profile, whole: u64) -> String {
