@@ -20,6 +20,8 @@ const RECEIVE_SLOTS: usize = 32;
 const CONTEXT_BYTES: usize = size_of::<sys::fi_context2>();
 const SLOT_BYTES: usize = CONTEXT_BYTES + Limits::PACKET;
 const COMPLETIONS_PER_POLL: usize = 16;
+/// A provider for sockets has accepted a caller, and read its request, within so many polls.
+const POLLS_BEFORE_CLOSING: usize = 4;
 
 pub(super) struct FabricEndpoint {
     /// Declared first, so that the endpoint is closed before any memory that it may use is freed.
@@ -232,6 +234,16 @@ impl FabricEndpoint {
             // Its sender learns of it, unless that has died.
             Some(index) => self.idle_slots.push(index),
             None => self.finish(entry.op_context, Err(functions.explain("a transfer", entry.err as isize)), handle),
+        }
+    }
+}
+
+impl Drop for FabricEndpoint {
+    /// libfabric 2.6 never closes a socket that it has accepted and not yet read. A peer that has already started MPI
+    /// again may have just called this endpoint.
+    fn drop(&mut self) {
+        for _ in 0..POLLS_BEFORE_CLOSING {
+            self.poll(&mut |_event| {});
         }
     }
 }
