@@ -105,7 +105,7 @@ bench: stage
 	scripts/isolated scripts/bench/compare.py --prefix "$(STAGE)"
 	scripts/isolated scripts/bench/growth.py --prefix "$(STAGE)"
 	scripts/isolated scripts/bench/fabrics.py --prefix "$(STAGE)"
-	scripts/isolated scripts/bench/sweep.py --prefix "$(STAGE)" --plot docs/lead.svg
+	scripts/isolated scripts/bench/sweep.py --prefix "$(STAGE)" --plot target/lead.svg
 	scripts/isolated scripts/bench/sweep.py --prefix "$(STAGE)" --ranks 4
 	apt-get install -y -q --no-install-recommends lammps hpcc openfoam openfoam-examples cp2k cp2k-data petsc-dev
 	scripts/isolated scripts/bench/programs.py --prefix "$(STAGE)"
