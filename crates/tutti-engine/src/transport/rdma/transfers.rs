@@ -70,6 +70,10 @@ impl RdmaTransport {
     }
 
     fn ask_for_write(&mut self, index: usize, fetch: Fetch, into: Region) -> Option<()> {
+        // UCX emulates these writes, and aborts this process if its answer to one meets a dead peer.
+        if self.config.settings.mpi_ft_enable {
+            return None;
+        }
         let connection = self.peers.list[index].connection().filter(|connection| !connection.farewell.has_said)?;
         let (registration, start) = self.endpoint.register(&into, Usage::ReadAndWrite).ok()?;
         let range = RemoteRange { start, len: into.len() };
