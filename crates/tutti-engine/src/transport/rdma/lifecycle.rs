@@ -24,7 +24,7 @@ use crate::transport::backlog::Backlog;
 /// The pauses between lookups grow from the first to the second.
 const FIRST_PAUSE: Duration = Duration::from_micros(200);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
-/// If a call has failed because its peer has died, the launcher has said so within this time.
+/// If a call has failed because its peer has died or is starting MPI again, the launcher has said so within this time.
 const FAULT_TIME: Duration = Duration::from_secs(2);
 /// A peer that is known to be in MPI has answered within this time.
 const ANSWER_TIME: Duration = Duration::from_secs(10);
@@ -130,7 +130,7 @@ impl RdmaTransport {
         let has_worked = self.lane > 0 || self.peers.traffic.received > 0;
         let attempt = self.attempt(index)?;
         if let Err(cause) = &attempt.link {
-            return Some(cause.clone());
+            return (attempt.waiting.read() > FAULT_TIME).then(|| cause.clone());
         }
         if let Some(Fault { cause, age }) = &mut attempt.fault {
             return (age.read() > FAULT_TIME).then(|| cause.clone());
