@@ -38,6 +38,7 @@ pub(crate) fn client(provider: CryptoProvider, secret: &[u8; 32]) -> Result<Clie
     let mut config = builder.dangerous().with_custom_certificate_verifier(Arc::new(server)).with_no_client_auth();
     config.resumption = Resumption::disabled();
     config.enable_sni = false;
+    config.enable_secret_extraction = true;
     Ok(config)
 }
 
@@ -47,6 +48,7 @@ pub(crate) fn server(provider: CryptoProvider, secret: &[u8; 32]) -> Result<Serv
     let mut config = builder.with_no_client_auth().with_cert_resolver(Arc::new(key));
     config.session_storage = Arc::new(NoServerSessionStorage {});
     config.send_tls13_tickets = 0;
+    config.enable_secret_extraction = true;
     // The server's first message goes with its part of the handshake, so encrypting adds no round trip.
     config.send_half_rtt_data = true;
     Ok(config)

@@ -4,10 +4,12 @@
 //! pages. Rust programs link it.
 
 mod config;
+mod handshake;
+mod records;
 mod session;
 
 use tutti_vendor::TlsFunctions;
 
 // SAFETY: no other library has this name. The number rises with any change to the table.
-#[unsafe(export_name = "tutti_tls_1")]
+#[unsafe(export_name = "tutti_tls_2")]
 pub static FUNCTIONS: TlsFunctions = TlsFunctions::of::<session::Session>();

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use tutti_sys::Library;
 
 const FILE_NAME: &str = "libtutti_tls.so";
-const SYMBOL: &str = "tutti_tls_1";
+const SYMBOL: &str = "tutti_tls_2";
 
 static FUNCTIONS: OnceLock<Result<&'static TlsFunctions, String>> = OnceLock::new();
 
@@ -25,21 +25,18 @@ pub enum TlsRole {
 pub trait TlsImplementation: Send + Sized {
     fn new(role: TlsRole, secret: &[u8; 32]) -> io::Result<Self>;
 
-    fn encrypt(&mut self, plaintext: &[u8], on_records: &mut dyn FnMut(&[u8])) -> io::Result<()>;
-
-    fn decrypt(&mut self, records: &[u8], on_plaintext: &mut dyn FnMut(&[u8])) -> io::Result<()>;
+    fn encrypt(&mut self, len: usize, fill: &mut dyn FnMut(&mut [u8]), records: &mut [u8]) -> io::Result<usize>;
+    fn decrypt(&mut self, records: &mut [u8], on_plaintext: &mut dyn FnMut(&mut [u8])) -> io::Result<()>;
 }
 
 /// What the library exports. A function that fails gives null or false, and the cause to its last argument.
 #[repr(C)]
 pub struct TlsFunctions {
     new: extern "C" fn(TlsRole, &[u8; 32], Callback) -> Option<NonNull<c_void>>,
-    encrypt: Convert,
-    decrypt: Convert,
+    encrypt: unsafe extern "C" fn(NonNull<c_void>, &mut usize, Callback, *mut u8, usize, Callback) -> bool,
+    decrypt: unsafe extern "C" fn(NonNull<c_void>, *mut u8, usize, Callback, Callback) -> bool,
     free: unsafe extern "C" fn(NonNull<c_void>),
 }
-
-type Convert = unsafe extern "C" fn(NonNull<c_void>, *const u8, usize, Callback, Callback) -> bool;
 
 /// One end of a TLS connection. It does no I/O.
 pub struct TlsSession {
@@ -78,22 +75,37 @@ impl TlsFunctions {
 }
 
 impl TlsSession {
-    /// Gives all that is due to be sent, which includes the handshake. Until that allows, plaintext is held back.
-    pub fn encrypt(&mut self, plaintext: &[u8], on_records: impl FnMut(&[u8])) -> io::Result<()> {
-        self.convert(self.functions.encrypt, plaintext, on_records)
+    /// What [`TlsSession::encrypt`] needs for `len` bytes: each record adds a little, and the handshake may be due.
+    pub const fn room_for(len: usize) -> usize {
+        len + len / 256 + (4 << 10)
     }
 
-    /// The bytes may end within a record. During the handshake, they may call for an answer from [`TlsSession::encrypt`].
-    pub fn decrypt(&mut self, records: &[u8], on_plaintext: impl FnMut(&[u8])) -> io::Result<()> {
-        self.convert(self.functions.decrypt, records, on_plaintext)
-    }
-
-    fn convert(&mut self, function: Convert, input: &[u8], mut on_output: impl FnMut(&[u8])) -> io::Result<()> {
+    /// Has `fill` give `len` bytes, piece by piece, and returns how many bytes at the start of `records` are due to be
+    /// sent. Those include the handshake. Until that allows, plaintext is held back.
+    pub fn encrypt(
+        &mut self,
+        mut len: usize,
+        mut fill: impl FnMut(&mut [u8]),
+        records: &mut [u8],
+    ) -> io::Result<usize> {
+        let fill = Callback::new(&mut fill);
         catch_cause(|on_error| {
             // SAFETY: the function is from the table that made the state, which is borrowed exclusively.
-            let ok =
-                unsafe { function(self.state, input.as_ptr(), input.len(), Callback::new(&mut on_output), on_error) };
-            ok.then_some(())
+            let ok = unsafe {
+                (self.functions.encrypt)(self.state, &mut len, fill, records.as_mut_ptr(), records.len(), on_error)
+            };
+            ok.then_some(len)
+        })
+    }
+
+    /// The bytes may end within a record, and are overwritten. During the handshake, they may call for an answer from
+    /// [`TlsSession::encrypt`].
+    pub fn decrypt(&mut self, records: &mut [u8], mut on_plaintext: impl FnMut(&mut [u8])) -> io::Result<()> {
+        let on_plaintext = Callback::new(&mut on_plaintext);
+        catch_cause(|on_error| {
+            // SAFETY: as in `encrypt`.
+            unsafe { (self.functions.decrypt)(self.state, records.as_mut_ptr(), records.len(), on_plaintext, on_error) }
+                .then_some(())
         })
     }
 }
@@ -111,30 +123,30 @@ fn catch_cause<T>(call: impl FnOnce(Callback) -> Option<T>) -> io::Result<T> {
     result.ok_or_else(|| io::Error::new(ErrorKind::InvalidData, format!("TLS: {cause}")))
 }
 
-/// A `&mut dyn FnMut(&[u8])` with a fixed layout.
+/// A `&mut dyn FnMut(&mut [u8])` with a fixed layout.
 #[repr(C)]
 struct Callback<'a> {
     closure: *mut c_void,
-    call: unsafe extern "C" fn(*mut c_void, *const u8, usize),
+    call: unsafe extern "C" fn(*mut c_void, *mut u8, usize),
     borrow: PhantomData<&'a mut ()>,
 }
 
 impl<'a> Callback<'a> {
-    fn new<F: FnMut(&[u8])>(closure: &'a mut F) -> Callback<'a> {
-        unsafe extern "C" fn call<F: FnMut(&[u8])>(closure: *mut c_void, start: *const u8, len: usize) {
+    fn new<F: FnMut(&mut [u8])>(closure: &'a mut F) -> Callback<'a> {
+        unsafe extern "C" fn call<F: FnMut(&mut [u8])>(closure: *mut c_void, start: *mut u8, len: usize) {
             // SAFETY: `Callback::call` passes the closure that it has borrowed, and the parts of a slice.
-            unsafe { (*closure.cast::<F>())(slice::from_raw_parts(start, len)) }
+            unsafe { (*closure.cast::<F>())(slice::from_raw_parts_mut(start, len)) }
         }
         Callback { closure: ptr::from_mut(closure).cast(), call: call::<F>, borrow: PhantomData }
     }
 
-    fn call(&mut self, bytes: &[u8]) {
+    fn call(&mut self, bytes: &mut [u8]) {
         // SAFETY: `Callback::new` has paired the two fields.
-        unsafe { (self.call)(self.closure, bytes.as_ptr(), bytes.len()) }
+        unsafe { (self.call)(self.closure, bytes.as_mut_ptr(), bytes.len()) }
     }
 
     fn report<T>(mut self, result: io::Result<T>) -> Option<T> {
-        result.inspect_err(|cause| self.call(cause.to_string().as_bytes())).ok()
+        result.inspect_err(|cause| self.call(&mut cause.to_string().into_bytes())).ok()
     }
 }
 
@@ -149,28 +161,30 @@ extern "C" fn new<T: TlsImplementation>(
     Some(NonNull::from(Box::leak(state)).cast())
 }
 
+/// `len` goes in as that of the plaintext, and comes out as that of the records.
 unsafe extern "C" fn encrypt<T: TlsImplementation>(
     state: NonNull<c_void>,
-    start: *const u8,
-    len: usize,
-    mut on_output: Callback,
+    len: &mut usize,
+    mut fill: Callback,
+    start: *mut u8,
+    room: usize,
     on_error: Callback,
 ) -> bool {
     // SAFETY: the caller's promise.
-    let (state, input) = unsafe { (state.cast::<T>().as_mut(), slice::from_raw_parts(start, len)) };
-    on_error.report(state.encrypt(input, &mut |bytes| on_output.call(bytes))).is_some()
+    let (state, records) = unsafe { (state.cast::<T>().as_mut(), slice::from_raw_parts_mut(start, room)) };
+    on_error.report(state.encrypt(*len, &mut |piece| fill.call(piece), records)).map(|used| *len = used).is_some()
 }
 
 unsafe extern "C" fn decrypt<T: TlsImplementation>(
     state: NonNull<c_void>,
-    start: *const u8,
+    start: *mut u8,
     len: usize,
-    mut on_output: Callback,
+    mut on_plaintext: Callback,
     on_error: Callback,
 ) -> bool {
     // SAFETY: the caller's promise.
-    let (state, input) = unsafe { (state.cast::<T>().as_mut(), slice::from_raw_parts(start, len)) };
-    on_error.report(state.decrypt(input, &mut |bytes| on_output.call(bytes))).is_some()
+    let (state, records) = unsafe { (state.cast::<T>().as_mut(), slice::from_raw_parts_mut(start, len)) };
+    on_error.report(state.decrypt(records, &mut |bytes| on_plaintext.call(bytes))).is_some()
 }
 
 unsafe extern "C" fn free<T: TlsImplementation>(state: NonNull<c_void>) {

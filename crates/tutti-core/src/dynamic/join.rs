@@ -1,5 +1,6 @@
 //! `MPI_Comm_join`: two processes swap the names of ports over a stream of their own, and one connects to the other.
 
+use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
@@ -58,21 +59,22 @@ fn swap(stream: &mut (impl Read + Write), ours: &str) -> io::Result<String> {
 
 /// It reads record by record, since what follows on the stream is the program's.
 fn swap_by_tls(stream: &mut (impl Read + Write), mut session: TlsSession, ours: &str) -> io::Result<String> {
-    let mut unsent = format!("{ours:MESSAGE_LEN$}");
+    let mut unsent = VecDeque::from(format!("{ours:MESSAGE_LEN$}").into_bytes());
     let mut theirs = Vec::new();
     loop {
-        let mut records = Vec::new();
-        session.encrypt(std::mem::take(&mut unsent).as_bytes(), |bytes| records.extend_from_slice(bytes))?;
-        stream.write_all(&records)?;
+        let mut records = vec![0; TlsSession::room_for(unsent.len())];
+        let len =
+            session.encrypt(unsent.len(), |piece| piece.fill_with(|| unsent.pop_front().unwrap_or(0)), &mut records)?;
+        stream.write_all(&records[..len])?;
         if theirs.len() >= MESSAGE_LEN {
             return Ok(String::from_utf8_lossy(&theirs).into());
         }
         let mut header = [0; RECORD_HEADER_LEN];
         stream.read_exact(&mut header)?;
-        session.decrypt(&header, |_| {})?;
         let mut body = vec![0; u16::from_be_bytes([header[3], header[4]]).into()];
+        session.decrypt(&mut header, |_| {})?;
         stream.read_exact(&mut body)?;
-        session.decrypt(&body, |bytes| theirs.extend_from_slice(bytes))?;
+        session.decrypt(&mut body, |bytes| theirs.extend_from_slice(bytes))?;
     }
 }
 

@@ -70,7 +70,7 @@ unsafe fn copy_with_private<const TO_PRIVATE: bool>(from: *const u8, to: *mut u8
     // SAFETY: the promise of the caller of `read` or `write`. The bits of `len` name the words that make it up.
     unsafe {
         if len > LONGEST_BY_WORDS {
-            return memmove(from, to, len);
+            return copy(from, to, len);
         }
         for index in 0..len / 8 {
             move_word::<u64, TO_PRIVATE>(from, to, 8 * index);

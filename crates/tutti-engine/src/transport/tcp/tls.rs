@@ -22,14 +22,8 @@ const BATCH_BYTES: usize = 128 << 10;
 /// What the encrypted connections of a process share.
 pub(crate) struct Tls {
     functions: &'static TlsFunctions,
-    buffers: Arc<Lock<Buffers>>,
-}
-
-/// They hold nothing between calls.
-struct Buffers {
-    plaintext: Vec<u8>,
-    outgoing: Vec<u8>,
-    incoming: Vec<u8>,
+    /// Where records are sealed and opened. It holds nothing between calls.
+    buffer: Arc<Lock<Vec<u8>>>,
 }
 
 /// A connection that is plain until TLS is started on it.
@@ -40,7 +34,7 @@ pub(super) struct MaybeTls<S> {
 
 struct Encryption {
     session: TlsSession,
-    buffers: Arc<Lock<Buffers>>,
+    buffer: Arc<Lock<Vec<u8>>>,
     /// No plaintext has come yet.
     is_shaking_hands: bool,
     /// The plaintext that the last read had no room for.
@@ -59,9 +53,8 @@ pub fn tls_functions() -> Result<&'static TlsFunctions> {
 
 impl Tls {
     pub(crate) fn new() -> Result<Tls> {
-        let buffers =
-            Buffers { plaintext: vec![0; RECORD_BYTES], outgoing: Vec::new(), incoming: vec![0; BATCH_BYTES] };
-        Ok(Tls { functions: tls_functions()?, buffers: Arc::new(Lock::new(buffers)) })
+        let buffer = vec![0; TlsSession::room_for(BATCH_BYTES)];
+        Ok(Tls { functions: tls_functions()?, buffer: Arc::new(Lock::new(buffer)) })
     }
 }
 
@@ -73,7 +66,7 @@ impl<S: Stream> MaybeTls<S> {
     pub(super) fn start_tls(&mut self, tls: &Tls, role: TlsRole, secret: &[u8; 32]) -> io::Result<()> {
         let encryption = Encryption {
             session: tls.functions.session(role, secret)?,
-            buffers: tls.buffers.clone(),
+            buffer: tls.buffer.clone(),
             is_shaking_hands: true,
             unread: VecDeque::new(),
             unsent: VecDeque::new(),
@@ -124,19 +117,19 @@ impl Encryption {
             return Ok(len);
         }
         let mut filled = 0;
-        let mut buffers = self.buffers.lock();
-        let records = &mut buffers.incoming[..into.len().clamp(RECORD_BYTES, BATCH_BYTES)];
+        let mut buffer = self.buffer.lock();
+        let records = &mut buffer[..into.len().clamp(RECORD_BYTES, BATCH_BYTES)];
         let len = socket.read(records.into())?;
         if len == 0 {
             return Ok(0);
         }
-        self.session.decrypt(&records[..len], |plaintext| {
+        self.session.decrypt(&mut records[..len], |plaintext| {
             let (fitting, rest) = plaintext.split_at(plaintext.len().min(into.len() - filled));
             into.write(filled, fitting);
             filled += fitting.len();
             self.unread.extend(rest);
         })?;
-        drop(buffers);
+        drop(buffer);
         if self.is_shaking_hands {
             self.is_shaking_hands = filled == 0;
             self.send_handshake(socket)?;
@@ -146,9 +139,9 @@ impl Encryption {
 
     /// A new connection has room for a whole handshake, so a short write means that it is broken.
     fn send_handshake(&mut self, socket: &mut impl Stream) -> io::Result<()> {
-        let mut records = Vec::new();
-        self.session.encrypt(&[], |bytes| records.extend_from_slice(bytes))?;
-        if write_some(socket, &records)? < records.len() {
+        let records = &mut *self.buffer.lock();
+        let len = self.session.encrypt(0, |_| {}, records)?;
+        if write_some(socket, &records[..len])? < len {
             return Err(ErrorKind::WriteZero.into());
         }
         Ok(())
@@ -163,15 +156,16 @@ impl Encryption {
         }
         let total: usize = parts.iter().map(|part| part.len()).sum();
         let mut written = std::mem::take(&mut self.uncounted);
-        let Buffers { plaintext, outgoing, .. } = &mut *self.buffers.lock();
+        let buffer = &mut *self.buffer.lock();
         while written < total {
             let end = total.min(written + BATCH_BYTES);
-            outgoing.clear();
-            for start in (written..end).step_by(RECORD_BYTES) {
-                let plaintext = &mut plaintext[..RECORD_BYTES.min(end - start)];
-                gather(parts, start, plaintext);
-                self.session.encrypt(plaintext, |records| outgoing.extend_from_slice(records))?;
-            }
+            let mut offset = written;
+            let fill = |piece: &mut [u8]| {
+                gather(parts, offset, piece);
+                offset += piece.len();
+            };
+            let records_len = self.session.encrypt(end - written, fill, buffer)?;
+            let outgoing = &buffer[..records_len];
             let len = write_some(socket, outgoing)?;
             if len < outgoing.len() {
                 self.unsent.extend(&outgoing[len..]);
