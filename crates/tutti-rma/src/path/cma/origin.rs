@@ -32,8 +32,11 @@ const TIME_PER_PAGE: Duration = Duration::from_nanos(300);
 const SHARE_OF_WAITING: u32 = 4;
 /// It outlasts a cheap batch that the target is executing elsewhere, or two ranks could go on missing each other.
 const SHORTEST_WAIT: Duration = Duration::from_micros(8);
-/// After a target has not answered, so many cheap batches are not offered to it.
-const OFFERS_TO_SKIP: u8 = 32;
+/// A target that has not answered is offered no cheap batches for a while, which doubles with each miss in a row, up to
+/// so many batches.
+const MOST_OFFERS_TO_SKIP: u8 = 32;
+/// Reading the clock takes longer than a poll, and would delay the sight of a reply.
+const POLLS_PER_CLOCK: u32 = 16;
 
 pub(crate) struct Cma {
     /// It is held while a batch is finished, which waits for no other thread of this process.
@@ -195,7 +198,10 @@ impl Cma {
         }
         let target = slot.target.clone();
         let atomics = if slot.needs_atomics_lock() { Some(target.control.locks.lock_atomics(comm)?) } else { None };
-        self.copy(slot, atomics)
+        let copied = self.copy(slot, atomics);
+        // The target may be waiting for this rank in turn, and would otherwise give up on it too.
+        comm.runtime().hooks.run(comm.runtime().engine());
+        copied
     }
 
     #[cold]
@@ -288,15 +294,24 @@ impl Slot {
             return Reply::Declined;
         };
         let target = &*self.target;
-        let deadline = Instant::now() + self.time_limit();
+        let time_limit = self.time_limit();
+        let may_spin = comm.runtime().engine().eager_polls(|| false) > 1;
+        let mut polls = 0;
+        let mut since = None;
         let poll = || {
             if let Some(reply) = mailboxes.collect(ticket, &mut self.batch) {
                 target.offers_to_skip.store(0, Relaxed);
+                target.next_skip.store(0, Relaxed);
                 return Some(reply);
             }
             target.control_block().notify(target.notification);
-            if Instant::now() > deadline && (mailboxes.withdraw(ticket) || comm.has_failed(target.rank)) {
-                target.offers_to_skip.store(OFFERS_TO_SKIP, Relaxed);
+            polls += 1;
+            let is_late = (polls % POLLS_PER_CLOCK == 0 || !may_spin)
+                && since.get_or_insert_with(Instant::now).elapsed() > time_limit;
+            if is_late && (mailboxes.withdraw(ticket) || comm.has_failed(target.rank)) {
+                let skip = target.next_skip.load(Relaxed);
+                target.offers_to_skip.store(skip, Relaxed);
+                target.next_skip.store((2 * skip).clamp(2, MOST_OFFERS_TO_SKIP), Relaxed);
                 return Some(Reply::Declined);
             }
             None

@@ -22,6 +22,8 @@ pub(crate) struct CmaTarget {
     pub(super) notification: Notification,
     /// How many cheap batches will not be offered, since the last went unanswered.
     pub(super) offers_to_skip: AtomicU8,
+    /// How many it will be if the next goes unanswered.
+    pub(super) next_skip: AtomicU8,
     /// The kernel has refused a copy, so messages have taken over.
     pub(super) is_forbidden: AtomicBool,
     memory: PeerMemory,
@@ -57,6 +59,7 @@ impl CmaTarget {
             control,
             notification: Notification::new(part.notification.into()),
             offers_to_skip: 0.into(),
+            next_skip: 0.into(),
             is_forbidden: false.into(),
             memory,
             base: part.address,
