@@ -7,16 +7,16 @@ use std::sync::{Arc, OnceLock};
 use tutti_base::{Result, ensure};
 use tutti_check::{Site, ordering};
 use tutti_core::{Comm, HookGuard, Outcome, PollingGuard, Request};
-use tutti_datatype::Buffer;
+use tutti_datatype::{Buffer, Op};
 use tutti_engine::say;
-use tutti_mem::{Region, Span};
+use tutti_mem::{Region, Span, View};
 use tutti_sys::Lock;
 
 use crate::check::Check;
 use crate::epoch::Epochs;
 use crate::lock::LockKind;
 use crate::memory::{Directory, Memory, Part, create};
-use crate::op::{Access, Operation, Target};
+use crate::op::{Access, Action, Operation, Target};
 use crate::path::{Paths, Peer, serve};
 
 pub struct Window {
@@ -144,6 +144,21 @@ impl Window {
         let memory = self.admitted(rank)?.memory()?.span();
         let offset = usize::try_from(displacement).ok()?.checked_mul(self.part(rank).unit)?;
         (len > 0 && offset.checked_add(len)? <= memory.len()).then(|| memory.slice(offset, len))
+    }
+
+    /// The fast path of an accumulate of plain items: `operands` and `result` are each empty or as long as the target.
+    /// It gives `None`, having done nothing, unless the target is as for [`Window::mapped_bytes`].
+    #[inline(always)]
+    pub fn accumulate_mapped(&self, op: Op, operands: View, result: Span, target: Target) -> Option<()> {
+        let bytes = self.mapped_bytes(target.rank, target.displacement, operands.len().max(result.len()))?;
+        let action = Action::Accumulate(op);
+        let reducer = action.reducer(target.datatype).ok()?;
+        let _atomics = self.paths.known_peer(target.rank)?.control()?.locks.try_lock_atomics()?;
+        if !result.is_empty() {
+            result.copy_from(bytes.view());
+        }
+        action.apply(operands, bytes, reducer.as_ref());
+        Some(())
     }
 
     /// Starts an operation, whose buffers are in use until it has been flushed or its epoch has ended.

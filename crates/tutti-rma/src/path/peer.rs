@@ -46,7 +46,8 @@ impl Peer {
         if let Path::Mapped(memory, _) = &self.path { Some(memory) } else { None }
     }
 
-    pub(super) fn control(&self) -> Option<&Control> {
+    #[inline(always)]
+    pub fn control(&self) -> Option<&Control> {
         match &self.path {
             Path::Mapped(_, control) | Path::Attached(control) => Some(control),
             Path::Cma(target) => Some(&target.control),

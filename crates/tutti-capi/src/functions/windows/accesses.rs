@@ -71,9 +71,20 @@ pub unsafe fn fetch_and_op(
     window: Win,
 ) -> Result {
     let op = op.for_window()?;
-    let origin = if op == Op::NoOp { Buffer::EMPTY } else { origin.typed(ONE, datatype)? };
-    let access = Access { action: Action::Accumulate(op), origin, result: result.typed(ONE, datatype)? };
-    start(access, TargetBuffer::new(rank, displacement, ONE, datatype), window, Form::Blocking)
+    let plain_origin = if op == Op::NoOp { Some(Buffer::EMPTY) } else { origin.plain(ONE, datatype) };
+    if let Some(Ok(operands)) = plain_origin.map(Buffer::into_contiguous)
+        && let Some(Ok(result)) = result.plain(ONE, datatype).map(Buffer::into_contiguous)
+        && let Some(rank) = rank.among(window.comm().size())
+        && let target = (Target { rank, displacement, count: 1, datatype })
+        && window.accumulate_mapped(op, operands.view(), result.span(), target).is_some()
+    {
+        return Ok(());
+    }
+    slow_path(move || {
+        let origin = if op == Op::NoOp { Buffer::EMPTY } else { origin.typed(ONE, datatype)? };
+        let access = Access { action: Action::Accumulate(op), origin, result: result.typed(ONE, datatype)? };
+        start(access, TargetBuffer::new(rank, displacement, ONE, datatype), window, Form::Blocking)
+    })
 }
 
 pub unsafe fn compare_and_swap(
