@@ -164,6 +164,22 @@ impl Basic {
         if self.is_padded() { self.size().next_power_of_two() } else { self.size() }
     }
 
+    /// Its size, or 0 if it is padded. One look at a table gives both.
+    #[inline]
+    pub(crate) const fn plain_size(self) -> usize {
+        const SIZES: [u8; 1024] = {
+            let mut sizes = [0; 1024];
+            let mut index = 0;
+            while index < Basic::ALL.len() {
+                let basic = Basic::ALL[index];
+                sizes[basic as usize] = if basic.is_padded() { 0 } else { basic.size() as u8 };
+                index += 1;
+            }
+            sizes
+        };
+        SIZES[self as usize] as usize
+    }
+
     #[inline]
     pub(crate) const fn is_padded(self) -> bool {
         matches!(self, Basic::DoubleInt | Basic::LongInt | Basic::ShortInt | Basic::LongDoubleInt)

@@ -142,6 +142,15 @@ impl Iterator for Cursor {
         if self.position >= self.end {
             return None;
         }
+        // Most runs are one of many whole blocks, with a gap behind it.
+        let place = &mut self.place;
+        let is_block = place.count > 1 && place.runs.is_none() && place.skip == 0;
+        if is_block && place.stride != place.size as isize && place.size <= self.end - self.position {
+            let run = (place.offset, place.size);
+            place.skip_leaves(1);
+            self.position += place.size;
+            return Some(run);
+        }
         let (start, len) = self.current();
         let mut total = self.advance(len);
         while self.position < self.end {

@@ -156,14 +156,11 @@ impl Datatype {
         self.as_basic().is_some_and(|basic| !basic.is_padded())
     }
 
-    /// As [`Datatype::size_of`], if the type is plain and the count is not huge.
+    /// As [`Datatype::size_of`], if the type is plain, has data, and the count is not huge.
     #[inline]
     pub fn plain_size_of(&self, count: usize) -> Option<usize> {
-        let basic = self.as_basic()?;
-        if basic.is_padded() || count >= 1 << 48 {
-            return None;
-        }
-        Some(basic.size() * count)
+        let size = self.as_basic()?.plain_size();
+        if size == 0 || count >= 1 << 48 { None } else { Some(size * count) }
     }
 
     /// The one predefined type that all the data consists of. A pair counts as one type.

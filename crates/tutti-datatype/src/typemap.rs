@@ -58,7 +58,7 @@ impl TypeMap {
 
     /// Blocks of copies that are `stride` bytes apart.
     pub fn in_blocks(&self, stride: isize, blocks: impl Iterator<Item = Result<Block>>) -> Result<TypeMap> {
-        let mut builder = LayoutBuilder::default();
+        let mut builder = LayoutBuilder::with_room(blocks.size_hint().0);
         let mut copies = 0;
         let mut lowest = isize::MAX;
         let mut highest = isize::MIN;

@@ -112,9 +112,11 @@ impl Buffer {
     }
 
     /// Makes it empty, and lets go of its memory.
-    #[inline]
+    #[inline(always)]
     pub fn clear(&mut self) {
-        drop(std::mem::replace(self, Buffer::EMPTY));
+        // Field by field, which takes no call unless there is something to free.
+        self.stream = Region::EMPTY;
+        self.indirect = None;
     }
 
     /// Packed bytes.
@@ -187,7 +189,7 @@ impl Buffer {
     }
 
     /// Stores `from` as the packed bytes from `offset` on. Panics if there is too little room.
-    #[inline]
+    #[inline(always)]
     pub fn unpack(&self, offset: usize, from: View) {
         let part = self.stream.span().slice(offset, from.len());
         match &self.indirect {

@@ -97,6 +97,9 @@ fn select(item: &TypeMap, step: isize, selection: Selection) -> Result<TypeMap> 
         last_length = 0;
     }
     let blocks = item.repeated(length.min(size), step)?.repeated(whole_blocks, period.min(size) * step);
+    if last_length == 0 {
+        return blocks?.shifted(start * step);
+    }
     let last = item.repeated(last_length, step)?.shifted(periods * period * step);
     TypeMap::joined([blocks, last])?.shifted(start * step)
 }

@@ -13,6 +13,10 @@ pub(crate) struct LayoutBuilder {
 }
 
 impl LayoutBuilder {
+    pub fn with_room(runs: usize) -> LayoutBuilder {
+        LayoutBuilder { runs: Vec::with_capacity(runs), ..LayoutBuilder::default() }
+    }
+
     pub fn push(&mut self, layout: &Layout) {
         if layout.has_few_runs() {
             layout.spell_out(0, &mut self.runs);
