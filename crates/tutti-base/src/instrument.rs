@@ -12,6 +12,8 @@ pub enum Instrument {
     Profile = 2,
     /// `--record`, `--replay` or `--shuffle`.
     Journal = 4,
+    /// It is on only beside the journal.
+    Shuffle = 8,
 }
 
 impl Instrument {
@@ -23,6 +25,12 @@ impl Instrument {
     #[inline(always)]
     pub fn any_is_on() -> bool {
         SWITCHES.load(Relaxed) != 0
+    }
+
+    /// Whether one is on that must see each buffer or each send. The journal alone needs neither.
+    #[inline(always)]
+    pub fn any_watches_buffers() -> bool {
+        SWITCHES.load(Relaxed) & !(Instrument::Journal as u8) != 0
     }
 
     #[inline(always)]

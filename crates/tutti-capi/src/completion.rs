@@ -111,9 +111,9 @@ impl<'a> Completion<'a> {
             return errors.into_result();
         }
         let collect = || {
-            self.requests.specialize(
+            self.specialize(
                 #[inline(always)]
-                |requests| Completion { requests, ..*self }.collect_complete(&indices, &mut errors),
+                |completion| completion.collect_complete(&indices, &mut errors),
             )
         };
         match self.poll(collect)? {
@@ -159,23 +159,43 @@ impl<'a> Completion<'a> {
         let finished = self.poll(
             #[inline(always)]
             || {
-                // A wait finishes each request as it completes. A test must leave all alone unless all are complete.
-                if !self.is_blocking && self.has_pending()? {
-                    return Ok(None);
-                }
-                while next < self.requests.len() {
-                    let status = statuses.at(next);
-                    let Some(result) = self.test_at(next, status)?.into_result(status) else { return Ok(None) };
-                    errors.record(next, result);
-                    next += 1;
-                }
-                Ok(Some(()))
+                self.specialize(
+                    #[inline(always)]
+                    |completion| completion.finish_from(&mut next, &mut errors),
+                )
             },
         )?;
         if let Some(flag) = flag {
             flag.set(finished.is_some())?;
         }
         errors.into_result()
+    }
+
+    /// A wait finishes each request as it completes. A test must leave all alone unless all are complete.
+    #[inline(always)]
+    fn finish_from(&self, next: &mut usize, errors: &mut StatusErrors) -> Result<Option<()>> {
+        if !self.is_blocking && self.has_pending()? {
+            return Ok(None);
+        }
+        let statuses = errors.statuses;
+        for index in *next..self.requests.len() {
+            let status = statuses.at(index);
+            let Some(result) = self.test_at(index, status)?.into_result(status) else {
+                *next = index;
+                return Ok(None);
+            };
+            errors.record(index, result);
+        }
+        Ok(Some(()))
+    }
+
+    /// A copy in registers, for a loop in which the ABI is a constant.
+    #[inline(always)]
+    fn specialize<T>(&self, work: impl FnOnce(Completion<'a>) -> T) -> T {
+        self.requests.specialize(
+            #[inline(always)]
+            |requests| work(Completion { requests, ..*self }),
+        )
     }
 
     #[inline(always)]

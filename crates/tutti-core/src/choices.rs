@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxBuildHasher;
+use tutti_base::Instrument;
 use tutti_boot::stack::Backtrace;
 use tutti_replay::journal::{self, Next};
 use tutti_replay::{Call, shuffle};
@@ -93,7 +94,7 @@ impl Runtime {
             self.test_failed(describe);
             return None;
         };
-        if shuffle::is_on() {
+        if Instrument::Shuffle.is_on() {
             self.linger(shuffle::patience, || !choice.scan(usize::MAX).1);
             indices = choice.scan(usize::MAX).0;
             shuffle::pick(&mut indices, choice.takes_several);

@@ -53,11 +53,13 @@ impl Runtime {
         };
         started.map_err(|problem| error!(Other, "{problem}"))?;
         Instrument::Journal.switch(true);
+        Instrument::Shuffle.switch(seed.is_some());
         Ok(())
     }
 
     /// The program has called its last finalize. A departure must show before that waits for other ranks.
     pub(crate) fn end_journal(&self) {
+        Instrument::Shuffle.switch(false);
         if Instrument::Journal.switch(false) {
             self.next_outcome(Call::Finalize, false);
             journal::note(Call::Finalize, Vec::new());

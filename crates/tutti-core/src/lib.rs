@@ -32,6 +32,7 @@ mod send_buffer;
 mod simulation;
 mod startup;
 mod tasks;
+mod tickets;
 pub mod topology;
 mod watch;
 mod world;

@@ -31,6 +31,7 @@ use crate::progress_thread::ProgressThread;
 use crate::resolver::Resolver;
 use crate::startup::{start_engine, start_gpu_support};
 use crate::tasks::Tasks;
+use crate::tickets::Tickets;
 use crate::watch::{Releases, Situation, Stalled, Watch};
 
 /// No doorbell rings when a peer acknowledges a close, so that is polled for.
@@ -61,6 +62,7 @@ pub struct Runtime {
     pub(crate) allows_unreceived_sends: AtomicBool,
     pub(crate) directory: Directory,
     pub(crate) check: CheckState,
+    pub(crate) tickets: Tickets,
     idle_tests: IdleTests,
     state: &'static Mutex<ProcessState>,
     polling_thread: PollingThread,
@@ -138,6 +140,7 @@ impl Runtime {
             allows_unreceived_sends: false.into(),
             directory: Directory::new(launch.job(), launch.native().is_some(), is_checked),
             check: CheckState::new(process.settings()),
+            tickets: Tickets::default(),
             idle_tests: IdleTests::default(),
             state,
             polling_thread: PollingThread::default(),

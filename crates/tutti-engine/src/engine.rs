@@ -51,11 +51,18 @@ pub(crate) struct Listening {
 }
 
 /// Names a send or a receive. It must end in an outcome from [`Engine::poll`], or be detached or aborted.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct OperationHandle {
     pub(crate) id: OperationId,
     pub(crate) lane: usize,
+}
+
+impl OperationHandle {
+    /// A small number that no other operation has while this one lasts.
+    pub fn slot(self) -> usize {
+        self.id.index() as usize * LANES + self.lane
+    }
 }
 
 /// Sends and receives.
@@ -163,10 +170,15 @@ impl Engine {
         !lane.protocol.operations.is_done(handle.id) && lane.is_idle()
     }
 
-    /// Asks for an operation to end soon. Its outcome says whether it was cancelled.
-    pub fn cancel(&self, handle: OperationHandle) {
-        self.with_lane(handle.lane, |lane| lane.cancel(handle.id));
+    /// Asks for an operation to end soon. Its outcome says whether it was cancelled. This gives the outcome so far,
+    /// in which a receive is either cancelled or matched.
+    pub fn cancel(&self, handle: OperationHandle) -> Outcome {
+        let so_far = self.with_lane(handle.lane, |lane| {
+            lane.cancel(handle.id);
+            lane.protocol.operations.get(handle.id).map(|operation| operation.outcome.clone())
+        });
         self.note_progress(handle.lane);
+        so_far.unwrap_or_default()
     }
 
     /// Lets an operation finish with nobody watching.

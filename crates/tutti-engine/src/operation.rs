@@ -61,7 +61,7 @@ impl OperationId {
     }
 
     #[inline(always)]
-    fn index(self) -> u32 {
+    pub(crate) fn index(self) -> u32 {
         self.0 as u32
     }
 

@@ -45,10 +45,6 @@ pub fn start(seed: u64, rank: u32) {
     });
 }
 
-pub fn is_on() -> bool {
-    SHUFFLE.lock().is_some()
-}
-
 /// Whether more than one thread has asked this, as each does that is about to narrow a wildcard.
 pub fn has_several_receivers() -> bool {
     let me = std::thread::current().id();

@@ -94,12 +94,12 @@ impl UntypedBuffer {
         unsafe { UntypedBuffer { address, name, abi }.any_typed_at(0, count, datatype) }
     }
 
-    /// As [`UntypedBuffer::typed`], but only in the usual case: plain items at a real address, with no instrument or GPU.
+    /// As [`UntypedBuffer::typed`], but only in the usual case: plain items at a real address, unwatched and on no GPU.
     /// A call that branches on this has code for that case in which nothing is counted or dropped.
     #[inline(always)]
     pub unsafe fn plain(self, Count(count): Count, datatype: &Datatype) -> Option<Buffer> {
         let len = datatype.plain_size_of(count)?;
-        if self.may_be_sentinel() || Instrument::any_is_on() || gpu::may_be_in_use() {
+        if self.may_be_sentinel() || Instrument::any_watches_buffers() || gpu::may_be_in_use() {
             return None;
         }
         // SAFETY: the contract of this type.

@@ -16,10 +16,13 @@ use crate::slow_path::slow_path;
 
 #[inline(always)]
 pub fn recv(buffer: TypedBuffer, source: Rank, tag: i32, comm: &CommObject, status: Option<Status>) -> Result {
-    match (comm.source(source, tag)?, buffer.plain()) {
-        (Some(source), Some(buffer)) => report_outcome(comm.plain_receive(buffer, source), status),
-        (source, _) => slow_path(move || report_outcome(Incoming::new(buffer, source)?.blocking(comm), status)),
+    let source = comm.source(source, tag)?;
+    if let Some(source) = source.filter(|source| !source.is_journaled())
+        && let Some(buffer) = buffer.plain()
+    {
+        return report_outcome(comm.plain_receive(buffer, source), status);
     }
+    slow_path(move || report_outcome(Incoming::new(buffer, source)?.blocking(comm), status))
 }
 
 #[inline(always)]
@@ -30,17 +33,20 @@ pub fn irecv(
     comm: WithHandle<CommObject>,
     request: Out<Handle<kind::Request>>,
 ) -> Result {
-    let handle = match (comm.source(source, tag)?, buffer.plain()) {
-        (Some(source), Some(buffer)) => RequestObject::table().insert_with(
+    let source = comm.source(source, tag)?;
+    if let Some(source) = source
+        && !Instrument::any_is_on()
+        && let Some(buffer) = buffer.plain()
+    {
+        return request.set(RequestObject::table().insert_with(
             #[inline(always)]
-            || RequestObject::new(comm.start_plain_receive(buffer, source), comm.handle()),
-        ),
-        (source, _) => slow_path(move || {
-            let operation = Incoming::new(buffer, source)?.start(&comm);
-            RequestObject::table().insert(RequestObject::new(operation, comm.handle()))
-        }),
-    };
-    request.set(handle?)
+            move || RequestObject::new(comm.start_plain_receive(buffer, source), comm.handle()),
+        )?);
+    }
+    slow_path(move || {
+        let operation = Incoming::new(buffer, source)?.start(&comm);
+        request.set(RequestObject::table().insert(RequestObject::new(operation, comm.handle()))?)
+    })
 }
 
 pub fn recv_init(
@@ -69,20 +75,23 @@ pub fn sendrecv(
     comm: &CommObject,
     status: Option<Status>,
 ) -> Result {
-    match (comm.peer(dest)?, data.plain(), comm.source(source, receive_tag)?, buffer.plain()) {
-        (Some(dest), Some(data), Some(source), Some(buffer)) => {
-            let send = comm.start_plain_send(&data, dest, send_tag.0, 0, Delivery::Standard)?;
-            let received = comm.plain_receive(buffer, source);
-            if let Some(mut send) = send {
-                slow_path(|| report_outcome(send.wait(), None))?;
-            }
-            report_outcome(received, status)
+    let peer = comm.peer(dest)?;
+    let source = comm.source(source, receive_tag)?;
+    if let Some(peer) = peer
+        && let Some(source) = source.filter(|source| !source.is_journaled())
+        && let Some(data) = data.plain()
+        && let Some(buffer) = buffer.plain()
+    {
+        let send = comm.start_plain_send(&data, peer, send_tag.0, 0, Delivery::Standard)?;
+        let received = comm.plain_receive(buffer, source);
+        if let Some(mut send) = send {
+            slow_path(|| report_outcome(send.wait(), None))?;
         }
-        (_, _, source, _) => slow_path(move || {
-            let outgoing = Outgoing::new(data, dest, send_tag, comm)?;
-            exchange(outgoing, Incoming::new(buffer, source)?, comm, status)
-        }),
+        return report_outcome(received, status);
     }
+    slow_path(move || {
+        exchange(Outgoing::new(data, dest, send_tag, comm)?, Incoming::new(buffer, source)?, comm, status)
+    })
 }
 
 pub fn isendrecv(

@@ -19,10 +19,12 @@ type NewRequest<'a> = Out<'a, Handle<kind::Request>>;
 
 #[inline(always)]
 pub fn send(data: TypedBuffer, dest: Rank, tag: Tag, comm: &CommObject) -> Result {
-    match (comm.peer(dest)?, data.plain()) {
-        (Some(dest), Some(data)) => comm.plain_send(&data, dest, tag.0, 0, Delivery::Standard),
-        _ => slow_path(move || Outgoing::new(data, dest, tag, comm)?.blocking(comm, Delivery::Standard)),
+    if let Some(dest) = comm.peer(dest)?
+        && let Some(data) = data.plain()
+    {
+        return comm.plain_send(&data, dest, tag.0, 0, Delivery::Standard);
     }
+    slow_path(move || Outgoing::new(data, dest, tag, comm)?.blocking(comm, Delivery::Standard))
 }
 
 pub fn ssend(data: TypedBuffer, dest: Rank, tag: Tag, comm: &CommObject) -> Result {
@@ -42,13 +44,12 @@ pub fn bsend(data: TypedBuffer, dest: Rank, tag: Tag, comm: WithHandle<CommObjec
 
 #[inline(always)]
 pub fn isend(data: TypedBuffer, dest: Rank, tag: Tag, comm: WithHandle<CommObject>, request: NewRequest) -> Result {
-    match (comm.peer(dest)?, data.plain()) {
-        (Some(dest), Some(data)) => {
-            let started = comm.start_plain_send(&data, dest, tag.0, 0, Delivery::Standard)?;
-            give_request(started, comm, request)
-        }
-        _ => slow_path(move || Outgoing::new(data, dest, tag, &comm)?.immediate(comm, Delivery::Standard, request)),
+    if let Some(dest) = comm.peer(dest)?
+        && let Some(data) = data.plain()
+    {
+        return give_request(comm.start_plain_send(&data, dest, tag.0, 0, Delivery::Standard)?, comm, request);
     }
+    slow_path(move || Outgoing::new(data, dest, tag, &comm)?.immediate(comm, Delivery::Standard, request))
 }
 
 pub fn issend(data: TypedBuffer, dest: Rank, tag: Tag, comm: WithHandle<CommObject>, request: NewRequest) -> Result {

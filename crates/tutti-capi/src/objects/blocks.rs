@@ -16,12 +16,8 @@ pub trait RankBlocks {
     unsafe fn block(&self, rank: usize) -> Result<Buffer>;
 
     unsafe fn list(&self, ranks: usize) -> Result<Vec<Buffer>> {
-        let mut blocks = Vec::with_capacity(ranks);
-        for rank in 0..ranks {
-            // SAFETY: the same contract.
-            blocks.push(unsafe { self.block(rank) }?);
-        }
-        Ok(blocks)
+        // SAFETY: the same contract.
+        list_of(ranks, |rank| unsafe { self.block(rank) })
     }
 
     unsafe fn blocks(&self, ranks: u32) -> Result<Blocks> {
@@ -94,6 +90,18 @@ impl RankBlocks for VaryingBlocks<'_> {
         // SAFETY: the contract of the trait.
         unsafe { items_at(self.start, self.displacements.get(rank)?, self.counts.get(rank)?, self.datatype.get()?) }
     }
+
+    /// It looks the datatype up only once.
+    unsafe fn list(&self, ranks: usize) -> Result<Vec<Buffer>> {
+        if ranks == 0 {
+            return Ok(Vec::new());
+        }
+        // SAFETY: the contract of the trait.
+        unsafe {
+            let datatype = self.datatype.get()?;
+            list_of(ranks, |rank| items_at(self.start, self.displacements.get(rank)?, self.counts.get(rank)?, datatype))
+        }
+    }
 }
 
 /// The blocks of a function such as `MPI_Alltoallw`.
@@ -132,6 +140,15 @@ impl RankBlocks for MixedBlocks<'_> {
             }
         }
     }
+}
+
+#[inline(always)]
+fn list_of(ranks: usize, block: impl Fn(usize) -> Result<Buffer>) -> Result<Vec<Buffer>> {
+    let mut blocks = Vec::with_capacity(ranks);
+    for rank in 0..ranks {
+        blocks.push(block(rank)?);
+    }
+    Ok(blocks)
 }
 
 /// # Safety

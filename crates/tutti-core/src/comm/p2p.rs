@@ -1,6 +1,6 @@
 //! Sends, receives and probes. Callers have checked that ranks and tags are in range.
 //!
-//! A plain call is seen by no instrument. It is for the library's own messages, and for a caller that knows all are off.
+//! A plain call is seen by no instrument. It is for the library's own messages, and for a caller that knows none needs it.
 
 use std::sync::Arc;
 
@@ -17,6 +17,14 @@ use crate::tasks::TaskKind;
 pub struct ReceiveFilter {
     pub rank: Option<u32>,
     pub tag: Option<u32>,
+}
+
+impl ReceiveFilter {
+    /// Whether the journal must see a blocking receive. One from a given rank has only one outcome.
+    #[inline(always)]
+    pub fn is_journaled(self) -> bool {
+        self.rank.is_none() && Instrument::Journal.is_on()
+    }
 }
 
 /// What a probe gives.

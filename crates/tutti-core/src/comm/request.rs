@@ -167,15 +167,23 @@ impl Request {
     /// Asks for a send or a receive to end soon. Its outcome says whether it was cancelled.
     pub fn cancel(&self) {
         match &self.0 {
-            State::Active(comm, _, Work::Transfer(handle)) => comm.runtime().engine().cancel(*handle),
+            State::Active(comm, _, Work::Transfer(handle)) => {
+                let so_far = comm.runtime().engine().cancel(*handle);
+                comm.runtime().tickets.note_cancel(*handle, &so_far);
+            }
             State::Active(_, _, Work::Custom(operation)) => operation.cancel(),
             _ => {}
         }
     }
 
+    /// `None` for any other than a send or a receive that is under way.
+    pub(crate) fn transfer_handle(&self) -> Option<OperationHandle> {
+        if let State::Active(_, _, Work::Transfer(handle)) = self.0 { Some(handle) } else { None }
+    }
+
     /// Leaves a send or a receive that is under way to the caller.
     pub(crate) fn take_transfer(&mut self) -> Option<OperationHandle> {
-        let State::Active(_, _, Work::Transfer(handle)) = self.0 else { return None };
+        let handle = self.transfer_handle()?;
         self.0 = State::Done(Outcome::default());
         Some(handle)
     }

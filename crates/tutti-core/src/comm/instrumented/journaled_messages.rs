@@ -15,6 +15,7 @@ use crate::choices::AS_RECORDED;
 use crate::comm::p2p::{Found, ReceiveFilter};
 use crate::comm::request::{CustomOperation, Request};
 use crate::comm::state::Comm;
+use crate::tickets::{is_decided, note_ending};
 
 /// No message has it.
 const IMPOSSIBLE_TAG: u32 = MAX_TAG + 1;
@@ -30,7 +31,7 @@ impl Comm {
         delivery: Delivery,
         is_blocking: bool,
     ) -> Result<Option<Request>> {
-        if Instrument::Journal.is_on() && shuffle::is_on() {
+        if Instrument::Shuffle.is_on() {
             self.runtime.linger(shuffle::delay_of_send, || false);
         }
         if Instrument::Check.is_on() {
@@ -41,7 +42,7 @@ impl Comm {
 
     #[cold]
     pub(crate) fn instrumented_receive(self: &Arc<Self>, into: Buffer, source: ReceiveFilter) -> Outcome {
-        if !Instrument::Check.is_on() && (source.rank.is_some() || !Instrument::Journal.is_on()) {
+        if !Instrument::Check.is_on() && !source.is_journaled() {
             return self.plain_receive(into, source);
         }
         let mut outcome = self.start_instrumented_receive(into, source, true).wait();
@@ -70,7 +71,7 @@ impl Comm {
         if is_wildcard {
             self.runtime.next_outcome(Call::Receive, false);
             journal::note(Call::Receive, Vec::new());
-            if shuffle::is_on() {
+            if Instrument::Shuffle.is_on() {
                 if is_blocking {
                     let _ = self.seek(source, Engine::probe); // the receive meets the same error
                 }
@@ -85,6 +86,10 @@ impl Comm {
             None => {}
         }
         let request = start(source);
+        if let Some(handle) = request.transfer_handle().filter(|_| !is_wildcard && recorded.is_none()) {
+            self.runtime.tickets.keep(handle, ticket);
+            return request;
+        }
         let comm = self.clone();
         Request::custom(self, JournaledReceive { request, comm, asked, ticket, recorded, is_noted: is_wildcard.into() })
     }
@@ -120,7 +125,7 @@ impl Comm {
             }
             _ => {}
         }
-        if source.rank.is_none() && shuffle::is_on() {
+        if source.rank.is_none() && Instrument::Shuffle.is_on() {
             if is_blocking {
                 self.seek(source, Engine::probe)?;
             }
@@ -182,13 +187,12 @@ struct JournaledReceive {
 impl CustomOperation for JournaledReceive {
     fn test(&mut self) -> Option<Outcome> {
         let outcome = self.request.test()?;
-        let has_message = outcome.error.as_ref().is_none_or(|error| error.class() == Class::Truncate);
+        let has_message = is_decided(&outcome);
         if let Some(Ending::Matched { tag, .. }) = self.recorded.filter(|_| has_message) {
             self.comm.expect_tag(tag, &outcome);
         }
         if has_message && *self.is_noted.get_mut() {
-            let matched = Ending::Matched { source: outcome.source, tag: outcome.tag };
-            journal::note_ending(self.ticket, if outcome.cancelled { Ending::Cancelled } else { matched });
+            note_ending(self.ticket, &outcome);
         }
         Some(outcome)
     }
