@@ -375,7 +375,7 @@ impl Engine {
                 job_size: config.job_size,
                 may_overflow: listen_queue_len().is_none_or(|len| config.job_size > len),
                 timeout: Duration::from_secs(config.settings.btl_tcp_connect_timeout),
-                eager_limit: config.settings.btl_tcp_eager_limit,
+                eager_limit: config.tuning.tcp_eager_limit(config.settings.btl_tcp_eager_limit, config.job_size),
                 tls: address.is_encrypted.then(Tls::new).transpose()?,
             };
             lane.router.networks.push(Box::new(Tcp::new(tcp_config, address.clone(), sockets)));

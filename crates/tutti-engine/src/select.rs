@@ -85,6 +85,11 @@ impl Tuning {
             unexpected_limit: settings.pml_unexpected_limit,
         }
     }
+
+    /// Senders hear of congestion too late for their first message, so one from each rank must fit beneath that limit.
+    pub(crate) fn tcp_eager_limit(&self, setting: usize, job_size: u32) -> usize {
+        (self.unexpected_limit / job_size.max(1) as usize).clamp(setting, self.roomy_eager_factor * setting)
+    }
 }
 
 #[inline]
@@ -169,5 +174,13 @@ mod tests {
         assert_eq!(choose(1, Standard, NeedsPacking, &SHM, &forcing(RendezvousGet)), RendezvousPipelined);
         assert_eq!(choose(64 << 10, Synchronous, Exported, &SHM, &forcing(Eager)), RtsWithPayload);
         assert_eq!(choose(65 << 10, Standard, Contiguous, &SHM, &forcing(Eager)), RendezvousPipelined);
+    }
+
+    #[test]
+    fn tcp_takes_longer_eager_messages_only_where_a_root_could_hold_one_from_each_rank() {
+        let tuning = Tuning { forced: None, shortest_get: 0, roomy_eager_factor: 8, unexpected_limit: 32 << 20 };
+        let limits = [2, 64, 256, 100_000].map(|ranks| tuning.tcp_eager_limit(64 << 10, ranks) >> 10);
+        assert_eq!(limits, [512, 512, 128, 64]);
+        assert_eq!(tuning.tcp_eager_limit(0, 2), 0);
     }
 }

@@ -19,7 +19,7 @@ parameters! {
     btl_sm_single_copy: bool = Flag, "true";
     /// Whether the buffers that such copies keep using are moved onto huge pages.
     btl_sm_huge_pages: bool = Flag, "true";
-    /// The largest message that goes over a network without waiting for its receive.
+    /// The largest message that goes over a network before its receive. In a small job, TCP takes up to eight times that.
     btl_tcp_eager_limit: usize = Size(0..=16 << 20), "64k", "btl_ofi_eager_limit", "btl_ucx_eager_limit";
     /// Whether all traffic between hosts and between jobs is encrypted, as `mpiexec --encrypt` asks. Only TCP can do that.
     btl_tcp_encrypt: bool = Flag, "false";

@@ -53,7 +53,7 @@ impl Comm {
     /// A replay forces matches that may have needed buffers.
     fn may_hold_send(&self, site: &Site, len: usize) -> bool {
         let settings = self.runtime.process.settings();
-        let may_be_buffered = len <= settings.btl_tcp_eager_limit.max(BUFFERED_FACTOR * settings.btl_sm_eager_limit);
+        let may_be_buffered = len <= BUFFERED_FACTOR * settings.btl_tcp_eager_limit.max(settings.btl_sm_eager_limit);
         may_be_buffered && site.takes_hold() && self.runtime.launch.native().is_some() && !journal::is_replaying()
     }
 

@@ -93,6 +93,12 @@ impl Decoder {
                     self.body = None;
                 }
                 self.frame_bytes += piece.len() as u64;
+            } else if self.head.is_empty() && bytes.len() >= HEADER_BYTES {
+                // With a constant length, this is a few moves.
+                let mut head = [0; HEADER_BYTES + CONTROL_BYTES];
+                split_off(&mut bytes, HEADER_BYTES).read(0, &mut head[..HEADER_BYTES]);
+                self.head = SmallVec::from_buf_and_len(head, HEADER_BYTES);
+                self.decode(&mut bytes, protocol)?;
             } else if self.gather(&mut bytes, HEADER_BYTES) {
                 self.decode(&mut bytes, protocol)?;
             }
