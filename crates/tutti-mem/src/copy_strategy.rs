@@ -5,21 +5,22 @@
 //! processes move, so the writer times a load of one of its reader's cache lines now and then.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicU8, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use crate::{Span, View};
 
 /// On an EPYC, such a load takes 25 ns within a cache and 120 ns between two.
 const DISTANT: Duration = Duration::from_nanos(80);
-const COPIES_PER_SAMPLE: u32 = 16;
+/// A sample takes as long as copying 2 KiB, so one is taken for so many bytes.
+const BYTES_PER_SAMPLE: usize = 256 << 10;
 /// A sample can be spoilt by an interrupt, so it is only one vote.
 const MOST_VOTES: u8 = 5;
 
 /// It serves one writer.
 #[derive(Default)]
 pub struct CopyStrategy {
-    copies_until_sample: AtomicU32,
+    bytes_until_sample: AtomicUsize,
     /// Each slow sample adds one, and each fast one takes one away.
     votes: AtomicU8,
 }
@@ -33,8 +34,8 @@ impl CopyStrategy {
     #[inline(always)]
     pub fn watch(&self, len: usize, load: impl FnOnce() -> bool) {
         if len >= CopyStrategy::SHORTEST {
-            match self.copies_until_sample.load(Relaxed).checked_sub(1) {
-                Some(copies) => self.copies_until_sample.store(copies, Relaxed),
+            match self.bytes_until_sample.load(Relaxed).checked_sub(len) {
+                Some(bytes) => self.bytes_until_sample.store(bytes, Relaxed),
                 None => self.sample(load),
             }
         }
@@ -74,7 +75,7 @@ impl CopyStrategy {
         };
         self.votes.store(votes, Relaxed);
         let is_in_doubt = votes != earlier;
-        self.copies_until_sample.store(if is_in_doubt { 0 } else { COPIES_PER_SAMPLE }, Relaxed);
+        self.bytes_until_sample.store(if is_in_doubt { 0 } else { BYTES_PER_SAMPLE }, Relaxed);
     }
 }
 

@@ -19,6 +19,8 @@ pub(crate) const LONGEST_PREFETCHED: usize = 512;
 const LINE: u32 = 64;
 /// A slot this far on is one that the reader does not poll yet.
 const SLOTS_AHEAD: u32 = 6;
+/// They take a microsecond or two.
+const PAUSES_FOR_READER: u32 = 64;
 /// Touching a page for the first time costs as much as fifty copies of it. A ring grows by one page for so many pages
 /// of traffic.
 const TRAFFIC_PER_PAGE: u32 = 256;
@@ -103,10 +105,20 @@ impl<const SLOTS: usize, const BYTES: usize> SizedRing<SLOTS, BYTES> {
         if bytes > INLINE_BODY && Self::offset(written.load(Relaxed).bytes) + bytes as u32 > touched.load(Relaxed) {
             self.rewind_or_grow(bytes as u32);
         }
-        self.seems_to_fit(records, bytes) || {
+        self.seems_to_fit(records, bytes) || self.look_for_room(records, bytes)
+    }
+
+    /// Each look takes the cursor's cache line from the reader. So one that is at work on a full ring gets the time to
+    /// make room for many records.
+    #[inline(never)]
+    fn look_for_room(&self, records: usize, bytes: usize) -> bool {
+        if self.has_reader_moved() && !self.seems_to_fit(records + SLOTS / 32, 0) {
+            for _ in 0..PAUSES_FOR_READER {
+                std::hint::spin_loop();
+            }
             self.look_at_reader();
-            self.seems_to_fit(records, bytes)
         }
+        self.seems_to_fit(records, bytes)
     }
 
     /// Says whether the reader has taken a record since the writer last looked.

@@ -31,6 +31,7 @@ impl<Key: Eq + Hash> Index<Key> {
             self.chains.clear();
             // Clearing takes time in proportion to the capacity, which one burst must not fix for ever.
             self.chains.shrink_to(32 * queue.end());
+            self.chains.reserve(queue.len());
             self.next.clear();
             self.epoch = queue.epoch();
         }

@@ -31,6 +31,7 @@ impl Protocol {
         let (kept, payload) =
             if transfer == Transfer::Payload { (Buffer::EMPTY, Some(buffer)) } else { (buffer, None) };
         let send = self.operations.insert(State::Announced { to }, kept);
+        self.last_announced = Some(send);
         let rts = Rts { origin: Origin { sender: self.me, send }, len, transfer };
         let mut frame = Control::Rts { envelope, immediate, rts }.encode();
         frame.payload = payload.map(|buffer| Payload { send, buffer, len });

@@ -10,7 +10,7 @@ use super::message::Message;
 use crate::envelope::ContextId;
 use crate::frame::{Control, Frame, Origin, Rts};
 use crate::matcher::{Posted, Unexpected};
-use crate::operation::{OperationId, Operations};
+use crate::operation::{OperationId, Operations, State};
 
 pub(crate) struct Protocol {
     pub(super) me: ProcessId,
@@ -24,6 +24,8 @@ pub(crate) struct Protocol {
     pub(super) watchers: FxHashMap<ContextId, Vec<Waker>>,
     /// How many fragments have come.
     pub(crate) fragments: u64,
+    /// The send whose RTS went last.
+    pub(super) last_announced: Option<OperationId>,
 }
 
 /// What the lane must do for the protocol.
@@ -53,6 +55,7 @@ impl Protocol {
             unexpected_bytes: 0,
             watchers: FxHashMap::default(),
             fragments: 0,
+            last_announced: None,
         }
     }
 
@@ -62,6 +65,11 @@ impl Protocol {
 
     pub(super) fn send_fin(&mut self, origin: Origin, cancelled: bool) {
         self.send_control(origin.sender, Control::Fin { send: origin.send, cancelled });
+    }
+
+    /// Whether the last send that needed an RTS still waits for its answer.
+    pub(crate) fn is_announcing(&mut self) -> bool {
+        self.last_announced.is_some_and(|send| matches!(self.operations.state(send), State::Announced { .. }))
     }
 
     /// How many receives no message has matched.

@@ -12,8 +12,6 @@ const LINE: usize = size_of::<Line>();
 /// The C library uses the string instruction for about these lengths.
 pub(super) const SHORTEST: usize = 2 << 10;
 const LONGEST: usize = 512 << 10;
-/// From here on, reading two halves at once keeps more cache misses under way.
-const WORTH_TWO_STREAMS: usize = 16 << 10;
 
 /// On AMD's processors, the string instruction takes up to twice as long as vectors for data that another core has
 /// written. It takes five times as long where the two ranges are not aligned alike.
@@ -67,17 +65,7 @@ unsafe fn copy_lines<const PAST_CACHES: bool>(from: *const u8, to: *mut u8, len:
         if head > 0 {
             memmove(from, to, head);
         }
-        let mut start = head;
-        if !PAST_CACHES && len >= WORTH_TWO_STREAMS {
-            let half = (tail - head) / (4 * LINE) * (2 * LINE);
-            for offset in (head..head + half).step_by(2 * LINE) {
-                for offset in [offset, offset + LINE, offset + half, offset + half + LINE] {
-                    Line::load(from, offset).store(to, offset);
-                }
-            }
-            start += 2 * half;
-        }
-        for offset in (start..tail).step_by(LINE) {
+        let copy_line = |offset| {
             let line = Line::load(from, offset);
             if PAST_CACHES {
                 asm!(
@@ -92,6 +80,16 @@ unsafe fn copy_lines<const PAST_CACHES: bool>(from: *const u8, to: *mut u8, len:
             } else {
                 line.store(to, offset);
             }
+        };
+        // The compiler does not unroll a loop that has assembly in it.
+        let unrolled_end = tail - (tail - head) % (4 * LINE);
+        for offset in (head..unrolled_end).step_by(4 * LINE) {
+            for line in 0..4 {
+                copy_line(offset + line * LINE);
+            }
+        }
+        for offset in (unrolled_end..tail).step_by(LINE) {
+            copy_line(offset);
         }
         if tail < len {
             memmove(from.add(tail), to.add(tail), len - tail);

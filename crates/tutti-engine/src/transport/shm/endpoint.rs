@@ -20,7 +20,8 @@ use crate::transport::backlog::Backlog;
 
 /// A longer payload is cut into fragments, so that the reader copies one while the writer copies the next. Shorter
 /// fragments cost more than that gains.
-const SHORTEST_FRAGMENT: usize = 16 << 10;
+const SHORTEST_FRAGMENT: usize = 8 << 10;
+const FRAGMENTS: usize = 4;
 /// Each is a multiple of this.
 const FRAGMENT_GRAIN: usize = 4 << 10;
 /// On a host with more writers than private rings, one gets its own only after so many frames.
@@ -96,8 +97,12 @@ impl Endpoint {
         self.memory = Some(None);
     }
 
-    /// Whether it has lately seemed to share no cache with the peer.
-    pub(super) fn is_distant(&self) -> bool {
+    /// Whether it seems to share no cache with the peer. It looks anew, since a peer copy of `len` bytes would not.
+    pub(super) fn is_distant(&self, len: usize) -> bool {
+        self.write(|ring| {
+            self.strategy.watch(len, || ring.has_reader_moved());
+            false
+        });
         self.strategy.is_distant()
     }
 
@@ -288,7 +293,7 @@ impl Endpoint {
     }
 
     fn push_eager(&self, ring: &Ring, header: Header, data: &Buffer) -> bool {
-        if data.len() > fragment_len(data.len()) {
+        if data.len() > self.fragment_len(data.len()) {
             return self.push_fragments(ring, Header { kind: BEGIN, ..header }, data.len().as_bytes(), data);
         }
         self.strategy.watch(data.len(), || ring.has_reader_moved());
@@ -302,7 +307,7 @@ impl Endpoint {
     /// Pushes the record that announces a payload, and then all of that.
     fn push_fragments(&self, ring: &Ring, header: Header, announcement: &[u8], data: &Buffer) -> bool {
         self.strategy.watch(data.len(), || ring.has_reader_moved());
-        let fragment_len = fragment_len(data.len());
+        let fragment_len = self.fragment_len(data.len());
         if !ring.reserve(1 + data.len().div_ceil(fragment_len), data.len()) {
             return false;
         }
@@ -312,6 +317,13 @@ impl Endpoint {
             self.push_data(ring, header, data, offset, fragment_len.min(data.len() - offset));
         }
         true
+    }
+
+    fn fragment_len(&self, len: usize) -> usize {
+        // A copy past the caches ends in a wait for its stores, so there it pays to have half as many.
+        let factor = if self.strategy.is_distant() { 2 } else { 1 };
+        let share = (factor * len).div_ceil(FRAGMENTS);
+        share.next_multiple_of(FRAGMENT_GRAIN).clamp(factor * SHORTEST_FRAGMENT, Ring::MAX_BODY)
     }
 
     fn push_data(&self, ring: &Ring, header: Header, data: &Buffer, offset: usize, len: usize) {
@@ -416,10 +428,6 @@ impl Endpoint {
         self.ring = Some(ring);
         self.private = private;
     }
-}
-
-fn fragment_len(len: usize) -> usize {
-    len.div_ceil(2).next_multiple_of(FRAGMENT_GRAIN).clamp(SHORTEST_FRAGMENT, Ring::MAX_BODY)
 }
 
 fn push_record(ring: &Ring, header: Header, body: &[u8]) -> bool {

@@ -29,9 +29,8 @@ const PAGE: usize = 4096;
 const RING_CHUNK: usize = 64 << 10;
 /// A sender that has written no such chunk for so long is taken to be busy.
 const RING_TIMEOUT: Duration = Duration::from_micros(8);
-/// The chunks of a message up to this length go from its end, which a sender has cached if it has just written the data.
-/// Longer ones go upwards, as memory is read fastest that way.
-const BACKWARDS_UP_TO: usize = 2 << 20;
+/// A message up to this length is probably in its sender's cache.
+pub(super) const LONGEST_CACHED: usize = 2 << 20;
 
 pub(super) struct SingleCopy {
     queues: Shared<ReceiveQueues>,
@@ -106,7 +105,8 @@ impl SingleCopy {
         let copy = self.free.trailing_zeros();
         self.free &= !(1 << copy);
         let mut request = CopyRequest { address: 0, len, chunk_bytes: RING_CHUNK, copy, round: 0 };
-        if !self.asks_for_help || get.suits_one_copy() {
+        let is_only_transfer = self.running.is_empty() && protocol.posted_receives() == 0 && !protocol.is_announcing();
+        if !self.asks_for_help || get.suits_one_copy(is_only_transfer) {
             // With several messages under way, each side takes whole ones and makes fewer system calls.
             let parts = if self.asks_for_help && self.running.is_empty() { 2 } else { 1 };
             request.address = get.into.view().as_ptr().addr() as u64;
@@ -208,10 +208,13 @@ impl SingleCopy {
 }
 
 impl Get {
-    fn suits_one_copy(&self) -> bool {
+    /// The two copies through a ring run side by side if neither rank has another transfer. They then take no longer,
+    /// and leave the data in the caches where the program wants it.
+    fn suits_one_copy(&self, is_only_transfer: bool) -> bool {
         let is_mapped = || self.memory.heap().attach(self.remote.address, self.fetch.len).is_some();
         let is_aligned = suits_kernel_copy(self.remote.address, self.into.view().as_ptr().addr() as u64);
-        matches!(self.fetch.rts.transfer, Transfer::Get(_)) && (is_aligned || is_mapped())
+        let suits_ring = is_only_transfer && self.fetch.len <= LONGEST_CACHED;
+        matches!(self.fetch.rts.transfer, Transfer::Get(_)) && (is_aligned && !suits_ring || is_mapped())
     }
 
     /// Follows the last copy.
@@ -306,10 +309,11 @@ impl CopyRequest {
         self.address == 0
     }
 
-    /// Claims count down.
+    /// Claims count down. The chunks go from the end, which the sender has written last, unless they come from memory,
+    /// which is read fastest upwards.
     fn chunk(&self, claim: u32) -> Chunk {
         let last = self.len.div_ceil(self.chunk_bytes) - 1;
-        let index = if self.len > BACKWARDS_UP_TO { last - claim as usize } else { claim as usize };
+        let index = if self.len > LONGEST_CACHED { last - claim as usize } else { claim as usize };
         let offset = index * self.chunk_bytes;
         Chunk { offset, len: self.chunk_bytes.min(self.len - offset) }
     }

@@ -12,7 +12,7 @@ use super::endpoint::Endpoint;
 use super::endpoints::Endpoints;
 use super::receiver::{Event, Receiver};
 use super::record::RingNotice;
-use super::single_copy::{Get, SingleCopy};
+use super::single_copy::{Get, LONGEST_CACHED, SingleCopy};
 use crate::config::Config;
 use crate::envelope::Envelope;
 use crate::frame::{Frame, RemoteMemory, Transfer};
@@ -22,9 +22,6 @@ use crate::resolver::{Route, TransportKind};
 use crate::select::{BufferTraits, Caps};
 use crate::statistics::Traffic;
 use crate::transport::interface::{Rdma, Transport};
-
-/// A message up to this length is probably in its sender's cache, which a distant core reads slowly.
-const LONGEST_CACHED: usize = 2 << 20;
 
 pub(crate) struct Shm {
     endpoints: Endpoints,
@@ -212,8 +209,9 @@ impl Rdma for Shm {
             return BufferTraits::Contiguous;
         }
         let is_huge = self.reuse.count(data.view());
-        let is_distant = self.endpoints.get(peer).is_some_and(|endpoint| endpoint.is_distant());
-        let is_in_far_cache = is_distant && data.len() <= LONGEST_CACHED;
+        let is_distant = |endpoint: &mut Endpoint| endpoint.is_distant(data.len());
+        // A distant core reads the sender's cache slowly.
+        let is_in_far_cache = data.len() <= LONGEST_CACHED && self.endpoints.get(peer).is_some_and(is_distant);
         if is_huge && !is_in_far_cache { BufferTraits::CheapToRead } else { BufferTraits::Contiguous }
     }
 
