@@ -21,9 +21,9 @@ pub fn build_library(abi: Abi) {
 fn linker_script() -> String {
     let mut sections = String::new();
     for name in include_str!("../tables/startup.txt").lines() {
-        sections += &format!("*(.text.{name} .text.unlikely.{name})\n");
+        sections += &format!("*(.text.{name} .text.hot.{name} .text.unlikely.{name})\n");
     }
-    format!("SECTIONS {{ .text : {{\n{sections}*(.text .text.*) }} }} INSERT BEFORE .fini;\n")
+    format!("SECTIONS {{ .text : {{\n{sections}*(.text.hot.*) *(.text .text.*) }} }} INSERT BEFORE .fini;\n")
 }
 
 fn symbols(abi: Abi) -> String {
