@@ -87,6 +87,7 @@ mod tests {
     }
 
     #[test]
+    #[ignore = "needs PMIx's headers"]
     fn all_is_as_in_the_header() {
         let mut claims = Vec::new();
         claims.extend(numbers!(PMIX_SUCCESS, PMIX_MAX_NSLEN, PMIX_MAX_KEYLEN, PMIX_RANK_WILDCARD, PMIX_GLOBAL));
