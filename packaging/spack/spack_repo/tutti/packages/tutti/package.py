@@ -47,10 +47,11 @@ class Tutti(MakefilePackage):
     def setup_run_environment(self, env: EnvironmentModifications) -> None:
         for variable, wrapper in (("MPICC", "mpicc"), ("MPICXX", "mpicxx"), ("MPIF77", "mpif77"), ("MPIF90", "mpif90")):
             env.set(variable, self.prefix.bin.join(wrapper))
-        env.set("TUTTI_CC", self.compiler.cc)
-        env.set("TUTTI_CXX", self.compiler.cxx)
+        # Spack applies this to a dependent's build too, and last. The TUTTI_ forms, which name its own wrappers there, win.
+        env.set("MPICH_CC", self.compiler.cc)
+        env.set("MPICH_CXX", self.compiler.cxx)
         if self.spec.satisfies("+fortran"):
-            env.set("TUTTI_FC", self.compiler.fc)
+            env.set("MPICH_FC", self.compiler.fc)
 
     def setup_dependent_build_environment(self, env: EnvironmentModifications, dependent_spec: Spec) -> None:
         for language in ("cc", "cxx", "fc"):
