@@ -5,14 +5,15 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::pin::Pin;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
 
 use rustc_hash::FxHashMap;
 use tutti_base::{Error, Result};
 use tutti_engine::{Engine, Outcome};
+use tutti_shm::Flag;
 use tutti_sys::Lock;
 
 pub(crate) type Work = Pin<Box<dyn Future<Output = Result<Outcome>> + Send>>;
@@ -36,7 +37,7 @@ struct Lists {
 
 pub(crate) struct Task {
     state: Lock<State>,
-    is_woken: AtomicBool,
+    is_woken: Flag,
     kind: TaskKind,
     tasks: Weak<Tasks>,
 }
@@ -59,7 +60,7 @@ enum State {
 impl Tasks {
     pub fn add(self: &Arc<Self>, work: Work, kind: TaskKind) -> Arc<Task> {
         let state = Lock::short_lived(State::Running(work));
-        let task = Arc::new(Task { state, is_woken: true.into(), kind, tasks: Arc::downgrade(self) });
+        let task = Arc::new(Task { state, is_woken: Flag::new(true), kind, tasks: Arc::downgrade(self) });
         self.change(|lists| {
             lists.unfinished.insert(task.address(), task.clone());
             lists.services += usize::from(kind == TaskKind::Service);
@@ -91,7 +92,7 @@ impl Tasks {
     fn poll_woken(&self, engine: &Engine, may_run_user_code: bool) {
         for _ in 0..self.woken.load(Relaxed) {
             let Some(task) = self.change(|lists| lists.woken.pop_front()) else { return };
-            task.is_woken.swap(false, AcqRel); // pairs with the swap in `wake_by_ref`
+            task.is_woken.clear();
             let may_run = may_run_user_code || task.kind != TaskKind::WithUserCode;
             if !(may_run && task.try_poll(engine, &Waker::from(task.clone()))) {
                 task.wake();
@@ -127,7 +128,7 @@ impl Task {
         let state = self.state.try_lock().filter(|state| !matches!(**state, State::Running(_)));
         match state.map(|mut state| mem::replace(&mut *state, State::Gone)) {
             Some(State::Finished(outcome)) => return Some(outcome),
-            _ if self.is_woken.load(Relaxed) => {}
+            _ if self.is_woken.is_set() => {}
             _ => self.wake_by_ref(),
         }
         None
@@ -177,7 +178,7 @@ impl Wake for Task {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        if !self.is_woken.swap(true, AcqRel)
+        if self.is_woken.set()
             && let Some(tasks) = self.tasks.upgrade()
         {
             tasks.change(|lists| lists.woken.push_back(self.clone()));

@@ -2,12 +2,13 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::fs::{FallocateFlags, SeekFrom, fallocate, seek};
 use tutti_mem::{Mapping, Region, Span, overlay};
 
+use crate::reference_count::ReferenceCount;
 use crate::segment::{GRAIN, Segment};
 
 pub struct Block {
@@ -32,7 +33,7 @@ impl Block {
         let offset = segment.reserve(size)?;
         segment.extend_to(offset + size as u64)?;
         let block = Block::attach(segment, offset, len)?;
-        block.users().store(users.into(), Relaxed);
+        block.users().add(users.into());
         Ok(block)
     }
 
@@ -98,7 +99,7 @@ impl Block {
         self.mapping.make_private(&*self.segment, self.offset, copy);
     }
 
-    fn users(&self) -> &AtomicU64 {
+    fn users(&self) -> &ReferenceCount {
         let all = self.mapping.span();
         overlay(all.slice(all.len() - size_of::<u64>(), size_of::<u64>()))
     }
@@ -106,7 +107,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if self.users().fetch_sub(1, AcqRel) == 1 {
+        if self.users().release() {
             self.discard(0, self.mapping.span().len()); // if that fails, the pages go with the job
         }
     }

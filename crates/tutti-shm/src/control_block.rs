@@ -38,10 +38,17 @@ unsafe impl Shareable for ControlBlock {}
 #[cfg_attr(test, derive(Default))]
 #[repr(C)]
 pub(crate) struct Identity {
-    pub(crate) pid: AtomicU32,
-    pub(crate) token: AtomicU64,
+    pid: AtomicU32,
+    token: AtomicU64,
     /// Where a copy of `token` lies in the process's private memory. Any peer might have shared memory at that address.
-    pub(crate) token_address: AtomicU64,
+    token_address: AtomicU64,
+}
+
+/// An [`Identity`] as a peer has read it. `pid` is zero until it has been published.
+pub(crate) struct SeenIdentity {
+    pub(crate) pid: u32,
+    pub(crate) token: u64,
+    pub(crate) token_address: u64,
 }
 
 /// Where the chunks of a process's heap are.
@@ -201,7 +208,13 @@ impl Identity {
         let token = Box::new(u64::from_ne_bytes(random_bytes()));
         self.token.store(*token, Relaxed);
         self.token_address.store(std::ptr::from_ref(&*token).expose_provenance() as u64, Relaxed);
-        self.pid.store(std::process::id(), Release); // pairs with the acquire in `PeerMemory::open`
+        self.pid.store(std::process::id(), Release); // pairs with the acquire in `read`
         token
+    }
+
+    #[inline]
+    pub(crate) fn read(&self) -> SeenIdentity {
+        let pid = self.pid.load(Acquire);
+        SeenIdentity { pid, token: self.token.load(Relaxed), token_address: self.token_address.load(Relaxed) }
     }
 }

@@ -1,4 +1,4 @@
-//! The structures that the ranks of one host share.
+//! The structures that the ranks of one host share. The flag and the reference count also serve among threads.
 
 mod atomic;
 mod block;
@@ -7,6 +7,7 @@ mod control_block;
 mod cooperative_copy;
 mod doorbell;
 mod failed_processes;
+mod flag;
 mod fork;
 mod free_list;
 mod heap;
@@ -15,6 +16,7 @@ mod model;
 mod peer_heap;
 mod peer_memory;
 mod receive_queues;
+mod reference_count;
 mod ring;
 mod segment;
 
@@ -24,9 +26,11 @@ pub use control_block::{ControlBlock, LANES, Notification};
 pub use cooperative_copy::CooperativeCopy;
 pub use doorbell::{Armed, Doorbell, WakeSocket};
 pub use failed_processes::FailedProcesses;
+pub use flag::Flag;
 pub use heap::Heap;
 pub use peer_heap::PeerHeap;
 pub use peer_memory::{PeerMemory, PeerRun, allow_copies_within_process, allow_peer_copies};
 pub use receive_queues::{PRIVATE_RINGS, ReceiveQueues, SHARED_RINGS};
+pub use reference_count::ReferenceCount;
 pub use ring::{Header, INLINE_BODY, Ring};
 pub use segment::{Locality, Segment};

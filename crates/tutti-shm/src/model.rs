@@ -14,9 +14,11 @@ use tutti_mem::{Region, View};
 
 use crate::atomic::futex;
 use crate::collective_area::{Column, SizedArea};
-use crate::control_block::{ChunkPlace, HeapTable};
+use crate::control_block::{ChunkPlace, HeapTable, Identity};
 use crate::ring::SizedRing;
-use crate::{ControlBlock, CooperativeCopy, Doorbell, FailedProcesses, Header, Notification, ReceiveQueues};
+use crate::{
+    ControlBlock, CooperativeCopy, Doorbell, FailedProcesses, Flag, Header, Notification, ReceiveQueues, ReferenceCount,
+};
 
 // The model checker needs structures that fill and wrap at once.
 type Ring = SizedRing<2, 2048>;
@@ -325,5 +327,97 @@ fn a_failed_process_is_counted_only_once_it_is_listed() {
         let agent = spawn(move || its_list.add(process));
         assert_eq!(wait_for(|| failed.after(0).next()), process);
         agent.join().unwrap();
+    });
+}
+
+#[test]
+fn an_identity_is_seen_whole() {
+    check(|| {
+        let identity = Arc::new(Identity::default());
+        let its_identity = identity.clone();
+        let owner = spawn(move || its_identity.publish());
+        let seen = identity.read();
+        let token = owner.join().unwrap();
+        if seen.pid != 0 {
+            assert_eq!((seen.token, seen.token_address), (*token, (&raw const *token).addr() as u64));
+        }
+    });
+}
+
+#[test]
+fn a_lane_is_seen_open_after_its_work() {
+    check(|| {
+        let control = large::<ControlBlock>();
+        let work = Places::new(1);
+        let its_control = control.clone();
+        let its_work = work.clone();
+        let writer = spawn(move || {
+            its_work.write(0);
+            its_control.open_lane(3);
+        });
+        wait_for(|| (control.open_lanes() == 1 << 3).then_some(()));
+        work.read(0);
+        writer.join().unwrap();
+    });
+}
+
+#[test]
+fn a_flag_is_seen_after_its_work() {
+    check(|| {
+        let flag = Arc::new(Flag::new(false));
+        let work = Places::new(1);
+        let its_flag = flag.clone();
+        let its_work = work.clone();
+        let writer = spawn(move || {
+            its_work.write(0);
+            its_flag.set();
+        });
+        wait_for(|| flag.is_set().then_some(()));
+        work.read(0);
+        writer.join().unwrap();
+    });
+}
+
+/// This is how a task is woken: whoever finds the flag clear queues the task for another poll.
+#[test]
+fn news_is_seen_after_a_flag_is_cleared_or_sets_it_anew() {
+    check(|| {
+        let flag = Arc::new(Flag::new(true));
+        let news = Arc::new(AtomicBool::new(false));
+        let its_flag = flag.clone();
+        let its_news = news.clone();
+        let waker = spawn(move || {
+            its_news.store(true, Relaxed);
+            its_flag.set()
+        });
+        flag.clear();
+        let has_seen = news.load(Relaxed);
+        assert!(waker.join().unwrap() || has_seen);
+    });
+}
+
+#[test]
+fn the_last_reference_frees_once_and_after_every_use() {
+    check(|| {
+        let count = Arc::new(ReferenceCount::default());
+        let object = Places::new(1);
+        count.add(1);
+        // The third has no reference yet.
+        let users = [true, true, false].map(|has_reference| {
+            let count = count.clone();
+            let object = object.clone();
+            spawn(move || {
+                if !has_reference && !count.try_add() {
+                    return 0;
+                }
+                object.read(0);
+                let is_last = count.release();
+                if is_last {
+                    object.write(0);
+                }
+                u32::from(is_last)
+            })
+        });
+        assert_eq!(users.into_iter().map(|user| user.join().unwrap()).sum::<u32>(), 1);
     });
 }

@@ -6,11 +6,12 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::process::{PTracer, Pid, set_ptracer};
 use tutti_mem::{Span, View};
 
+use crate::control_block::SeenIdentity;
 use crate::peer_heap::PeerHeap;
 
 /// One system call moves less than 2 GiB.
@@ -61,17 +62,14 @@ pub unsafe fn allow_copies_within_process() {
 impl PeerMemory {
     /// Gives `None` if a container forbids such copies, or hides the process behind another number.
     pub fn open(heap: Arc<PeerHeap>) -> Option<PeerMemory> {
-        let identity = &heap.control_block().identity;
-        let pid = identity.pid.load(Acquire);
+        let SeenIdentity { pid, token: expected, token_address } = heap.control_block().identity.read();
         if pid == std::process::id() && !REACHES_ITSELF.load(Relaxed) {
             return None;
         }
-        let expected = identity.token.load(Relaxed);
-        let address = identity.token_address.load(Relaxed);
         let peer = PeerMemory { pid: pid as libc::pid_t, heap };
         if expected == 0 || peer.heap.verified_token.load(Relaxed) != expected {
             let mut token = [0; 8];
-            peer.read(address, token[..].as_mut().into()).ok()?;
+            peer.read(token_address, token[..].as_mut().into()).ok()?;
             if token != expected.to_ne_bytes() {
                 return None;
             }

@@ -1,25 +1,16 @@
 //! Objects whose handle stays valid for as long as other objects refer to it.
 
 use std::mem::ManuallyDrop;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
 use tutti_base::Result;
+use tutti_shm::ReferenceCount;
 
 use crate::argument::HandleVariable;
 use crate::handle::{Handle, Object, WithHandle};
 
 pub trait Counted: Object {
+    /// It starts at one, for the handle that the program gets.
     fn reference_count(&self) -> &ReferenceCount;
-}
-
-/// It starts at one, for the handle that the program gets.
-pub struct ReferenceCount(AtomicUsize);
-
-impl Default for ReferenceCount {
-    fn default() -> ReferenceCount {
-        ReferenceCount(AtomicUsize::new(1))
-    }
 }
 
 /// One counted reference. Those to predefined objects are not counted.
@@ -28,7 +19,7 @@ pub struct Reference<T: Counted>(Handle<T::Kind>);
 impl<T: Counted> Reference<T> {
     pub fn new(object: WithHandle<T>) -> Reference<T> {
         if !object.handle().is_predefined() {
-            object.reference_count().0.fetch_add(1, Relaxed);
+            object.reference_count().add(1);
         }
         Reference(object.handle())
     }
@@ -40,10 +31,8 @@ impl<T: Counted> Reference<T> {
 
     /// A new reference to an object that the program made, unless its last one has gone.
     pub fn find(handle: Handle<T::Kind>) -> Option<Reference<T>> {
-        let increment = |count: usize| if count > 0 { Some(count + 1) } else { None };
-        let counted = T::table()
-            .inspect(handle, |object| object.reference_count().0.fetch_update(Relaxed, Relaxed, increment))?;
-        if counted.is_ok() { Some(Reference(handle)) } else { None }
+        let is_counted = T::table().inspect(handle, |object| object.reference_count().try_add())?;
+        if is_counted { Some(Reference(handle)) } else { None }
     }
 
     /// Takes back a reference from the program.
@@ -67,7 +56,7 @@ impl<T: Counted> Reference<T> {
 impl<T: Counted> Clone for Reference<T> {
     fn clone(&self) -> Reference<T> {
         if !self.0.is_predefined() {
-            T::table().inspect(self.0, |object| object.reference_count().0.fetch_add(1, Relaxed));
+            T::table().inspect(self.0, |object| object.reference_count().add(1));
         }
         Reference(self.0)
     }
@@ -78,8 +67,8 @@ impl<T: Counted> Drop for Reference<T> {
         if self.0.is_predefined() {
             return;
         }
-        let before = T::table().inspect(self.0, |object| object.reference_count().0.fetch_sub(1, AcqRel));
-        if before == Some(1) {
+        let is_last = T::table().inspect(self.0, |object| object.reference_count().release());
+        if is_last == Some(true) {
             // SAFETY: this was the last reference, so the program has none to lend to a call.
             drop(unsafe { T::table().remove(self.0) });
         }

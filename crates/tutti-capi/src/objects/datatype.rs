@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::{Error, Result, error};
 use tutti_datatype::{Basic, Datatype, Recipe};
+use tutti_shm::ReferenceCount;
 use tutti_sys::Lock;
 
 use super::attributes::{Attributed, Attributes};
-use super::counted::{Counted, ReferenceCount};
+use super::counted::Counted;
 use super::name::Name;
 use crate::abi::Abi;
 use crate::argument::{Deferrable, FromC, ToC};

@@ -4,9 +4,10 @@ use std::ffi::CStr;
 
 use tutti_base::{Result, ensure};
 use tutti_boot::Launch;
+use tutti_shm::ReferenceCount;
 use tutti_sys::Lock;
 
-use super::counted::{Counted, Reference, ReferenceCount};
+use super::counted::{Counted, Reference};
 use crate::argument::Out;
 use crate::argument::callback::HandleError;
 use crate::codes::Code;

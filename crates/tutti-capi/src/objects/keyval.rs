@@ -4,8 +4,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::{Result, ensure, error};
+use tutti_shm::ReferenceCount;
 
-use super::counted::{Counted, Reference, ReferenceCount};
+use super::counted::{Counted, Reference};
 use crate::abi::Abi;
 use crate::argument::callback::{CopyAttribute, DeleteAttribute};
 use crate::argument::{InOut, Out, Pointer};

@@ -9,6 +9,7 @@ mod datatype;
 mod errhandler;
 mod error_dispatch;
 mod file;
+mod generalized_flags;
 mod group;
 mod info;
 mod info_env;
@@ -34,6 +35,7 @@ pub use datatype::{Committed, DatatypeObject, unless_empty};
 pub use errhandler::{Errhandler, HandlerSlot};
 pub use error_dispatch::{abort_job, call_handler, invoke_handler};
 pub use file::FileObject;
+pub use generalized_flags::GeneralizedFlags;
 pub use group::{GroupObject, NewGroup, rank_or_null};
 pub use info::InfoObject;
 pub use info_env::{environment_info, fits_info, host_name};
@@ -45,8 +47,8 @@ pub use name::Name;
 pub use op::OpObject;
 pub use pools::{allocate, allocate_for_window, requested_alignment};
 pub use request::{
-    COMPLETED_SEND, Form, Generalized, GeneralizedFlags, MessageObject, Progress, RequestKind, RequestObject,
-    nothing_received, nothing_to_do, report_outcome,
+    COMPLETED_SEND, Form, Generalized, MessageObject, Progress, RequestKind, RequestObject, nothing_received,
+    nothing_to_do, report_outcome,
 };
 pub use runtime::{idle, initial_settings, runtime, set_initial_settings};
 pub use session::{PROCESS_SETS, SessionObject, process_set};

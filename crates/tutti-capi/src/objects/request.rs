@@ -1,14 +1,13 @@
 //! Requests and matched messages.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::task::Poll;
 
-use tutti_base::{Result, ensure};
+use tutti_base::Result;
 use tutti_core::{Comm, Info, Message, Outcome, PartitionedReceive, PartitionedSend, Request};
 use tutti_sys::Lock;
 
+use super::generalized_flags::GeneralizedFlags;
 use crate::argument::callback::{CancelRequest, FreeRequest, QueryRequest};
 use crate::argument::{Out, Pointer, Status};
 use crate::constant;
@@ -155,34 +154,6 @@ pub struct Generalized {
     pub cancel: Option<CancelRequest>,
     pub state: Pointer,
     pub flags: GeneralizedFlags,
-}
-
-/// Which of `MPI_Grequest_complete` and `MPI_Request_free` have been called. The second of them ends the request, so
-/// the first must not touch it once it has set its flag.
-#[derive(Default)]
-pub struct GeneralizedFlags(AtomicU8);
-
-impl GeneralizedFlags {
-    const COMPLETED: u8 = 1;
-    const FREED: u8 = 2;
-
-    pub fn is_complete(&self) -> bool {
-        self.0.load(Acquire) & Self::COMPLETED != 0
-    }
-
-    /// Says whether the caller must end the request.
-    pub fn mark_complete(&self) -> Result<bool> {
-        let before = self.0.fetch_or(Self::COMPLETED, AcqRel);
-        ensure!(before & Self::COMPLETED == 0, Request, "the request is complete already");
-        Ok(before & Self::FREED != 0)
-    }
-
-    /// Says whether the caller must end the request.
-    pub fn mark_freed(&self) -> Result<bool> {
-        let before = self.0.fetch_or(Self::FREED, AcqRel);
-        ensure!(before & Self::FREED == 0, Request, "the request has been freed already");
-        Ok(before & Self::COMPLETED != 0)
-    }
 }
 
 /// Which form of a collective or one-sided function was called, with the parameters that only that form has.

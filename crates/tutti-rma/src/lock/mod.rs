@@ -8,6 +8,7 @@
 //! reads the other. If that is in conflict, it undoes its change.
 
 mod atomic;
+mod claims;
 #[cfg(test)]
 mod model;
 mod words;
@@ -15,27 +16,19 @@ mod words;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(crate) use claims::{LockOffsets, RemoteWords};
 use tutti_base::Result;
 use tutti_core::{Comm, until};
 use tutti_engine::Config;
 use tutti_mem::{Overlaid, Region};
 pub(crate) use words::AtomicsGuard;
 pub use words::LockKind;
-use words::{ATOMICS_CLAIMS, ATOMICS_LOCK, WINDOW_CLAIMS, WINDOW_LOCK, Waiters, Words, waiter_bit};
-
-/// Where an adapter finds a lock, in bytes from the start of the words.
-#[derive(Clone, Copy)]
-pub(crate) struct LockOffsets {
-    pub holders: usize,
-    pub claims: usize,
-}
+use words::{ATOMICS_LOCK, Waiters, Words, waiter_bit};
 
 pub(crate) struct LockWords(Overlaid<AtomicU64>);
 
 impl LockWords {
     pub const BYTES: usize = 256;
-    pub const WINDOW: LockOffsets = LockOffsets { holders: 8 * WINDOW_LOCK, claims: 8 * WINDOW_CLAIMS };
-    pub const ATOMICS: LockOffsets = LockOffsets { holders: 8 * ATOMICS_LOCK, claims: 8 * ATOMICS_CLAIMS };
 
     /// Zeroes mean that nothing is locked.
     pub fn new(memory: &Region) -> LockWords {
@@ -102,14 +95,14 @@ mod tests {
     fn a_claim_keeps_out_the_processors_that_are_in_conflict_with_it() {
         let words = LockWords::new(&Region::try_zeroed(LockWords::BYTES).unwrap());
         for claimed in [LockKind::Exclusive, LockKind::Shared] {
-            words.0[LockWords::WINDOW.claims / 8].store(claimed.weight(), SeqCst);
+            words.0[LockOffsets::WINDOW.claims / 8].store(claimed.weight(), SeqCst);
             assert!(!words.try_lock(LockKind::Exclusive, 0));
-            assert_eq!(words.0[LockWords::WINDOW.holders / 8].load(SeqCst), 0);
+            assert_eq!(words.0[LockOffsets::WINDOW.holders / 8].load(SeqCst), 0);
             assert_eq!(words.try_lock(LockKind::Shared, 0), claimed == LockKind::Shared);
         }
-        words.0[LockWords::ATOMICS.claims / 8].store(LockKind::Exclusive.weight(), SeqCst);
+        words.0[LockOffsets::ATOMICS.claims / 8].store(LockKind::Exclusive.weight(), SeqCst);
         assert!(words.try_lock_atomics().is_none());
-        words.0[LockWords::ATOMICS.claims / 8].store(0, SeqCst);
+        words.0[LockOffsets::ATOMICS.claims / 8].store(0, SeqCst);
         assert!(words.try_lock_atomics().is_some());
     }
 

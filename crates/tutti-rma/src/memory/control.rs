@@ -1,9 +1,9 @@
 //! What a rank shares with the origins of its host, besides its data.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
 
 use tutti_mem::{Region, overlay};
+use tutti_shm::Flag;
 
 use crate::lock::LockWords;
 
@@ -51,11 +51,15 @@ impl Control {
 
     /// Says that the rank has dropped the window without closing it, and makes no more accesses.
     pub fn abandon(&self) {
-        self.word(IS_ABANDONED).store(1, Release); // pairs with the acquire in `is_abandoned`
+        self.abandoned().set();
     }
 
     pub fn is_abandoned(&self) -> bool {
-        self.word(IS_ABANDONED).load(Acquire) != 0
+        self.abandoned().is_set()
+    }
+
+    fn abandoned(&self) -> &Flag {
+        overlay(self.memory.span().slice(IS_ABANDONED, size_of::<Flag>()))
     }
 
     fn word(&self, offset: usize) -> &AtomicU64 {

@@ -7,7 +7,7 @@ use tutti_mem::Region;
 use zerocopy::IntoBytes;
 
 use super::transfers::{insist, started};
-use crate::lock::{LockKind, LockOffsets, LockWords};
+use crate::lock::{LockKind, LockOffsets, RemoteWords};
 use crate::op::Operation;
 
 /// One target's lock words.
@@ -18,27 +18,13 @@ pub(super) struct RemoteLocks<'a> {
 }
 
 impl RemoteLocks<'_> {
-    /// Says false, having changed nothing, if anybody holds the lock in conflict, or tries to.
-    pub fn try_lock(&self, lock: LockOffsets, kind: LockKind) -> Result<bool> {
-        let is_free =
-            kind.is_allowed_by(self.add(lock.claims, kind.weight())?) && kind.is_allowed_by(self.load(lock.holders)?);
-        if !is_free {
-            self.unlock(lock, kind)?;
-        }
-        Ok(is_free)
-    }
-
-    pub fn unlock(&self, lock: LockOffsets, kind: LockKind) -> Result {
-        self.add(lock.claims, kind.weight().wrapping_neg()).map(drop)
-    }
-
     /// Completes an operation on one run at `offset`. Says false, having done nothing, if the atomics lock is taken.
     pub fn try_atomically(&self, memory: Attached, offset: usize, operation: &Operation) -> Result<bool> {
-        if !self.try_lock(LockWords::ATOMICS, LockKind::Exclusive)? {
+        if !self.try_lock(LockOffsets::ATOMICS, LockKind::Exclusive)? {
             return Ok(false);
         }
         let changed = self.change(memory, offset, operation);
-        changed.and(self.unlock(LockWords::ATOMICS, LockKind::Exclusive)).map(|()| true)
+        changed.and(self.unlock(LockOffsets::ATOMICS, LockKind::Exclusive)).map(|()| true)
     }
 
     fn change(&self, memory: Attached, offset: usize, operation: &Operation) -> Result {
@@ -53,7 +39,18 @@ impl RemoteLocks<'_> {
         self.complete(|| self.comm.runtime().engine().flush(memory))
     }
 
-    /// Gives the word's old value.
+    fn access(&self, memory: Attached, offset: usize, access: RemoteAccess) -> Result {
+        self.complete(|| self.comm.runtime().engine().access(memory, offset, access.clone()))
+    }
+
+    fn complete(&self, attempt: impl Fn() -> Attempt) -> Result {
+        let handle = started(insist(self.comm, self.rank, attempt)?, self.rank)?;
+        let mut pending = Pending::new(self.comm.runtime().engine(), handle);
+        self.comm.wait_for_peer(self.rank, || pending.test())?.error.map_or(Ok(()), Err)
+    }
+}
+
+impl RemoteWords for RemoteLocks<'_> {
     fn add(&self, offset: usize, operand: u64) -> Result<u64> {
         let words = Region::copy_of([operand, 0].as_bytes());
         self.access(self.words, offset, RemoteAccess::Add { words: words.clone() })?;
@@ -64,16 +61,6 @@ impl RemoteLocks<'_> {
         let word = Region::scratch(size_of::<u64>());
         self.access(self.words, offset, RemoteAccess::Read { into: word.clone() })?;
         Ok(word_at(&word, 0))
-    }
-
-    fn access(&self, memory: Attached, offset: usize, access: RemoteAccess) -> Result {
-        self.complete(|| self.comm.runtime().engine().access(memory, offset, access.clone()))
-    }
-
-    fn complete(&self, attempt: impl Fn() -> Attempt) -> Result {
-        let handle = started(insist(self.comm, self.rank, attempt)?, self.rank)?;
-        let mut pending = Pending::new(self.comm.runtime().engine(), handle);
-        self.comm.wait_for_peer(self.rank, || pending.test())?.error.map_or(Ok(()), Err)
     }
 }
 

@@ -13,7 +13,7 @@ use tutti_sys::Lock;
 
 use super::atomics::RemoteLocks;
 use super::transfers::Transfers;
-use crate::lock::{LockKind, LockWords};
+use crate::lock::{LockKind, LockOffsets, RemoteWords};
 use crate::memory::Directory;
 use crate::op::{Action, Operation};
 use crate::path::message::{KeyRequest, Keys, Messages};
@@ -70,11 +70,11 @@ impl Rdma {
 
     /// Says false if the lock must be asked for by a message.
     pub fn try_lock(&self, comm: &Comm, rank: u32, kind: LockKind) -> Result<bool> {
-        self.locks(comm, rank).map_or(Ok(false), |locks| locks.try_lock(LockWords::WINDOW, kind))
+        self.locks(comm, rank).map_or(Ok(false), |locks| locks.try_lock(LockOffsets::WINDOW, kind))
     }
 
     pub fn unlock(&self, comm: &Comm, rank: u32, kind: LockKind) -> Result {
-        self.locks(comm, rank).map_or(Ok(()), |locks| locks.unlock(LockWords::WINDOW, kind))
+        self.locks(comm, rank).map_or(Ok(()), |locks| locks.unlock(LockOffsets::WINDOW, kind))
     }
 
     /// Gives up all operations and all keys. The program's buffers are free on return.
