@@ -22,7 +22,7 @@ static NO_IDLE_TESTS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     /// A test may find nothing, and then counts itself here, unless this is 0. A replay starts it below that.
-    static IDLE_TESTS: Cell<&'static AtomicU64> = const { Cell::new(&NO_IDLE_TESTS) };
+    static IDLE_TESTS: Cell<&'static AtomicU64> = Cell::new(&NO_IDLE_TESTS); // as `const`, Rust 1.89 refuses it
     static IS_MAIN: Cell<bool> = const { Cell::new(false) };
     static THREAD: RefCell<Option<Thread>> = const { RefCell::new(None) };
 }
