@@ -51,9 +51,10 @@ unsafe extern "C" fn start(_: c_int, arguments: Strings, environment: Strings) {
     state.starting = Some(process);
 }
 
+/// glibc 2.35 has brought version 2, which differs only in entry points that are not here. On aarch64 it refuses version 1.
 #[unsafe(no_mangle)]
-extern "C" fn la_version(_: c_uint) -> c_uint {
-    1
+extern "C" fn la_version(offered: c_uint) -> c_uint {
+    offered.min(2)
 }
 
 #[unsafe(no_mangle)]
