@@ -229,7 +229,15 @@ impl<'a> Completion<'a> {
     #[inline(always)]
     fn indices(&self) -> impl Iterator<Item = usize> {
         let requests = self.requests;
-        (0..requests.len()).filter(move |index| !requests.is_null_at(*index))
+        let mut next = 0;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let index = requests.skip_nulls(next);
+                next = index + 1;
+                (index < requests.len()).then_some(index)
+            },
+        )
     }
 
     /// A test makes one attempt. A wait goes on until one has a result.

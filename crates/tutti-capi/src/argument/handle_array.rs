@@ -111,6 +111,29 @@ impl<K: Kind> HandleArray<'_, K> {
         }
     }
 
+    /// The first index from `start` on whose element is not the null handle, or else the length.
+    #[inline(always)]
+    pub fn skip_nulls(&self, start: usize) -> usize {
+        if start < self.len && self.is_null_at(start) { self.end_of_nulls(start + 1) } else { start }
+    }
+
+    /// It looks at several at once, since a loop of `MPI_Waitany` leaves ever more of them.
+    #[inline(never)]
+    fn end_of_nulls(self, mut index: usize) -> usize {
+        const STEP: usize = 8;
+        self.specialize(
+            #[inline(always)]
+            |array| {
+                let are_all_null =
+                    |start: usize| (0..STEP).fold(true, |all, step| all & array.is_null_at(start + step));
+                while array.len - index >= STEP && are_all_null(index) {
+                    index += STEP;
+                }
+                (index..array.len).find(|index| !array.is_null_at(*index)).unwrap_or(array.len)
+            },
+        )
+    }
+
     /// Stores the null handle, if the array is writable.
     #[inline(always)]
     pub fn clear(&self, index: usize) {
