@@ -62,7 +62,9 @@ impl Check {
                 let message = || format!("{role} has the type signature {ours}, but the target {theirs}");
                 report_once(&claims.site, Mistake::Types, message);
             }
-            if claims.add(buffer, role) && (has_come || !role.is_written()) {
+            // Those of a compare-and-swap are a copy, which is gone when the call returns.
+            let is_copy = access.action == Action::CompareAndSwap && !role.is_written();
+            if !is_copy && claims.add(buffer, role) && (has_come || !role.is_written()) {
                 snapshots.push(Snapshot::new(buffer, role));
             }
         }

@@ -105,6 +105,9 @@ static void use_window(void) {
     while (seen != rank);
     put(win, 2), MPI_Win_flush(0, win);
     MPI_Accumulate(&one, 1, MPI_INT, 0, 7, 1, MPI_INT, MPI_SUM, win);
+    // Each swap has operands of its own, though all pass through one place in the library.
+    int values[] = {1, 2, 3}, found[2];
+    for (int i = 0; i < 2; i++) MPI_Compare_and_swap(&values[i + 1], &values[i], &found[i], MPI_INT, next, 6, win);
     MPI_Win_unlock_all(win);
     MPI_Barrier(WORLD);
 
