@@ -191,4 +191,11 @@ mod tests {
         tutti_tls::FUNCTIONS.install();
         assert!((0..300).filter(|seed| handshakes(&noise(*seed))).count() > 20);
     }
+
+    #[test]
+    fn a_peer_that_gave_the_greatest_generation_can_be_called() {
+        let (plain, call, send, sign) = (0, 0, 1, 3);
+        let hello_with_the_greatest = [2, 1, 0, 224, 0];
+        assert!(handshakes(&[&[plain, call][..], &hello_with_the_greatest, &[send, send, sign, 0]].concat()));
+    }
 }

@@ -212,7 +212,7 @@ impl<N: Network> Tcp<N> {
         let connection = self.connections.get_mut(&token).expect("it is shaking hands");
         self.network.finish_connect(&mut connection.stream.socket, token)?;
         let peer = self.peers.entry(callee).or_default();
-        peer.generation += 1;
+        peer.generation = peer.generation.saturating_add(1); // the peer may have given any
         let hello = Signed::hello(&self.address, callee, endpoint.key, peer.generation);
         handshake::write(&mut connection.stream, &hello)?;
         if endpoint.is_encrypted != self.address.is_encrypted {
