@@ -344,38 +344,28 @@ fn an_identity_is_seen_whole() {
     });
 }
 
+/// One thread works and then signals. The other, once it sees the signal, must see the work.
+fn see_work_after<T: Send + Sync + 'static>(shared: Arc<T>, signal: fn(&T), is_signalled: fn(&T) -> bool) {
+    let work = Places::new(1);
+    let its_shared = shared.clone();
+    let its_work = work.clone();
+    let writer = spawn(move || {
+        its_work.write(0);
+        signal(&its_shared);
+    });
+    wait_for(|| is_signalled(&shared).then_some(()));
+    work.read(0);
+    writer.join().unwrap();
+}
+
 #[test]
 fn a_lane_is_seen_open_after_its_work() {
-    check(|| {
-        let control = large::<ControlBlock>();
-        let work = Places::new(1);
-        let its_control = control.clone();
-        let its_work = work.clone();
-        let writer = spawn(move || {
-            its_work.write(0);
-            its_control.open_lane(3);
-        });
-        wait_for(|| (control.open_lanes() == 1 << 3).then_some(()));
-        work.read(0);
-        writer.join().unwrap();
-    });
+    check(|| see_work_after(large::<ControlBlock>(), |block| block.open_lane(3), |block| block.open_lanes() == 1 << 3));
 }
 
 #[test]
 fn a_flag_is_seen_after_its_work() {
-    check(|| {
-        let flag = Arc::new(Flag::new(false));
-        let work = Places::new(1);
-        let its_flag = flag.clone();
-        let its_work = work.clone();
-        let writer = spawn(move || {
-            its_work.write(0);
-            its_flag.set();
-        });
-        wait_for(|| flag.is_set().then_some(()));
-        work.read(0);
-        writer.join().unwrap();
-    });
+    check(|| see_work_after(Arc::new(Flag::new(false)), |flag| _ = flag.set(), Flag::is_set));
 }
 
 /// This is how a task is woken: whoever finds the flag clear queues the task for another poll.
