@@ -5,16 +5,14 @@
 //! has a time limit that starts short.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, compiler_fence};
+use std::os::fd::BorrowedFd;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::compiler_fence;
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
-
 use crate::atomic::{AtomicU32, fence, futex};
-use tutti_base::random_bytes;
+use crate::flag::Flag;
+use crate::named_socket::NamedSocket;
 
 /// The other bits count rings.
 const ARMED: u32 = 1;
@@ -34,9 +32,8 @@ pub struct Armed(u32);
 
 /// Lets one thread sleep on a doorbell and on sockets at once, which a futex cannot do.
 pub struct WakeSocket {
-    socket: OwnedFd,
-    name: u32,
-    is_in_use: AtomicBool,
+    socket: NamedSocket,
+    is_in_use: Flag,
 }
 
 impl Doorbell {
@@ -55,21 +52,17 @@ impl Doorbell {
 
     /// As [`Doorbell::sleep`], but also ends when `sockets` is readable, unless another thread sees to that.
     pub fn sleep_or_poll(&self, wake_socket: &WakeSocket, sockets: BorrowedFd, armed: Armed, limit: Duration) {
-        if wake_socket.is_in_use.swap(true, Acquire) {
+        if !wake_socket.is_in_use.set() {
             return self.sleep(armed, limit);
         }
-        self.wake_socket.store(wake_socket.name, SeqCst);
-        let sleeps = self.state.load(SeqCst) == armed.0;
+        self.wake_socket.store(wake_socket.socket.name(), Relaxed);
+        fence(SeqCst); // with the one in `wake`: this thread sees the ring, or the ringer sees the name
+        let sleeps = self.state.load(Relaxed) == armed.0;
         if sleeps {
-            let mut watched =
-                [wake_socket.socket.as_fd(), sockets].map(|socket| PollFd::from_borrowed_fd(socket, PollFlags::IN));
-            let _ = poll(&mut watched, limit.try_into().ok().as_ref());
-            while !watched[0].revents().is_empty()
-                && net::recv(&wake_socket.socket, &mut [0], RecvFlags::empty()).is_ok()
-            {}
+            wake_socket.socket.wait(sockets, limit);
         }
         self.wake_socket.store(0, Relaxed);
-        wake_socket.is_in_use.store(false, Release);
+        wake_socket.is_in_use.clear();
         if sleeps {
             self.ring(); // another sleeper must take over the sockets
         }
@@ -89,9 +82,10 @@ impl Doorbell {
     fn wake(&self, state: u32) {
         if self.state.compare_exchange(state, state.wrapping_add(1), SeqCst, Relaxed).is_ok() {
             let _ = futex::wake(&self.state, futex::Flags::empty(), i32::MAX as u32);
-            if let name @ 1.. = self.wake_socket.load(SeqCst) {
+            fence(SeqCst);
+            if let name @ 1.. = self.wake_socket.load(Relaxed) {
                 // If this fails, the sleep ends at its time limit.
-                let _ = WakeSocket::wake(name);
+                let _ = NamedSocket::wake(name);
             }
         }
     }
@@ -99,26 +93,6 @@ impl Doorbell {
 
 impl WakeSocket {
     pub fn new() -> io::Result<WakeSocket> {
-        let socket = WakeSocket::socket()?;
-        loop {
-            let name = u32::from_ne_bytes(random_bytes()) | 1;
-            match net::bind(&socket, &WakeSocket::address(name)?) {
-                Err(rustix::io::Errno::ADDRINUSE) => {}
-                bound => return Ok(bound.map(|()| WakeSocket { socket, name, is_in_use: false.into() })?),
-            }
-        }
-    }
-
-    fn wake(name: u32) -> io::Result<usize> {
-        Ok(net::sendto(WakeSocket::socket()?, &[0], SendFlags::empty(), &WakeSocket::address(name)?)?)
-    }
-
-    fn socket() -> io::Result<OwnedFd> {
-        let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
-        Ok(net::socket_with(AddressFamily::UNIX, SocketType::DGRAM, flags, None)?)
-    }
-
-    fn address(name: u32) -> io::Result<SocketAddrUnix> {
-        Ok(SocketAddrUnix::new_abstract_name(format!("tutti-wake-{name:08x}").as_bytes())?)
+        Ok(WakeSocket { socket: NamedSocket::new()?, is_in_use: Flag::new(false) })
     }
 }

@@ -13,8 +13,11 @@ mod free_list;
 mod heap;
 #[cfg(test)]
 mod model;
+#[cfg_attr(test, path = "named_socket_model.rs")]
+mod named_socket;
 mod peer_heap;
 mod peer_memory;
+mod published_word;
 mod receive_queues;
 mod reference_count;
 mod ring;
@@ -30,6 +33,7 @@ pub use flag::Flag;
 pub use heap::Heap;
 pub use peer_heap::PeerHeap;
 pub use peer_memory::{PeerMemory, PeerRun, allow_copies_within_process, allow_peer_copies};
+pub use published_word::PublishedWord;
 pub use receive_queues::{PRIVATE_RINGS, ReceiveQueues, SHARED_RINGS};
 pub use reference_count::ReferenceCount;
 pub use ring::{Header, INLINE_BODY, Ring};

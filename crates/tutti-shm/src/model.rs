@@ -2,6 +2,7 @@
 //!
 //! loom cannot see raw bytes, so each access to a payload also touches a cell that it can.
 
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
@@ -17,7 +18,8 @@ use crate::collective_area::{Column, SizedArea};
 use crate::control_block::{ChunkPlace, HeapTable, Identity};
 use crate::ring::SizedRing;
 use crate::{
-    ControlBlock, CooperativeCopy, Doorbell, FailedProcesses, Flag, Header, Notification, ReceiveQueues, ReferenceCount,
+    ControlBlock, CooperativeCopy, Doorbell, FailedProcesses, Flag, Header, Notification, PublishedWord, ReceiveQueues,
+    ReferenceCount, WakeSocket,
 };
 
 // The model checker needs structures that fill and wrap at once.
@@ -185,6 +187,24 @@ fn a_ring_wakes_every_sleeper_that_was_armed_before_it() {
             let doorbell = doorbell.clone();
             let armed = doorbell.arm();
             spawn(move || doorbell.sleep(armed, Duration::MAX))
+        });
+        doorbell.ring();
+        for sleeper in sleepers {
+            sleeper.join().unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_ring_wakes_the_sleeper_on_the_sockets_and_the_one_on_the_futex() {
+    check(|| {
+        let doorbell = Arc::new(Doorbell::default());
+        let socket = Arc::new(WakeSocket::new().unwrap());
+        let sleepers = [(); 2].map(|()| {
+            let doorbell = doorbell.clone();
+            let socket = socket.clone();
+            let armed = doorbell.arm();
+            spawn(move || doorbell.sleep_or_poll(&socket, std::io::stdin().as_fd(), armed, Duration::MAX))
         });
         doorbell.ring();
         for sleeper in sleepers {
@@ -366,6 +386,11 @@ fn a_lane_is_seen_open_after_its_work() {
 #[test]
 fn a_flag_is_seen_after_its_work() {
     check(|| see_work_after(Arc::new(Flag::new(false)), |flag| _ = flag.set(), Flag::is_set));
+}
+
+#[test]
+fn a_published_word_is_seen_after_its_work() {
+    check(|| see_work_after(Arc::new(PublishedWord::default()), |word| word.publish(7), |word| word.read() == 7));
 }
 
 /// This is how a task is woken: whoever finds the flag clear queues the task for another poll.

@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use rustix::fs::{FallocateFlags, MemfdFlags, fallocate, memfd_create};
 use rustix::process::{Resource, getrlimit};
@@ -17,6 +17,7 @@ use tutti_sys::Padded;
 
 use crate::control_block::ControlBlock;
 use crate::failed_processes::FailedProcesses;
+use crate::published_word::PublishedWord;
 use crate::ring::Ring;
 
 /// A multiple of the page size on every machine.
@@ -94,12 +95,12 @@ impl Segment {
         }
         let field = |value: Option<u16>| value.map_or(0, |value| u64::from(value) + 1);
         let word = 1 << 63 | field(locality.cache) << 20 | field(locality.numa_node);
-        self.locality_word(index).store(word, Release); // pairs with the acquire in `locality`
+        self.locality_word(index).publish(word);
     }
 
     /// `None` until that process has started MPI.
     pub fn locality(&self, index: u32) -> Option<Locality> {
-        let word = self.locality_word(index).load(Acquire);
+        let word = self.locality_word(index).read();
         let field = |shift: u32| (word >> shift & 0xf_ffff).checked_sub(1).map(|value| value as u16);
         (word != 0).then(|| Locality { numa_node: field(0), cache: field(20) })
     }
@@ -149,7 +150,7 @@ impl Segment {
         self.first_control_block + index as usize * self.control_block_stride
     }
 
-    fn locality_word(&self, index: u32) -> &AtomicU64 {
+    fn locality_word(&self, index: u32) -> &PublishedWord {
         assert!(index < self.local_size);
         let offset = size_of::<Header>() + index as usize * size_of::<u64>();
         tutti_mem::overlay(self.mapping.span().slice(offset, size_of::<u64>()))

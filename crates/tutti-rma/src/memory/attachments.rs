@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 
 use tutti_base::{Result, ensure, error};
 use tutti_datatype::Buffer;
@@ -114,7 +114,7 @@ impl Attachments {
                 self.log = Some(log);
             }
         }
-        words.changes.fetch_add(1, Release); // pairs with the acquire in `AttachmentCache::is_current`
+        words.changes.publish(words.changes.read() + 1);
     }
 }
 
@@ -126,7 +126,7 @@ impl LogEntry {
 
 impl AttachmentCache {
     pub fn is_current(&self, control: &Control) -> bool {
-        control.log_words().changes.load(Acquire) == self.changes
+        control.log_words().changes.read() == self.changes
     }
 
     /// `read` copies from an address of the target's. The caller holds the atomics lock of `control`. Memory of a device
@@ -152,7 +152,7 @@ impl AttachmentCache {
             }
         }
         self.entries = entries;
-        self.changes = words.changes.load(Relaxed);
+        self.changes = words.changes.read();
         Ok(())
     }
 

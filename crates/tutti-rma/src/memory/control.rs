@@ -3,13 +3,13 @@
 use std::sync::atomic::AtomicU64;
 
 use tutti_mem::{Region, overlay};
-use tutti_shm::Flag;
+use tutti_shm::{Flag, PublishedWord};
 
 use crate::lock::LockWords;
 
 // What follows the lock words.
 const LOG_WORDS: usize = LockWords::BYTES;
-const IS_ABANDONED: usize = LOG_WORDS + size_of::<LogWords<&AtomicU64>>();
+const IS_ABANDONED: usize = LOG_WORDS + 4 * size_of::<u64>();
 
 pub(crate) struct Control {
     pub locks: LockWords,
@@ -17,13 +17,13 @@ pub(crate) struct Control {
 }
 
 /// Where the log of a dynamic window's attachments is. They change only under the atomics lock.
-pub(crate) struct LogWords<T> {
-    /// How many attaches and detaches there have been.
-    pub changes: T,
+pub(crate) struct LogWords<'a> {
+    /// How many attaches and detaches there have been. Only this is read without the lock.
+    pub changes: &'a PublishedWord,
     /// How many times the log has been written anew.
-    pub generation: T,
-    pub address: T,
-    pub entries: T,
+    pub generation: &'a AtomicU64,
+    pub address: &'a AtomicU64,
+    pub entries: &'a AtomicU64,
 }
 
 impl Control {
@@ -44,9 +44,14 @@ impl Control {
         self.memory.slice(Control::BYTES, self.memory.len() - Control::BYTES)
     }
 
-    pub fn log_words(&self) -> LogWords<&AtomicU64> {
-        let word = |index: usize| self.word(LOG_WORDS + index * size_of::<u64>());
-        LogWords { changes: word(0), generation: word(1), address: word(2), entries: word(3) }
+    pub fn log_words(&self) -> LogWords<'_> {
+        let word = |index: usize| self.memory.span().slice(LOG_WORDS + index * size_of::<u64>(), size_of::<u64>());
+        LogWords {
+            changes: overlay(word(0)),
+            generation: overlay(word(1)),
+            address: overlay(word(2)),
+            entries: overlay(word(3)),
+        }
     }
 
     /// Says that the rank has dropped the window without closing it, and makes no more accesses.
@@ -60,9 +65,5 @@ impl Control {
 
     fn abandoned(&self) -> &Flag {
         overlay(self.memory.span().slice(IS_ABANDONED, size_of::<Flag>()))
-    }
-
-    fn word(&self, offset: usize) -> &AtomicU64 {
-        overlay(self.memory.span().slice(offset, size_of::<u64>()))
     }
 }
