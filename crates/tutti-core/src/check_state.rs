@@ -23,8 +23,6 @@ const LONGEST_HOLD: Duration = Duration::from_secs(4);
 const PROOF_TIME: Duration = Duration::from_secs(6);
 /// Each release stops a job for a while.
 const MAX_RELEASES: u64 = 4;
-/// A call that waits for an operation polls it more often than this.
-const LONGEST_POLL_GAP: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(crate) struct CheckState {
@@ -66,7 +64,9 @@ struct Polls {
     /// By the coarse clock.
     first: Timespec,
     last: Timespec,
+    /// The watch's, at the last poll.
     releases: Releases,
+    stall_changes: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,19 +91,21 @@ impl Hold {
             (true, true) => LONGEST_HOLD + 2 * state.hang_time,
         };
         let now = clock_gettime(ClockId::MonotonicCoarse);
-        let polls = self.polls.get_or_insert(Polls { first: now, last: now, releases });
+        let polls = self.polls.get_or_insert(Polls { first: now, last: now, releases, stall_changes: 0 });
         if polls.last == now && polls.releases == releases && releases.count < MAX_RELEASES && !self.site.is_released()
         {
             return None;
         }
-        let since = |time| Duration::try_from(now - time).unwrap_or_default();
-        let is_awaited = since(std::mem::replace(&mut polls.last, now)) < LONGEST_POLL_GAP;
+        polls.last = now;
+        let held = Duration::try_from(now - polls.first).unwrap_or_default();
+        // Only a call that waits for an operation polls it during a standstill.
+        let is_awaited = std::mem::replace(&mut polls.stall_changes, watch.stall_changes()) >= releases.stall_changes;
         let before = std::mem::replace(&mut polls.releases, releases);
         let release = if is_awaited && before.proven != releases.proven {
             Release::Standstill
         } else if is_awaited && before != releases || self.site.is_released() || releases.count >= MAX_RELEASES {
             Release::Harmless
-        } else if since(polls.first) >= longest() / (1 << state.timeouts.load(Relaxed).min(31)) {
+        } else if held >= longest() / (1 << state.timeouts.load(Relaxed).min(31)) {
             state.timeouts.fetch_add(1, Relaxed);
             Release::Harmless
         } else {

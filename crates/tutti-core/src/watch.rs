@@ -31,6 +31,11 @@ impl Watch {
     pub fn is_stalled(&self) -> bool {
         !self.waits.lock().stalled.is_empty()
     }
+
+    /// How many times a stall has begun or ended.
+    pub fn stall_changes(&self) -> u64 {
+        self.waits.lock().changes
+    }
 }
 
 /// Under `--check`, the launcher lets the operations that are held back go whenever the job stands still.
@@ -39,6 +44,8 @@ pub struct Releases {
     pub count: u64,
     /// At how many of those times no thread could have gone on.
     pub proven: u64,
+    /// [`Watch::stall_changes`] during the last of those standstills.
+    pub stall_changes: u64,
 }
 
 #[derive(Default)]
@@ -103,7 +110,7 @@ impl<'a> Stalled<'a> {
         waits.stalled.push(StalledWait { number: self.number, moves: stall.moves, round: self.round });
         let rounds: Vec<u64> =
             waits.stalled.iter().filter(|wait| wait.moves == stall.moves).map(|wait| wait.round).collect();
-        let stamp = stall.moves.wrapping_add(waits.changes);
+        let stall_changes = waits.changes;
         drop(waits);
         let threads = || std::fs::read_dir("/proc/self/task").map(Iterator::count).ok();
         // The other threads of a process that is ending MPI will send nothing.
@@ -116,7 +123,7 @@ impl<'a> Stalled<'a> {
         let congestion = if statistics.is_congested { CONGESTION } else { "" };
         let is_busy = self.have_others_run(stall.waited);
         let search = self.launcher.report_blocked(Blocked {
-            stamp,
+            stamp: stall.moves.wrapping_add(stall_changes),
             round: rounds.into_iter().min().filter(|_| is_stuck),
             balance: statistics.balance(),
             wants_release,
@@ -133,7 +140,8 @@ impl<'a> Stalled<'a> {
         if releases.count < search.releases {
             // A proof from before this stall says nothing about it.
             let is_proven = proofs_before.is_some_and(|before| before < search.proofs);
-            *releases = Releases { count: search.releases, proven: releases.proven + u64::from(is_proven) };
+            *releases =
+                Releases { count: search.releases, proven: releases.proven + u64::from(is_proven), stall_changes };
             engine.config().control.doorbell.ring();
         }
     }

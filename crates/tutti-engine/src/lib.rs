@@ -42,7 +42,7 @@ pub use operation::Outcome;
 pub use protocol::Message;
 pub use remote_access::{Attached, Attempt, Registered, RemoteSupport};
 pub use resolver::{AddressResolver, EventHandler, Route, TransportKind};
-pub use select::Delivery;
+pub use select::{Delivery, ROOMY_EAGER_FACTOR};
 pub use statistics::{Statistics, Traffic};
 pub use trace::{Topic, Tracer, say};
 #[cfg(fuzzing)]

@@ -2,6 +2,9 @@
 
 use tutti_settings::Settings;
 
+/// No message of more than so many times the eager limit is ever buffered.
+pub const ROOMY_EAGER_FACTOR: usize = 8;
+
 /// When a send may complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delivery {
@@ -81,7 +84,7 @@ impl Tuning {
                 _ => None,
             },
             shortest_get: 16 << 10,
-            roomy_eager_factor: 8,
+            roomy_eager_factor: ROOMY_EAGER_FACTOR,
             unexpected_limit: settings.pml_unexpected_limit,
         }
     }

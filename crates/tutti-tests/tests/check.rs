@@ -1,8 +1,9 @@
 //! What `mpiexec --check` reports. `programs/easily_accused.c` has what it must not.
 
+use std::process::Command;
 use std::{fs, thread};
 
-use tutti_tests::{Abi, Program, source};
+use tutti_tests::{Abi, Program, assert_line, source};
 
 /// Some cases wait seconds for a standstill, so several run at once.
 const CASES_AT_ONCE: usize = 4;
@@ -43,4 +44,13 @@ fn each_mistake_is_explained_with_all_its_lines() {
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
     assert!(failures.is_empty(), "{failures}");
+}
+
+/// The launcher reads the program's lines while the ranks wait for its word that their held sends may go.
+#[test]
+fn a_slow_launcher_still_releases_a_held_send() {
+    let program = Program::build(&source("faulty/checked.c"), Abi::Standard);
+    let slow = Program::build_with(Command::new("cc").args(["-shared", "-fPIC"]), &source("faulty/slow_files.c"));
+    let output = program.mpiexec(3, &["--check"]).arg("unreceived").env("LD_PRELOAD", slow.path()).output().unwrap();
+    assert_line(&String::from_utf8_lossy(&output.stderr), &["with tag 9 was never received"]);
 }

@@ -6,7 +6,7 @@ use tutti_base::{Class, Result};
 use tutti_check::findings::{Mistake, report_once};
 use tutti_check::{Claims, Role, Signature, Site, Snapshot, Stamp, ordering, place_of};
 use tutti_datatype::Buffer;
-use tutti_engine::{Delivery, Message, Outcome, Pending};
+use tutti_engine::{Delivery, Message, Outcome, Pending, ROOMY_EAGER_FACTOR};
 use tutti_replay::journal;
 
 use crate::check_state::{Hold, Release, ReleasedSend};
@@ -14,9 +14,6 @@ use crate::comm::p2p::ReceiveFilter;
 use crate::comm::request::{CustomOperation, Request};
 use crate::comm::state::{Comm, Concern};
 use crate::tasks::TaskKind;
-
-/// A plain run may buffer a message of so many times the eager limit.
-const BUFFERED_FACTOR: usize = 8;
 
 impl Comm {
     /// A standard send waits for its receive. If a plain run might buffer it, it sends a copy, and so can be released.
@@ -53,7 +50,7 @@ impl Comm {
     /// A replay forces matches that may have needed buffers.
     fn may_hold_send(&self, site: &Site, len: usize) -> bool {
         let settings = self.runtime.process.settings();
-        let may_be_buffered = len <= BUFFERED_FACTOR * settings.btl_tcp_eager_limit.max(settings.btl_sm_eager_limit);
+        let may_be_buffered = len <= ROOMY_EAGER_FACTOR * settings.btl_tcp_eager_limit.max(settings.btl_sm_eager_limit);
         may_be_buffered && site.takes_hold() && self.runtime.launch.native().is_some() && !journal::is_replaying()
     }
 
