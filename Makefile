@@ -4,6 +4,8 @@ MACHINES ?= x86_64 aarch64
 STAGE := $(CURDIR)/target/stage
 # What `make` builds and `make install` copies.
 TREE := target/tree-$(PROFILE)
+# `make test` installs with these too, so that each crate has the same features for both and is compiled once.
+TESTED := --workspace --features tutti-mpi/serde,tutti-mpi/complex,tutti-mpi/ndarray,tutti-tests/rust
 
 .PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel test-gpu
 .PHONY: all uninstall test-all test-rdma test-aarch64
@@ -32,8 +34,8 @@ demo: stage
 # For any user. It leaves out the tests that have `#[ignore = "needs ..."]`.
 test:
 	cargo fetch --locked
-	scripts/install "$(STAGE)-quick" quick
-	TUTTI_TEST_PREFIX="$(STAGE)-quick" scripts/isolated cargo test --offline --locked --workspace --features tutti/serde,tutti/complex,tutti/ndarray,tutti-tests/rust
+	scripts/install "$(STAGE)-testing" testing $(TESTED) --tests --exclude tutti --exclude tutti-redirect
+	TUTTI_TEST_PREFIX="$(STAGE)-testing" scripts/isolated cargo test --offline --locked --profile testing $(TESTED)
 	@echo 'Left out, and marked "ignored" above, are the tests that need one of these. `make test-all` runs them, as root.'
 	@grep -rhoP '(#\[ignore = "needs |^// needs: |^// also with )\K\w[^":]*' crates | sort -u | sed 's/^/  /'
 	@echo '  parallel HDF5, whose test is not even built'
