@@ -7,18 +7,12 @@
 #include <stdatomic.h>
 
 enum { MOST = 700001, VERY_LONG = 5000011, ROUNDS = 120 };
-static unsigned char out[VERY_LONG], in[VERY_LONG + 1];
+static unsigned char out[VERY_LONG], in[VERY_LONG + 1], pattern[VERY_LONG + 13 * 256];
 static int left, right;
 
-static void fill(int len, int round) {
-    for (int i = 0; i < len; i++) out[i] = i / 13 + round + rank;
-}
-
-static void expect(int len, int round, int from) {
-    int i = 0;
-    while (i < len && in[i] == (unsigned char)(i / 13 + round + from)) i++;
-    EQUAL(i, len);
-}
+static const unsigned char *message(int round, int from) { return pattern + 13 * ((round + from) % 256); }
+static void fill(int len, int round) { memcpy(out, message(round, rank), len); }
+static void expect(int len, int round, int from) { CHECK(!memcmp(in, message(round, from), len)); }
 
 static void pass_on(int len, int round) {
     MPI_Status status;
@@ -84,7 +78,7 @@ static void send_ahead(int len, int round) {
     fill(skew + 3 * len, round);
     for (int i = 0; i < 3; i++) MPI_Isend(out + skew + i * len, len, MPI_BYTE, right, i, MPI_COMM_WORLD, &requests[i]);
     MPI_Barrier(MPI_COMM_WORLD);
-    for (int i = 0; i < skew; i++) in[i] = i / 13 + round + left;
+    memcpy(in, message(round, left), skew);
     for (int i = 3; i--;) MPI_Recv(in + skew + i * len, len, MPI_BYTE, left, i, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
     expect(skew + 3 * len, round, left);
@@ -92,6 +86,7 @@ static void send_ahead(int len, int round) {
 
 int main(void) {
     start();
+    for (size_t i = 0; i < sizeof pattern; i++) pattern[i] = i / 13;
     left = (rank + size - 1) % size, right = (rank + 1) % size;
     for (int round = 0; round < ROUNDS; round++) {
         for (int len = round % 7; len < 70000; len = 3 * len + round + 1) pass_on(len, round);
