@@ -23,7 +23,12 @@ use tempfile::TempDir;
 pub use tutti_bindgen::Abi;
 
 /// A job that takes this many seconds has hung.
-const TIMEOUT: &str = "120";
+const TIMEOUT: u32 = 120;
+
+/// How many times slower than a real machine an emulator says that it is.
+pub fn slowdown() -> u32 {
+    env::var("TUTTI_TEST_SLOWDOWN").map_or(1, |text| text.parse().expect("TUTTI_TEST_SLOWDOWN is no number"))
+}
 
 /// A file of the installation under test.
 pub fn installed(path: &str) -> PathBuf {
@@ -75,8 +80,8 @@ impl Program {
     /// The command that launches it. More arguments go to the program.
     pub fn mpiexec(&self, ranks: u32, flags: &[&str]) -> Command {
         let mut command = Command::new(installed("bin/mpiexec"));
-        command.args(["--timeout", TIMEOUT, "-n", &ranks.to_string()]).args(flags).arg(self.path());
-        command.current_dir(self.0.path());
+        command.args(["--timeout", &(TIMEOUT * slowdown()).to_string(), "-n", &ranks.to_string()]);
+        command.args(flags).arg(self.path()).current_dir(self.0.path());
         command
     }
 }

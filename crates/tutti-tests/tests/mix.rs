@@ -1,6 +1,6 @@
 //! `stress/mix.c`, a seeded program that checks every byte that it moves. `TUTTI_TEST_SEEDS` asks for more seeds.
 
-use tutti_tests::{Abi, Program, mpicc, output_of, source};
+use tutti_tests::{Abi, Program, mpicc, output_of, slowdown, source};
 
 const TCP: [&str; 3] = ["--mca", "btl", "tcp,self"];
 
@@ -14,9 +14,9 @@ fn run_seeds(extra_source: Option<&str>, flags: &[&str]) {
         let ranks = 2 + seed * 4 % 39;
         let rounds = if ranks <= 8 { "60" } else { "20" };
         let mut job = program.mpiexec(ranks, flags);
-        // Whatever its size, a job has some 300 resets a second.
+        // Whatever its size, a job has some 300 resets a second, or as many for the same work on an emulator.
         // A TLS handshake takes far longer, and on a busy machine few would end before the next reset.
-        let reset_period = ranks * if flags.contains(&"--encrypt") { 15 } else { 3 };
+        let reset_period = slowdown() * ranks * if flags.contains(&"--encrypt") { 15 } else { 3 };
         output_of(job.args([&seed.to_string(), rounds]).env("RESET_MILLISECONDS", reset_period.to_string()));
     }
 }

@@ -60,8 +60,9 @@ pub fn run(command: &mut Command) -> Ended {
     command.output().unwrap().into()
 }
 
-pub fn kill(signal: &str, target: impl ToString) {
-    output_of(Command::new("bash").args(["-c", r#"kill -s "$0" -- "$1""#, signal, &target.to_string()]));
+/// Signals each in turn. One shell serves them all, since starting many would use up a job's time on a slow machine.
+pub fn kill<'a>(signal: &str, targets: impl IntoIterator<Item = &'a String>) {
+    output_of(Command::new("bash").args(["-c", r#"kill -s "$0" -- "$@""#, signal]).args(targets));
 }
 
 /// A job in a process group of its own, as a shell starts it.
@@ -82,7 +83,7 @@ impl Running {
 
     /// Signals the whole group, as a terminal does.
     pub fn signal(&self, signal: &str) {
-        kill(signal, format!("-{}", self.pid()));
+        kill(signal, [&format!("-{}", self.pid())]);
     }
 
     /// Reads as many lines, which must all begin so, and gives what follows that in each.

@@ -63,9 +63,7 @@ fn each_rank_gets_each_signal_once_and_writes_its_checkpoint() {
 fn a_checkpoint_survives_a_signal_to_every_process() {
     let program = rank_program();
     let (job, ranks) = start(&program, &["./program", "signals"]);
-    for pid in with_launchers(&ranks, &job).iter().rev() {
-        kill("TERM", pid);
-    }
+    kill("TERM", with_launchers(&ranks, &job).iter().rev());
     let_end(&program);
     let ended = job.finish();
     assert_eq!((ended.status, ended.stdout.matches("checkpoint").count()), (Some(143), 3), "{}", ended.stderr);
@@ -144,13 +142,9 @@ fn no_timeout_counts_while_the_job_is_stopped() {
     let program = rank_program();
     let (job, ranks) = start(&program, &["--timeout", "6", "--mca", "plm_host_timeout", "3", "./program", "signals"]);
     let pids = with_launchers(&ranks, &job);
-    for pid in &pids {
-        kill("STOP", pid);
-    }
+    kill("STOP", &pids);
     sleep(Duration::from_secs(7));
-    for pid in pids.iter().rev() {
-        kill("CONT", pid);
-    }
+    kill("CONT", pids.iter().rev());
     let_end(&program);
     let ended = job.finish();
     assert_eq!(ended.status, Some(0), "{}", ended.stderr);
