@@ -8,7 +8,7 @@ TREE := target/tree-$(PROFILE)
 TESTED := --workspace --features tutti-mpi/serde,tutti-mpi/complex,tutti-mpi/ndarray,tutti-tests/rust
 
 .PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel test-gpu
-.PHONY: all uninstall test-all test-rdma test-aarch64
+.PHONY: all uninstall test-all test-rdma test-aarch64 test-aarch64-all
 
 all: $(TREE)
 
@@ -75,6 +75,9 @@ test-wheel: stage
 
 test-aarch64:
 	scripts/test-aarch64
+
+test-aarch64-all:
+	scripts/toolchain aarch64 scripts/test-aarch64-all $(TESTED)
 
 test-gpu: stage
 	scripts/test-gpu "$(STAGE)"
