@@ -6,6 +6,7 @@ STAGE := $(CURDIR)/target/stage
 TREE := target/tree-$(PROFILE)
 # `make test` installs with these too, so that each crate has the same features for both and is compiled once.
 TESTED := --workspace --features tutti-mpi/serde,tutti-mpi/complex,tutti-mpi/ndarray,tutti-tests/rust
+TEST_RELEASE := TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline --locked --profile testing $(TESTED),tutti-tests/hdf5
 
 .PHONY: install stage demo test lint conformance standard-abi soak fuzz simulate bench dist test-wheel test-gpu
 .PHONY: all uninstall test-all test-rdma test-aarch64 test-aarch64-all
@@ -43,9 +44,10 @@ test:
 # For root on Debian, with micromamba. It installs packages, and runs every test.
 test-all:
 	scripts/test-packages
-	cargo fetch --locked
+	$(MAKE) test
 	$(MAKE) stage
-	TUTTI_TEST_PREFIX="$(STAGE)" scripts/isolated cargo test --offline --locked --workspace --all-features -- --include-ignored
+	$(TEST_RELEASE) -- --ignored
+	$(TEST_RELEASE) --test programs --test launcher
 
 lint:
 	cargo fmt --all --check
