@@ -62,7 +62,9 @@ pub fn run(command: &mut Command) -> Ended {
 
 /// Signals each in turn. One shell serves them all, since starting many would use up a job's time on a slow machine.
 pub fn kill<'a>(signal: &str, targets: impl IntoIterator<Item = &'a String>) {
-    output_of(Command::new("bash").args(["-c", r#"kill -s "$0" -- "$@""#, signal]).args(targets));
+    // Given them all at once, `kill` would succeed if it reached any one.
+    let script = r#"for target; do kill -s "$0" -- "$target" || exit; done"#;
+    output_of(Command::new("bash").args(["-c", script, signal]).args(targets));
 }
 
 /// A job in a process group of its own, as a shell starts it.
